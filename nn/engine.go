@@ -1,0 +1,173 @@
+package nn
+
+import "github.com/lockstep-train/lockstep/nn/internal/kernel"
+
+// An Engine computes gradients. It is for one goroutine at a time, and
+// allocates nothing once it has seen its longest list of blocks and its largest block.
+//
+// Threads divide a small network's work by rows: each takes whole blocks to a sum
+// of its own. A large network's sum is too big to keep twice, so threads fill one
+// tape together, a few panels each, and then take strips of the one sum.
+type Engine struct {
+	net       *Network
+	objective Objective
+	cpu       *CPU
+	kernels   *kernel.Set
+
+	transposed [][]float32 // each layer's weights, inputs × outputs
+	strips     []strip
+	passes     []*pass   // by thread
+	tapes      []*tape   // by thread for a small network, else one
+	sums       [][]int32 // by thread for a small network
+	groups     [][]Block // each fills a tape
+	chunk      int       // the panels that a thread takes at a time
+	jobs       struct{ prepare, group, propagate, accumulate func(thread, task int) }
+
+	// The call in progress.
+	step    int
+	weights []float32
+	scales  Scales
+	sum     *Sum
+}
+
+const (
+	// smallNetwork is the largest that keeps a sum for each thread: 128 KiB of them.
+	smallNetwork = 1 << 15
+
+	// stripUnits is a multiple of a tile's 6 rows and a vector's 16.
+	stripUnits = 48
+
+	// tapePanels is a thread's share of a tape. 128 rows pay for the threads' meetings and still stay in cache.
+	tapePanels = 8
+)
+
+// NewEngine returns an engine, or the error of [Objective.Check].
+func NewEngine(net *Network, objective Objective, cpu *CPU) (*Engine, error) {
+	if err := objective.Check(net); err != nil {
+		return nil, err
+	}
+	e := newEngine(net, objective, cpu)
+	e.jobs.prepare, e.jobs.group, e.jobs.propagate, e.jobs.accumulate = e.prepareJob, e.groupJob, e.propagateJob, e.accumulateJob
+	e.transposed = make([][]float32, len(net.Layers))
+	for i, l := range net.Layers {
+		if i > 0 {
+			e.transposed[i] = aligned(l.Weight.Stride * padded(l.Weight.Rows))
+		}
+		for first := 0; first < l.Weight.Rows; first += stripUnits {
+			e.strips = append(e.strips, strip{i, first, min(stripUnits, l.Weight.Rows-first)})
+		}
+	}
+	if net.size <= smallNetwork {
+		for range cpu.Threads() {
+			e.sums = append(e.sums, net.NewSum().Values)
+		}
+	}
+	return e, nil
+}
+
+// newEngine returns an engine that can only go forward.
+func newEngine(net *Network, objective Objective, cpu *CPU) *Engine {
+	e := &Engine{net: net, objective: objective, cpu: cpu, kernels: cpu.kernels}
+	for range cpu.Threads() {
+		e.passes = append(e.passes, newPass(net, objective.Dropout > 0))
+	}
+	return e
+}
+
+// Gradient sets sum to the gradient and loss of blocks at the state's weights,
+// rounded on its scales. It does not read the state's moments.
+func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) {
+	e.step, e.weights, e.scales, e.sum = state.Step, state.Weights, state.Scales, sum
+	clear(sum.Values[e.net.size:])
+	if e.sums != nil {
+		e.divideRows(blocks)
+	} else {
+		e.divideStrips(blocks)
+	}
+	clear(sum.Peaks)
+	for _, p := range e.passes {
+		raise(sum.Peaks, p.peaks)
+		clear(p.peaks)
+	}
+}
+
+func (e *Engine) divideRows(blocks []Block) {
+	for i := range e.strips {
+		e.prepareJob(0, i)
+	}
+	e.group(blocks, tapePanels, e.cpu.Threads())
+	e.cpu.team.Run(len(e.groups), e.jobs.group)
+	for _, values := range e.sums {
+		e.kernels.AddInts(len(values)/lanes, e.sum.Values, values)
+		clear(values)
+	}
+}
+
+func (e *Engine) divideStrips(blocks []Block) {
+	threads := e.cpu.Threads()
+	e.cpu.team.Run(len(e.strips), e.jobs.prepare)
+	e.group(blocks, tapePanels*threads, 1)
+	for _, group := range e.groups {
+		e.tapes[0].load(group)
+		panels := len(e.tapes[0].spans)
+		e.chunk = min(passPanels(e.net), (panels+threads-1)/threads)
+		e.cpu.team.Run((panels+e.chunk-1)/e.chunk, e.jobs.propagate)
+		e.cpu.team.Run(len(e.strips), e.jobs.accumulate)
+	}
+}
+
+// group cuts blocks into runs of at most limit panels, or of one larger block, and readies tapes for them.
+func (e *Engine) group(blocks []Block, limit, tapes int) {
+	e.groups = e.groups[:0]
+	longest := limit
+	for len(blocks) > 0 {
+		n, panels := 1, blocks[0].panels()
+		for ; n < len(blocks) && panels+blocks[n].panels() <= limit; n++ {
+			panels += blocks[n].panels()
+		}
+		e.groups, blocks, longest = append(e.groups, blocks[:n]), blocks[n:], max(longest, panels)
+	}
+	if e.tapes == nil || cap(e.tapes[0].spans) < longest {
+		e.tapes = nil
+		for range tapes {
+			e.tapes = append(e.tapes, newTape(e.net, longest))
+		}
+	}
+}
+
+func (e *Engine) prepareJob(_, task int) {
+	s := e.strips[task]
+	l := &e.net.Layers[s.layer]
+	clear(e.sum.Values[l.Weight.Offset+s.first*l.Weight.Stride:][:s.units*l.Weight.Stride])
+	clear(e.sum.Values[l.Bias.Offset+s.first:][:padded(s.units)])
+	e.transpose(s)
+}
+
+func (e *Engine) groupJob(thread, task int) {
+	p, t, chunk := e.passes[thread], e.tapes[thread], passPanels(e.net)
+	t.load(e.groups[task])
+	for first := 0; first < len(t.spans); first += chunk {
+		e.propagate(p, t, first, chunk)
+	}
+	for _, s := range e.strips {
+		e.accumulate(t, s, e.sums[thread], p.peaks)
+	}
+}
+
+func (e *Engine) propagateJob(thread, task int) {
+	e.propagate(e.passes[thread], e.tapes[0], task*e.chunk, e.chunk)
+}
+
+func (e *Engine) accumulateJob(thread, task int) {
+	e.accumulate(e.tapes[0], e.strips[task], e.sum.Values, e.passes[thread].peaks)
+}
+
+// propagate takes up to limit of a tape's panels through the network and back.
+func (e *Engine) propagate(p *pass, t *tape, first, limit int) {
+	spans := t.spans[first:min(first+limit, len(t.spans))]
+	for panel, s := range spans {
+		e.gather(p, panel, s)
+	}
+	e.forward(p, len(spans))
+	e.backward(p, t, first, len(spans))
+}

@@ -1,0 +1,197 @@
+package main
+
+import "fmt"
+
+// tileRows is the height of the tallest tile: 6 rows fill 12 of AVX2's 16
+// registers with one panel, and 24 of AVX-512's 32 with four.
+const tileRows = 6
+
+// unroll is the number of steps along the depth in one turn of the inner loop.
+const unroll = 4
+
+// tileFields lists the kernel package's tileArgs, whose offsets go vet checks.
+var tileFields = []string{"a", "b", "c", "bias", "aRow", "aGroup", "bPanel", "cRow", "cPanel", "rows", "depth", "count", "scale"}
+
+func tileField(name string) string {
+	for i, field := range tileFields {
+		if field == name {
+			return fmt.Sprintf("t_%s+%d(FP)", name, 8*i)
+		}
+	}
+	panic("no tile field " + name)
+}
+
+// writeTiles writes both kinds of product for every tile that fits in the registers, widest first.
+func (x x86) writeTiles(asm, stubs *file) {
+	table := fmt.Sprintf("\nvar tiles%s = [tileRows][]tile{\n", x.name)
+	for rows := 1; rows <= tileRows; rows++ {
+		table += "{"
+		for _, panels := range []int{4, 2, 1} {
+			t := tileWriter{x, asm, rows, panels}
+			if t.peak() >= x.registers {
+				continue
+			}
+			table += fmt.Sprintf("{%d", panels)
+			for _, kind := range []string{"multiply", "accumulate"} {
+				name := fmt.Sprintf("%s%dx%d%s", kind, rows, panels, x.name)
+				stubs.line("\nfunc %s(t tileArgs) uint32", name)
+				t.write(name, kind == "accumulate")
+				table += ", " + name
+			}
+			table += "}, "
+		}
+		table += "},\n"
+	}
+	stubs.line("%s}", table)
+}
+
+// A tileWriter writes a loop over tiles of rows × panels outputs, each held in
+// registers for the whole depth. SI and DI walk rows 0 and 3 of A, whose stride
+// is in R8. BX walks B, with panel strides in R9 and R10. R11 and R12 mark the
+// tile in B and C, and R13 counts tiles.
+type tileWriter struct {
+	x86
+	*file
+	rows, panels int
+}
+
+// The registers hold sums, then a row of B, one number of A, and the largest magnitude.
+func (t tileWriter) columns() int            { return t.panels * t.parts() }
+func (t tileWriter) sum(row, col int) string { return t.register(row*t.columns() + col) }
+func (t tileWriter) b(col int) string        { return t.sum(t.rows, col) }
+func (t tileWriter) a() string               { return t.sum(t.rows+1, 0) }
+func (t tileWriter) peak() int               { return (t.rows+1)*t.columns() + 1 }
+
+// column addresses one register's worth of a row that starts at base, in panels R9 bytes apart.
+func (t tileWriter) column(base string, col, shift int) string {
+	panel := []string{"", "(R9*1)", "(R9*2)", "(R10*1)"}[col/t.parts()]
+	return fmt.Sprintf("%d(%s)%s", shift+col%t.parts()*t.width, base, panel)
+}
+
+func (t tileWriter) usePanelStride(field string) {
+	t.op("MOVQ %s, R9\n\tLEAQ (R9)(R9*2), R10", tileField(field))
+}
+
+func (t tileWriter) write(name string, accumulate bool) {
+	result := 8 * len(tileFields)
+	t.line("\nTEXT ·%s(SB), NOSPLIT, $0-%d", name, result+4)
+	t.op("MOVQ %s, R8\n\tMOVQ %s, R11", tileField("aRow"), tileField("b"))
+	t.op("MOVQ %s, R12\n\tMOVQ %s, R13", tileField("c"), tileField("count"))
+	t.op("VXORPS %s, %[1]s, %[1]s", t.register(t.peak()))
+	t.line("tile:")
+	t.start(accumulate)
+	t.sumOverDepth()
+	t.op("LEAQ (R11)(R9*%d), R11", t.panels)
+	if accumulate {
+		t.roundAndAdd()
+	} else {
+		t.eachOutput(func(sum, place string) { t.op("VMOVUPS %s, %s", sum, place) })
+	}
+	t.op("LEAQ (R12)(R9*%d), R12\n\tDECQ R13\n\tJNZ tile", t.panels)
+	if accumulate {
+		t.largestLane()
+		t.op("VMOVSS X0, ret+%d(FP)", result)
+	} else {
+		t.op("MOVL $0, ret+%d(FP)", result)
+	}
+	t.op("VZEROUPPER\n\tRET")
+}
+
+// start sets each sum to its row's bias and asks early for the outputs that will be added to.
+func (t tileWriter) start(accumulate bool) {
+	if accumulate {
+		t.eachOutput(func(sum, place string) { t.op("VXORPS %s, %[1]s, %[1]s\n\tPREFETCHT0 %s", sum, place) })
+		return
+	}
+	t.op("MOVQ %s, AX", tileField("bias"))
+	for row := range t.rows {
+		for col := range t.columns() {
+			t.op("VBROADCASTSS %d(AX), %s", 4*row, t.sum(row, col))
+		}
+	}
+}
+
+// sumOverDepth takes whole groups of 16 steps, after each of which A jumps by DX, and then the rest singly.
+func (t tileWriter) sumOverDepth() {
+	t.usePanelStride("bPanel")
+	t.op("MOVQ %s, SI\n\tLEAQ (SI)(R8*2), DI\n\tADDQ R8, DI\n\tMOVQ R11, BX", tileField("a"))
+	t.op("MOVQ %s, DX\n\tSUBQ $%d, DX", tileField("aGroup"), vectorBytes)
+	t.op("MOVQ %s, CX\n\tSUBQ $%d, CX\n\tJL rest", tileField("depth"), lanes)
+	t.line("group:")
+	t.op("MOVL $%d, AX\n\tPCALIGN $32", lanes/unroll)
+	t.line("steps:")
+	t.steps(unroll)
+	t.op("DECL AX\n\tJNZ steps\n\tADDQ DX, SI\n\tADDQ DX, DI\n\tSUBQ $%d, CX\n\tJGE group", lanes)
+	t.line("rest:")
+	t.op("ADDQ $%d, CX\n\tJZ done", lanes)
+	t.line("step:")
+	t.steps(1)
+	t.op("DECQ CX\n\tJNZ step")
+	t.line("done:")
+}
+
+func (t tileWriter) steps(n int) {
+	for k := range n {
+		for col := range t.columns() {
+			t.op("VMOVUPS %s, %s", t.column("BX", col, k*vectorBytes), t.b(col))
+		}
+		for row := range t.rows {
+			place := []string{"(SI)", "(SI)(R8*1)", "(SI)(R8*2)", "(DI)", "(DI)(R8*1)", "(DI)(R8*2)"}[row]
+			t.op("VBROADCASTSS %d%s, %s", 4*k, place, t.a())
+			for col := range t.columns() {
+				t.op("VFMADD231PS %s, %s, %s", t.b(col), t.a(), t.sum(row, col))
+			}
+		}
+	}
+	t.op("ADDQ $%d, SI\n\tADDQ $%[1]d, DI\n\tADDQ $%d, BX", 4*n, n*vectorBytes)
+}
+
+// eachOutput visits every sum with its address in C, and leaves C's panel stride in R9.
+func (t tileWriter) eachOutput(visit func(sum, place string)) {
+	t.usePanelStride("cPanel")
+	t.op("MOVQ R12, AX\n\tMOVQ %s, CX", tileField("cRow"))
+	for row := range t.rows {
+		if row > 0 {
+			t.op("ADDQ CX, AX")
+		}
+		for col := range t.columns() {
+			visit(t.sum(row, col), t.column("AX", col, 0))
+		}
+	}
+}
+
+// roundAndAdd is the epilogue that turns a block's gradient into integers. It
+// compares magnitudes as doubled bit patterns, among which NaN is the largest.
+func (t tileWriter) roundAndAdd() {
+	scale, scratch := t.a(), t.b(0)
+	t.op("VBROADCASTSS %s, %s", tileField("scale"), scale)
+	t.eachOutput(func(sum, place string) {
+		t.op("VPADDD %s, %[1]s, %s\n\tVPMAXUD %[2]s, %s, %[3]s", sum, scratch, t.register(t.peak()))
+		t.op("VMULPS %s, %s, %[2]s\n\tVCVTPS2DQ %[2]s, %[2]s", scale, sum)
+		t.op("VPADDD %s, %s, %[2]s\n\tVMOVUPS %[2]s, %[1]s", place, sum)
+	})
+}
+
+// largestLane leaves the largest magnitude's bits in the first lane of X0.
+func (t tileWriter) largestLane() {
+	t.op("VPSRLD $1, %s, %s", t.register(t.peak()), t.register(0))
+	if t.x86 == avx512 {
+		t.op("VEXTRACTI64X4 $1, Z0, Y1\n\tVPMAXUD Y1, Y0, Y0")
+	}
+	for _, fold := range []string{"VEXTRACTI128 $1, Y0", "VPSHUFD $0x0e, X0", "VPSHUFD $0x01, X0"} {
+		t.op("%s, X1\n\tVPMAXUD X1, X0, X0", fold)
+	}
+}
+
+// writePeakLoop writes multiply-adds that touch no memory, the yardstick of the benchmarks.
+func (x x86) writePeakLoop(asm, stubs *file) {
+	const chains = 12 // more than any core's latency times its multiply-add ports
+	stubs.line("\nfunc peakLoop%s(turns int) (flops int)", x.name)
+	asm.line("\nTEXT ·peakLoop%s(SB), NOSPLIT, $0-16", x.name)
+	asm.op("MOVQ turns+0(FP), CX\n\tIMUL3Q $%d, CX, AX\n\tMOVQ AX, flops+8(FP)\n\tVZEROALL", chains*2*x.width/4)
+	asm.line("turn:")
+	for chain := range chains {
+		asm.op("VFMADD231PS %s, %[1]s, %s", x.register(chains), x.register(chain))
+	}
+	asm.op("DECQ CX\n\tJNZ turn\n\tVZEROUPPER\n\tRET")
+}

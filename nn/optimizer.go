@@ -1,0 +1,138 @@
+package nn
+
+import "math"
+
+// A Method is a rule for turning gradients into steps.
+type Method string
+
+// The methods.
+const (
+	SGD   Method = "sgd"
+	AdamW Method = "adamw"
+)
+
+// A Rule is a method with its settings.
+type Rule struct {
+	Method      Method
+	Momentum    float64 // SGD's momentum, or AdamW's β₁
+	Beta2       float64 // AdamW only
+	WeightDecay float64 // each step shrinks weights, but not biases, by rate·WeightDecay
+	Summed      bool    // descend on the sum of the rows' gradients, not their mean
+}
+
+// adamEpsilon is the usual guard against dividing by a zero second moment.
+const adamEpsilon = 1e-8
+
+// State is everything that training changes.
+type State struct {
+	Step    int // the number of steps taken
+	Weights []float32
+	Moments [][]float32 // SGD's velocity, or AdamW's mean and square
+	Scales  Scales
+}
+
+// NewState returns the state before the first step.
+func (n *Network) NewState(weights []float32, method Method) *State {
+	s := &State{Weights: weights, Moments: [][]float32{make([]float32, n.size)}, Scales: make(Scales, n.Quantities())}
+	if method == AdamW {
+		s.Moments = append(s.Moments, make([]float32, n.size))
+	}
+	return s
+}
+
+// An Optimizer applies sums to a state.
+type Optimizer struct {
+	net    *Network
+	cpu    *CPU
+	rule   Rule
+	pieces []piece
+	job    func(thread, piece int)
+
+	// The update in progress.
+	state               *State
+	sum                 *Sum
+	scales              []float32 // from each quantity's integers to its gradient
+	rate, keep, epsilon float32
+}
+
+// A piece is one thread's turn at updating a tensor.
+type piece struct{ quantity, start, end int }
+
+// pieceSize is some microseconds of work, enough to be worth handing to a thread.
+const pieceSize = 1 << 14
+
+// NewOptimizer returns an optimizer for states made with the rule's method.
+func NewOptimizer(net *Network, rule Rule, cpu *CPU) *Optimizer {
+	o := &Optimizer{net: net, cpu: cpu, rule: rule, scales: make([]float32, net.Quantities())}
+	o.job = o.update
+	for i, t := range net.Tensors() {
+		for start := t.Offset; start < t.end(); start += pieceSize {
+			o.pieces = append(o.pieces, piece{i, start, min(start+pieceSize, t.end())})
+		}
+	}
+	return o
+}
+
+// Apply takes one step on the sum of all of a step's blocks, which were
+// computed from this state, and returns their mean loss.
+//
+// If the sum was rounded on unsuitable scales, Apply only corrects them and
+// returns false: compute the step again. It returns ErrDiverged, and leaves the
+// weights alone, if the sum is not finite.
+func (o *Optimizer) Apply(state *State, sum *Sum, rows, blocks int, rate float64) (loss float64, applied bool, err error) {
+	divisor := float64(rows)
+	if o.rule.Summed {
+		divisor = 1
+	}
+	for i := range o.scales {
+		o.scales[i] = float32(1 / (divisor * float64(state.Scales.factor(i))))
+	}
+	loss = float64(sum.Values[o.net.size]) / (float64(rows) * float64(state.Scales.factor(len(o.scales)-1)))
+	if fits, err := state.Scales.adapt(sum.Peaks, blocks); !fits {
+		return 0, false, err
+	}
+
+	state.Step++
+	o.state, o.sum = state, sum
+	o.rate, o.keep = float32(rate), float32(1-float64(rate*o.rule.WeightDecay))
+	if o.rule.Method == AdamW {
+		correction := math.Sqrt(1 - power(o.rule.Beta2, state.Step))
+		o.rate = float32(rate * correction / (1 - power(o.rule.Momentum, state.Step)))
+		o.epsilon = float32(adamEpsilon * correction)
+	}
+	if o.net.size > pieceSize {
+		o.cpu.team.Run(len(o.pieces), o.job)
+	} else {
+		for i := range o.pieces {
+			o.update(0, i)
+		}
+	}
+	return loss, true, nil
+}
+
+func (o *Optimizer) update(_, i int) {
+	p, k, moments := o.pieces[i], o.cpu.kernels, o.state.Moments
+	keep := o.keep
+	if isBias := p.quantity%2 == 1; isBias {
+		keep = 1
+	}
+	vectors, weights, sum := (p.end-p.start)/lanes, o.state.Weights[p.start:], o.sum.Values[p.start:]
+	if o.rule.Method == AdamW {
+		k.AdamW(vectors, weights, sum, o.scales[p.quantity], o.rate, keep,
+			moments[0][p.start:], float32(1-o.rule.Momentum), moments[1][p.start:], float32(1-o.rule.Beta2), o.epsilon)
+	} else {
+		k.SGD(vectors, weights, sum, o.scales[p.quantity], o.rate, keep, moments[0][p.start:], float32(o.rule.Momentum))
+	}
+}
+
+// power is x^n by squaring, for math.Pow is not the same on every CPU.
+func power(x float64, n int) float64 {
+	result := 1.0
+	for ; n > 0; n /= 2 {
+		if n%2 == 1 {
+			result = float64(result * x)
+		}
+		x *= x
+	}
+	return result
+}

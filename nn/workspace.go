@@ -1,0 +1,112 @@
+package nn
+
+import (
+	"unsafe"
+
+	"github.com/lockstep-train/lockstep/nn/internal/kernel"
+)
+
+// A matrix holds one layer's units for some panels of rows. Units are padded to
+// whole vectors with zeros, so that it can be transposed in square blocks.
+type matrix struct {
+	data          []float32
+	units, stride int
+}
+
+func newMatrix(units, panels int) matrix {
+	// One vector more keeps the panels of wide layers out of each other's cache sets.
+	stride := (padded(units) + 1) * lanes
+	return matrix{aligned(panels * stride), units, stride}
+}
+
+func (m *matrix) from(panel int) []float32 { return m.data[panel*m.stride:] }
+
+func (m *matrix) shape(panels int) kernel.Shape {
+	return kernel.Shape{Panels: panels, Units: m.units, Stride: m.stride}
+}
+
+// aligned returns zeros that start on a cache line, so that no vector straddles two.
+func aligned(n int) []float32 {
+	x := make([]float32, n+lanes)
+	return x[-uintptr(unsafe.Pointer(&x[0]))/4%lanes:][:n]
+}
+
+// A pass is one thread's room for carrying a few panels through the network.
+type pass struct {
+	rows    []float32 // one panel's inputs, row by row
+	values  []matrix  // the inputs, then each layer's outputs
+	dropped []matrix  // the same after dropout; the very same where there is none
+	targets matrix
+	weights []float32 // of each row: 0 where it only pads a panel
+	keys    []uint32  // of each row's dropout
+	peaks   []uint32
+}
+
+// passPanels is as many panels as keep the widest layer's in a 256 KiB share of
+// the second-level cache, from 4, which fill the widest tile, to 8.
+func passPanels(net *Network) int {
+	for _, width := range net.Widths {
+		if width > 512 {
+			return 4
+		}
+	}
+	return 8
+}
+
+func newPass(net *Network, dropout bool) *pass {
+	panels := passPanels(net)
+	p := &pass{
+		rows:    aligned(lanes * padded(net.Inputs())),
+		targets: newMatrix(net.Outputs(), panels),
+		weights: aligned(panels * lanes),
+		keys:    make([]uint32, panels*lanes),
+		peaks:   make([]uint32, net.Quantities(), net.Quantities()+lanes), // a cache line of its own
+	}
+	for i, width := range net.Widths {
+		m := newMatrix(width, panels)
+		p.values = append(p.values, m)
+		if dropout && i > 0 && i < len(net.Layers) {
+			m = newMatrix(width, panels)
+		}
+		p.dropped = append(p.dropped, m)
+	}
+	return p
+}
+
+// A tape records what passes found for some whole blocks, which is all that their gradients need.
+type tape struct {
+	blocks []Block
+	spans  []span // where each panel's rows come from
+
+	deltas []matrix    // of each layer: the loss's gradient in its sums
+	inputs [][]float32 // of each layer, transposed: for each vector of units, every row's
+	stride int         // between those vectors of units
+	losses []float32
+}
+
+// A span is up to one panel of a block's rows. Blocks never share a panel.
+type span struct {
+	block *Block
+	first int
+}
+
+func newTape(net *Network, panels int) *tape {
+	t := &tape{spans: make([]span, 0, panels), stride: (panels*lanes + 1) * lanes, losses: aligned(panels * lanes)}
+	for _, l := range net.Layers {
+		t.deltas = append(t.deltas, newMatrix(l.Weight.Rows, panels))
+		t.inputs = append(t.inputs, aligned(kernel.Vectors(l.Weight.Columns)*t.stride))
+	}
+	return t
+}
+
+func (b *Block) panels() int { return kernel.Vectors(len(b.Rows)) }
+
+// load points the tape at blocks.
+func (t *tape) load(blocks []Block) {
+	t.blocks, t.spans = blocks, t.spans[:0]
+	for i := range blocks {
+		for first := 0; first < len(blocks[i].Rows); first += lanes {
+			t.spans = append(t.spans, span{&blocks[i], first})
+		}
+	}
+}
