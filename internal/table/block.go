@@ -23,7 +23,7 @@ type block struct {
 }
 
 // grids recycles the room for a chunk's cells, which is larger than the chunk.
-var grids = sync.Pool{New: func() any { return new(grid) }}
+var grids = sync.Pool{New: func() any { return &grid{codes: map[int]map[string]int32{}} }}
 
 func (r *Reader) parse(c chunk, fields []field) *block {
 	g := grids.Get().(*grid)

@@ -46,7 +46,13 @@ func CategoryValue(text string) string {
 
 // normalize gives texts that look the same on screen the same bytes.
 func normalize(text string) string {
-	return norm.NFC.String(strings.ReplaceAll(trim(text), "\u00a0", " "))
+	text = trim(text)
+	for _, b := range []byte(text) {
+		if b >= utf8.RuneSelf {
+			return norm.NFC.String(strings.ReplaceAll(text, "\u00a0", " "))
+		}
+	}
+	return text
 }
 
 func allDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

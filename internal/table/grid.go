@@ -18,14 +18,25 @@ type grid struct {
 	rows   int
 	lines  lineIndex
 	totals []int // the lines of rows that are labelled as totals
+
+	// codes is room for each column's categories. It outlives the chunk, since
+	// growing a map costs more than filling it.
+	codes map[int]map[string]int32
 }
 
 func (g *grid) at(row, column int) string { return g.cell(g.cells[row*g.width+column]) }
 
+// raw returns a cell with its quotes and spaces, for loops that can often do
+// without removing them.
+func (g *grid) raw(row, column int) string {
+	at := g.cells[row*g.width+column]
+	return g.text[at.start:at.end]
+}
+
 // split fills g from c, leaving out blank rows and repeats of the header. After
 // an error g holds the rows above the faulty one.
 func (r *Reader) split(c chunk, g *grid) error {
-	*g = grid{chunk: c, cells: g.cells[:0], width: len(r.names)}
+	*g = grid{chunk: c, cells: g.cells[:0], width: len(r.names), codes: g.codes}
 	s := scanner{chunk: c, separator: r.separator}
 	for s.more() {
 		line, start := s.line, len(g.cells)

@@ -66,12 +66,14 @@ func (r *Reader) settle(blocks []*block, fields []field) []*badCell {
 	}
 	inParallel(len(blocks), func(n int) {
 		b := blocks[n]
-		var g grid
+		var g *grid
 		for _, i := range categorical {
 			if b.pieces[i].Kind == Number {
 				// Neither step can fail on cells that were read once as numbers.
-				if g.rows == 0 {
-					_ = r.split(b.chunk, &g)
+				if g == nil {
+					g = grids.Get().(*grid)
+					defer grids.Put(g)
+					_ = r.split(b.chunk, g)
 				}
 				b.pieces[i], _ = g.categories(fields[i])
 			}

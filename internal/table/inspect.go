@@ -9,6 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"golang.org/x/text/unicode/norm"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -80,7 +81,21 @@ func summarizeCategories(c *Column) (present int, summary string) {
 		commonest = append(commonest, fmt.Sprintf("%s (%d)", quoted(c.Values[code]), counts[code]))
 		counts[code] = 0
 	}
-	return present, fmt.Sprintf("%d distinct: %s", len(c.Values), strings.Join(commonest, ", "))
+	return present, fmt.Sprintf("%d distinct: %s%s", len(c.Values), strings.Join(commonest, ", "), lookalikes(c.Values))
+}
+
+// lookalikes points out the first two values that may be one label typed in two
+// ways. They stay apart, since in codes letter case often has a meaning.
+func lookalikes(values []string) string {
+	seen := map[string]string{}
+	for _, value := range values {
+		key := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(value), "."))
+		if other, ok := seen[key]; ok {
+			return fmt.Sprintf("; %s and %s look alike but count as different", quoted(other), quoted(value))
+		}
+		seen[key] = value
+	}
+	return ""
 }
 
 // escaped returns a name as it is, or in quotes if it needs escapes.

@@ -3,7 +3,6 @@ package table
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -53,13 +52,6 @@ type layout struct {
 	marks     []decimalMark // for each of names
 }
 
-// sampleRow is a record near the top of the file that is not blank.
-type sampleRow struct {
-	cells []string
-	line  int
-	end   int // offset of the next record
-}
-
 // readLayout works out the layout and leaves src just past the header.
 func readLayout(src *source) (*layout, error) {
 	text, last, err := src.peek(sampleBytes)
@@ -76,7 +68,9 @@ func readLayout(src *source) (*layout, error) {
 	}
 	l, err := parseLayout(src, text, last)
 	// A NUL alone proves nothing, since some exports pad cells with them.
-	if strings.Contains(text, "\x00") && (err != nil || strings.Contains(strings.Join(l.names, ""), "\x00")) {
+	// UTF-16 has one in its first character.
+	nul := strings.IndexByte(text, 0)
+	if nul >= 0 && (nul < 2 || err != nil || strings.Contains(strings.Join(l.names, ""), "\x00")) {
 		return nil, fault.Inputf("%s holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark; save it as CSV in UTF-8", src.name)
 	}
 	return l, err
@@ -84,6 +78,9 @@ func readLayout(src *source) (*layout, error) {
 
 func parseLayout(src *source, text string, last bool) (*layout, error) {
 	candidates := separators
+	if strings.Count(text, "\t") == strings.Count(text, ",\t")+strings.Count(text, ";\t") {
+		candidates = strings.Trim(candidates, "\t") // any tabs only pad other separators
+	}
 	if match := separatorLine.FindStringSubmatch(text); match != nil {
 		candidates, text = match[1], text[len(match[0]):]
 		src.skip(match[0])
@@ -91,16 +88,18 @@ func parseLayout(src *source, text string, last bool) (*layout, error) {
 	l := new(layout)
 	var rows []sampleRow
 	var scanErr error
-	best := -1
+	best := -1.0
 	for _, separator := range []byte(candidates) {
 		sampled, err := sample(src, text, last, separator)
 		width, votes := usualWidth(sampled)
+		// A share, since a wrong separator misses quotes and so finds more rows.
+		agreement := float64(votes) / float64(len(sampled)+1)
 		if width < 2 {
-			votes = 0
+			agreement = 0
 		}
 		// Where nothing splits the rows, a stray comma is the one to complain of.
-		if votes > best || best == 0 {
-			l.separator, rows, scanErr, best = separator, sampled, err, votes
+		if agreement > best || best == 0 {
+			l.separator, rows, scanErr, best = separator, sampled, err, agreement
 		}
 	}
 	switch {
@@ -133,167 +132,6 @@ func parseLayout(src *source, text string, last bool) (*layout, error) {
 	}
 	l.marks = decimalMarks(columns, l.separator)
 	return l, nil
-}
-
-// sample splits the top of the file with one separator, up to the first fault.
-func sample(src *source, text string, last bool, separator byte) (rows []sampleRow, err error) {
-	if !last {
-		text = wholeRecords(text, separator)
-	}
-	s := scanner{chunk: chunk{text, src.line}, separator: separator}
-	var cells []span
-	for s.more() && len(rows) < sampleRows {
-		row := sampleRow{line: s.line}
-		if cells, err = s.record(cells[:0]); err != nil {
-			return rows, fault.Inputf("%s, line %d: %w", src.name, row.line, err)
-		}
-		row.cells, row.end = make([]string, len(cells)), s.pos
-		for i, at := range cells {
-			row.cells[i] = s.cell(at)
-		}
-		if usedWidth(row.cells) > 0 {
-			rows = append(rows, row)
-		}
-	}
-	return rows, nil
-}
-
-// usualWidth returns the commonest number of cells, and how many rows have it.
-func usualWidth(rows []sampleRow) (width, votes int) {
-	count := map[int]int{}
-	for _, row := range rows {
-		n := len(row.cells)
-		if count[n]++; count[n] > votes {
-			width, votes = n, count[n]
-		}
-	}
-	return width, votes
-}
-
-// usedWidth counts cells up to the last that is not empty.
-func usedWidth(cells []string) int {
-	n := len(cells)
-	for n > 0 && cells[n-1] == "" {
-		n--
-	}
-	return n
-}
-
-// titleRows counts the rows above the header, which is the first row to fill
-// more than half of the columns in use.
-func titleRows(rows []sampleRow) int {
-	width, _ := usualWidth(rows)
-	used := map[int]bool{}
-	filled := make([]int, len(rows))
-	for r, row := range rows {
-		for i, cell := range row.cells[:min(width, len(row.cells))] {
-			if cell != "" {
-				used[i] = true
-				filled[r]++
-			}
-		}
-		if len(row.cells) == 2 && row.cells[0] == "" { // one name beside an unnamed index
-			filled[r]++
-		}
-	}
-	return max(0, slices.IndexFunc(filled, func(n int) bool { return 2*n > len(used) }))
-}
-
-// sampleColumn is the top of one column, less its missing cells.
-type sampleColumn struct {
-	cells   []string
-	numeric bool // most cells are meant as numbers
-}
-
-func sampleColumns(rows []sampleRow, width int) []sampleColumn {
-	columns := make([]sampleColumn, width)
-	for _, row := range rows {
-		for i, cell := range row.cells[:min(width, len(row.cells))] {
-			if !isMissingNumber(cell) {
-				columns[i].cells = append(columns[i].cells, cell)
-			}
-		}
-	}
-	for i, column := range columns {
-		numbers := 0
-		for _, cell := range column.cells {
-			if meantAsNumber(cell) {
-				numbers++
-			}
-		}
-		columns[i].numeric = 2*numbers > len(column.cells)
-	}
-	return columns
-}
-
-// dataInHeader returns a column whose name shows the supposed header to be a row
-// of data, or -1. One word above a column of numbers proves a real header.
-func dataInHeader(names []string, columns []sampleColumn) int {
-	var numbered, recurring []int
-	for i, name := range names {
-		switch column := columns[i]; {
-		case isMissingNumber(name):
-		case column.numeric && !meantAsNumber(name):
-			return -1
-		case column.numeric:
-			numbered = append(numbered, i)
-		case slices.Contains(column.cells, name):
-			recurring = append(recurring, i)
-		}
-	}
-	switch {
-	case len(numbered) > 0 && !countsUp(names, numbered):
-		return numbered[0]
-	case 2*len(recurring) >= len(names):
-		return recurring[0]
-	}
-	return -1
-}
-
-// countsUp reports whether the names at some positions are 0, 1, 2, ..., as
-// pandas calls an array's columns, or successive years.
-func countsUp(names []string, positions []int) bool {
-	const firstYear, lastYear, shortestRun = 1900, 2100, 3
-	first, _ := strconv.Atoi(names[positions[0]])
-	for step, i := range positions {
-		if names[i] != strconv.Itoa(first+step) {
-			return false
-		}
-	}
-	return len(positions) >= shortestRun && (first == 0 || firstYear <= first && first <= lastYear)
-}
-
-// decimalMarks gives each column the mark that its own top shows, or else the
-// one that the other columns agree on.
-func decimalMarks(columns []sampleColumn, separator byte) []decimalMark {
-	marks := make([]decimalMark, len(columns))
-	for i, column := range columns {
-		votes := map[decimalMark]int{}
-		for _, cell := range column.cells {
-			votes[markShown(cell)]++
-		}
-		switch {
-		case column.numeric && votes[comma] > votes[point]:
-			marks[i] = comma
-		case column.numeric && votes[point] > 0:
-			marks[i] = point
-		}
-	}
-	// Semicolons hint at a country where 1.234 is a whole number, and commas
-	// between cells at one where 1,234 is.
-	usual := unsettled
-	switch points, commas := slices.Contains(marks, point), slices.Contains(marks, comma); {
-	case !commas && (points || separator != ';'):
-		usual = point
-	case commas && !points && separator != ',':
-		usual = comma
-	}
-	for i := range marks {
-		if marks[i] == unsettled {
-			marks[i] = usual
-		}
-	}
-	return marks
 }
 
 // isIndex reports whether column i is a row index that pandas or R wrote.

@@ -54,17 +54,24 @@ func (g *grid) piece(f field) (piece, *badCell) {
 
 func (g *grid) numbers(f field) (piece, *badCell) {
 	p := piece{Column: Column{Kind: Number, Numbers: make([]float64, g.rows)}}
+	missing := "" // the latest spelling: a column seldom has two
 	for row := range p.Numbers {
-		text := g.at(row, f.position)
-		value, ok := f.mark.parse(text)
-		switch {
-		case ok:
+		raw := g.raw(row, f.position)
+		value, ok := f.mark.parseShort(raw)
+		if !ok && raw != missing {
+			text := g.at(row, f.position)
+			if value, ok = f.mark.parse(text); !ok {
+				if !isMissingNumber(text) {
+					problem, _ := whyNotNumber(text)
+					return piece{}, g.badCell(row, text, problem)
+				}
+				missing = raw
+			}
+		}
+		if ok {
 			p.hasNumber = true
-		case isMissingNumber(text):
+		} else {
 			value = math.NaN()
-		default:
-			problem, _ := whyNotNumber(text)
-			return piece{}, g.badCell(row, text, problem)
 		}
 		p.Numbers[row] = value
 	}
@@ -73,11 +80,16 @@ func (g *grid) numbers(f field) (piece, *badCell) {
 
 func (g *grid) categories(f field) (piece, *badCell) {
 	p := piece{Column: Column{Kind: Category, Codes: make([]int32, g.rows)}}
-	codes := map[string]int32{}
+	if g.codes[f.position] == nil {
+		g.codes[f.position] = map[string]int32{}
+	}
+	codes := g.codes[f.position]
+	defer clear(codes)
 	for row := range p.Codes {
-		text := g.at(row, f.position)
-		code, known := codes[text]
+		raw := g.raw(row, f.position)
+		code, known := codes[raw]
 		if !known {
+			text := g.at(row, f.position)
 			if !utf8.ValidString(text) {
 				return piece{}, g.badCell(row, text, notUTF8)
 			}
@@ -85,7 +97,7 @@ func (g *grid) categories(f field) (piece, *badCell) {
 				code = int32(len(p.Values))
 				p.Values = append(p.Values, CategoryValue(text))
 			}
-			codes[text] = code
+			codes[raw] = code
 		}
 		p.Codes[row] = code
 	}

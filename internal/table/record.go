@@ -1,7 +1,9 @@
 package table
 
 import (
+	"encoding/binary"
 	"errors"
+	"math/bits"
 	"strings"
 )
 
@@ -29,8 +31,20 @@ func (s *scanner) more() bool { return s.pos < len(s.text) }
 func (s *scanner) record(cells []span) ([]span, error) {
 	text, separator, i := s.text, s.separator, s.pos
 	for start := i; ; i++ {
-		for i < len(text) && text[i] > '"' && text[i] != separator {
-			i++
+		// Eight bytes at a time while they hold no quote or line end: a branch on
+		// each byte is mispredicted in nearly every cell.
+		for ; i+8 <= len(text); i += 8 {
+			word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+			stops := matches(word, '"') | matches(word, '\n') | matches(word, '\r')
+			for found := matches(word, separator) & (stops ^ (stops - 1)); found != 0; found &= found - 1 {
+				end := i + bits.TrailingZeros64(found)/8
+				cells = append(cells, span{int32(start), int32(end)})
+				start = end + 1
+			}
+			if stops != 0 {
+				i += bits.TrailingZeros64(stops) / 8
+				break
+			}
 		}
 		switch {
 		case i < len(text) && text[i] == separator:
@@ -59,6 +73,13 @@ func (s *scanner) record(cells []span) ([]span, error) {
 			start += strings.IndexByte(text[start:], '"')
 		}
 	}
+}
+
+// matches sets the top bit of each byte of word that equals b, and no other bit.
+func matches(word uint64, b byte) uint64 {
+	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	word ^= ones * uint64(b)
+	return ^((word&low + low) | word | low)
 }
 
 // cell returns what a cell says, without its quotes and surrounding spaces.

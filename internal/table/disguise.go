@@ -1,0 +1,55 @@
+package table
+
+import "regexp"
+
+const (
+	plainPattern   = `(\d+[.,]?\d*|[.,]\d+)`
+	groupedPattern = `(\d{1,3}(,\d\d)*(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?|\d{1,3}([\pZ'’_]\d{3})+([.,]\d*)?)`
+	amountPattern  = `(` + plainPattern + `|` + groupedPattern + `)`
+	signPattern    = `[-+−(]?\pZ*`
+	moneyPattern   = `([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|kr\.?|zł|Kč|Rs\.?|円|元)`
+)
+
+// disguises are the ways in which a cell is plainly meant as a number, yet is
+// not read as one. Such cells must never pass for categories.
+var disguises = []struct {
+	pattern *regexp.Regexp
+	problem string
+}{
+	{wholeCell(`[-+]?(?i:inf|infinity|∞)`), "is infinite; write a finite number or leave the cell empty"},
+	{wholeCell(`[-+]?[1-9]\d{0,2}[.,]\d{3}`), "could have a thousands separator or three decimals, and the top of the file " +
+		"does not show which; save the column without thousands separators, or with a fourth decimal"},
+	{wholeCell(`[-+]?` + plainPattern + `[eE]\+?0*([3-9]\d\d|[1-9]\d{3,})|[-+]?\d{309,}\.?\d*`),
+		"is too large for a 64-bit number; correct it or leave the cell empty"},
+	{wholeCell(`[-+]?` + plainPattern + `([eE][-+]?\d+)?`),
+		"has another decimal mark than the numbers at the top of the file; use points or commas throughout"},
+	{wholeCell(signPattern + groupedPattern + `\)?`), "has thousands separators; save the column without them"},
+	{wholeCell(signPattern + amountPattern + `\pZ*[%‰％]\)?`), "has a percent sign; save the column as plain numbers"},
+	{wholeCell(signPattern + `(` + moneyPattern + `\pZ*` + signPattern + amountPattern + `|` + amountPattern + `\pZ*` + moneyPattern + `)\)?`),
+		"has a currency sign; save the column as plain numbers"},
+	{wholeCell(`\(` + plainPattern + `\)|` + plainPattern + `-|[−–]` + plainPattern), "has an unusual minus sign; write a negative number as -12.5"},
+	{wholeCell(`'-?` + plainPattern + `|="-?` + plainPattern + `"`), "is a number that a spreadsheet marked as text; save the column as plain numbers"},
+	{wholeCell(`[-－]?\p{Nd}+([.,．]\p{Nd}+)?`), "has digits other than 0 to 9; type it with those"},
+}
+
+func wholeCell(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(` + pattern + `)$`) }
+
+// whyNotNumber says what is wrong with a cell that parse refused, and whether
+// the cell is a number in disguise rather than a word.
+func whyNotNumber(text string) (problem string, disguised bool) {
+	for _, d := range disguises {
+		if d.pattern.MatchString(text) {
+			return d.problem, true
+		}
+	}
+	return "is not a number; correct it or leave the cell empty", false
+}
+
+// meantAsNumber reports whether a cell is a number in any style or disguise.
+func meantAsNumber(text string) bool {
+	if _, ok := ParseNumber(text); ok {
+		return true
+	}
+	_, disguised := whyNotNumber(text)
+	return disguised
+}

@@ -1,0 +1,76 @@
+package table
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// fixture returns a path among the real tables, which are kept outside the project.
+func fixture(t *testing.T, path string) string {
+	root := os.Getenv("LOCKSTEP_FIXTURES")
+	if root == "" {
+		t.Skip("LOCKSTEP_FIXTURES is not set")
+	}
+	return filepath.Join(root, "data", path)
+}
+
+func readFile(t *testing.T, path string, kind Kind) *Table {
+	r := must(Open(path))
+	t.Cleanup(func() { must(0, r.Close()) })
+	return must(r.ReadAll(every(r, kind)))
+}
+
+func TestCSVSpectrum(t *testing.T) {
+	dir := fixture(t, "formats/csv-spectrum")
+	for _, file := range must(os.ReadDir(filepath.Join(dir, "csvs"))) {
+		var want []map[string]string
+		must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "json", strings.TrimSuffix(file.Name(), "csv")+"json"))), &want))
+		table := readFile(t, filepath.Join(dir, "csvs", file.Name()), Text)
+		got := make([]map[string]string, table.Rows)
+		for row := range got {
+			got[row] = map[string]string{}
+			for _, c := range table.Columns {
+				got[row][c.Name] = c.Texts[row]
+			}
+		}
+		if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
+			t.Errorf("%s:\n got %q\nwant %q", file.Name(), got, want)
+		}
+	}
+}
+
+func TestRealTables(t *testing.T) {
+	for _, c := range []struct {
+		path    string
+		rows    int
+		kinds   string // each column's initial
+		column  int
+		missing int // in that column
+	}{
+		{"raw/HR_comma_sep.csv.gz", 14999, "nnnnnnnncc", 0, 0},
+		{"raw/penguins_raw.csv", 344, "cncccccccnnnncnnc", 14, 14},
+		{"raw/titanic-train.csv", 891, "nnnccnnncncc", 5, 177},
+		{"raw/titanic-test.csv", 418, "nnccnnncncc", 4, 86},
+		{"raw/weatherAUS.csv.gz", 145460, "ccnnnnncnccnnnnnnnnnncc", 6, 69835},
+		{"raw/winequality-red.csv", 1599, "nnnnnnnnnnnn", 0, 0},
+		{"tasks/adult-train.csv.gz", 32561, "ncncncccccnnncc", 0, 0},
+	} {
+		table := readFile(t, fixture(t, c.path), Auto)
+		kinds := ""
+		for _, column := range table.Columns {
+			kinds += column.Kind.String()[:1]
+		}
+		missing := table.Rows - len(slices.DeleteFunc(table.Columns[c.column].Numbers, math.IsNaN))
+		if table.Rows != c.rows || kinds != c.kinds || missing != c.missing {
+			t.Errorf("%s: %d rows, kinds %s, %d missing; want %+v", c.path, table.Rows, kinds, missing, c)
+		}
+	}
+	_, err := Open(fixture(t, "raw/adult.data.gz"))
+	checkInputError(t, err, "no header")
+}
