@@ -1,5 +1,7 @@
 package nn
 
+import "fmt"
+
 // Examples are rows in compact form. Each row is Numbers inputs, which come
 // first among the network's; then Categories indexes of further inputs that are
 // 1, or -1 for none, while all the others are 0; then the target.
@@ -33,6 +35,22 @@ func (e *Examples) Expand(inputs []float32, i int) (target float32) {
 		}
 	}
 	return row[len(row)-1]
+}
+
+// Check reports a row that names an input or class that the network lacks, on which an Engine would panic.
+func (e *Examples) Check(net *Network) error {
+	for i := range e.Len() {
+		row := e.Row(i)
+		class := row[len(row)-1]
+		fits := e.Numbers <= net.Inputs() && (net.Outputs() == 1 || class >= 0 && class < float32(net.Outputs()))
+		for _, hot := range row[e.Numbers : len(row)-1] {
+			fits = fits && hot < float32(net.Inputs())
+		}
+		if !fits {
+			return fmt.Errorf("row %d does not fit a network of widths %v", i, net.Widths)
+		}
+	}
+	return nil
 }
 
 // MaxBlockRows bounds the length of a floating-point sum, and so its error.

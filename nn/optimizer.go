@@ -1,6 +1,9 @@
 package nn
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Method is a rule for turning gradients into steps.
 type Method string
@@ -38,6 +41,15 @@ func (n *Network) NewState(weights []float32, method Method) *State {
 		s.Moments = append(s.Moments, make([]float32, n.size))
 	}
 	return s
+}
+
+// Set makes s a copy of other, in the memory that s already has.
+func (s *State) Set(other *State) {
+	s.Step, s.Weights, s.Scales = other.Step, append(s.Weights[:0], other.Weights...), append(s.Scales[:0], other.Scales...)
+	s.Moments = slices.Grow(s.Moments[:0], len(other.Moments))[:len(other.Moments)]
+	for i, moment := range other.Moments {
+		s.Moments[i] = append(s.Moments[i][:0], moment...)
+	}
 }
 
 // An Optimizer applies sums to a state.

@@ -1,0 +1,123 @@
+// Lockstep inspects tables and models, and applies a model to a table.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/apply"
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/internal/tensorfile"
+	"github.com/lockstep-train/lockstep/model"
+)
+
+func main() {
+	root := &cobra.Command{Use: "lockstep", Short: "Look at tables and models, and put a model to work. The coordinator command trains one."}
+	root.AddCommand(inspect(), predict(), eval())
+	cli.Main(root)
+}
+
+func oneFile(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("want one file, as in: lockstep %s", cmd.Use)
+	}
+	return nil
+}
+
+func inspect() *cobra.Command {
+	return &cobra.Command{
+		Use: "inspect FILE", Short: "Describe a table's columns, or a model", Args: oneFile,
+		RunE: func(_ *cobra.Command, args []string) error {
+			if !isModel(args[0]) {
+				return table.Inspect(os.Stdout, args[0])
+			}
+			m, err := model.Load(args[0])
+			if err == nil {
+				_, err = fmt.Print(m.Summary())
+			}
+			return err
+		},
+	}
+}
+
+// isModel leaves pipes unread, and any error for the table reader to report.
+func isModel(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(f, 16))
+	return tensorfile.Sniff(start)
+}
+
+func predict() *cobra.Command {
+	var keep []string
+	return applying(&cobra.Command{
+		Use: "predict --model MODEL DATA", Short: "Write a prediction for each row, as CSV",
+		Example: "  lockstep predict --model model.safetensors new.csv --keep id > predictions.csv",
+	}, func(f *pflag.FlagSet) {
+		f.Var(cli.Names(&keep), "keep", "columns to copy in front of each prediction")
+	}, func(job apply.Job) error {
+		return job.Predict(os.Stdout, keep)
+	})
+}
+
+func eval() *cobra.Command {
+	var asJSON bool
+	return applying(&cobra.Command{
+		Use: "eval --model MODEL DATA", Short: "Score a model on rows whose target is known",
+		Example: "  lockstep eval --model model.safetensors test.csv",
+	}, func(f *pflag.FlagSet) {
+		f.BoolVar(&asJSON, "json", false, "print the scores as JSON")
+	}, func(job apply.Job) error {
+		scores, err := job.Score()
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return json.NewEncoder(os.Stdout).Encode(scores)
+		}
+		_, err = fmt.Printf("Scores on %s:\n%v", console.Count(scores.Rows, "row"), scores)
+		return err
+	})
+}
+
+// applying completes a command that runs a model over one file.
+func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.Job) error) *cobra.Command {
+	var path string
+	var options cli.CPU
+	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: func(f *pflag.FlagSet) {
+		f.StringVar(&path, "model", "", "the `MODEL` file: model.safetensors in a run's directory")
+		declare(f)
+		options.Flags(f)
+	}})
+	cmd.Args = oneFile
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if path == "" {
+			return fault.Inputf("--model is needed: give the model.safetensors of a run")
+		}
+		m, err := model.Load(path)
+		if err != nil {
+			return err
+		}
+		cpu, err := options.Start()
+		if err != nil {
+			return err
+		}
+		defer cpu.Close()
+		return run(apply.Job{Predictor: m.Predictor(cpu), Path: args[0], Log: console.New(os.Stderr)})
+	}
+	return cmd
+}

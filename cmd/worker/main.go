@@ -1,0 +1,27 @@
+// Worker computes gradients for a Lockstep coordinator.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/worker"
+)
+
+func main() {
+	var o worker.Options
+	cmd := &cobra.Command{
+		Use:     "worker --join HOST:PORT",
+		Short:   "Compute gradients for a Lockstep coordinator. Either may start first.",
+		Example: "  worker --join localhost:7946\n  worker --join trainer.example.com --threads 8 --stay",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return worker.Run(cli.Interruptible(), o, console.New(os.Stderr))
+		},
+	}
+	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: o.Flags})
+	cli.Main(cmd)
+}

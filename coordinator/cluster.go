@@ -1,0 +1,176 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/gossip"
+	"github.com/lockstep-train/lockstep/internal/schedule"
+	"github.com/lockstep-train/lockstep/internal/shard"
+	"github.com/lockstep-train/lockstep/internal/spawn"
+	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
+)
+
+// A cluster is a crew of other processes. It feeds the service's events to the
+// schedule and carries out its assignments, all on the step loop's goroutine.
+type cluster struct {
+	*service
+	node    *gossip.Node
+	spawned *spawn.Group // nil without --spawn
+	private bool         // only the spawned workers can join
+	cpu     *nn.CPU
+
+	schedule  *schedule.Schedule
+	links     map[schedule.ID]*link
+	epoch     time.Time // the schedule's times count from here
+	ticker    *time.Ticker
+	total     *nn.Sum
+	snapshots snapshots
+	staff     int // the present workers, as last announced
+}
+
+func newCluster(t token.Token, node *gossip.Node, listener net.Listener, cpu *nn.CPU, log *console.Console) *cluster {
+	return &cluster{
+		service: serve(t, listener, log), node: node, cpu: cpu,
+		links: map[schedule.ID]*link{}, epoch: time.Now(), ticker: time.NewTicker(wire.Heartbeat / 2),
+	}
+}
+
+func (c *cluster) now() time.Duration { return time.Since(c.epoch) }
+
+func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
+	c.schedule, c.total = schedule.New(j.Plan.Shards), j.Network.NewSum()
+	c.offer(j)
+	if workers > 0 && c.spawned == nil {
+		c.log.Printf("Waiting for %s.", console.Count(workers, "worker"))
+	}
+	for c.schedule.Present() < workers {
+		if c.private {
+			workers = min(workers, max(c.spawned.Running(), 1))
+		}
+		if err := c.await(ctx); err != nil {
+			return err
+		}
+	}
+	if workers > 0 {
+		c.log.Printf("Starting with %s and %s.", console.Count(c.schedule.Present(), "worker"), console.Count(j.Plan.Shards, "shard"))
+	}
+	return nil
+}
+
+func (c *cluster) sum(ctx context.Context, state *nn.State, p *progress) (*nn.Sum, error) {
+	c.schedule.Begin()
+	clear(c.total.Values)
+	clear(c.total.Peaks)
+	for !c.schedule.Done() {
+		c.announce(p)
+		for _, a := range c.schedule.Assign(c.now()) {
+			l := c.links[a.Worker]
+			o := order{task: &pb.Task{Step: uint64(state.Step), Shards: wire.Convert[uint32](a.Shards), Scales: slices.Clone(state.Scales)}}
+			if l.weightsStep != state.Step {
+				o.weights, l.weightsStep = c.snapshots.take(state), state.Step
+			}
+			l.asked.Store(true)
+			l.orders <- o // it has room, since a worker has one task at a time
+		}
+		if err := c.await(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c.total, nil
+}
+
+// announce reports a change in the number of workers.
+func (c *cluster) announce(p *progress) {
+	before, shards := c.staff, c.job.Plan.Shards
+	c.staff = c.schedule.Present()
+	p.staffed(c.staff)
+	switch {
+	case c.staff == 0 && before > 0:
+		c.log.Printf("No worker is left. Waiting for one to join or recover.")
+	case c.staff > shards && before <= shards && shards == shard.MaxShards:
+		c.log.Printf("Workers beyond %d are spares, as no run has more shards. More --threads each would use more cores.", shards)
+	case c.staff > shards && before <= shards:
+		c.log.Printf("Workers beyond %d are spares, one worker taking at least one shard. A larger --batch makes more shards, one for each %d rows.", shards, shard.SliceRows)
+	}
+}
+
+// await handles one event.
+func (c *cluster) await(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-c.ticker.C:
+		return c.tick()
+	case e := <-c.events:
+		c.handle(e)
+		return nil
+	}
+}
+
+func (c *cluster) handle(e event) {
+	switch l := e.link; {
+	case e.result != nil:
+		c.noteReturn(l, func() {
+			if c.schedule.Answer(l.id, time.Duration(e.result.GetComputeNanoseconds()), c.now()) {
+				c.cpu.Add(c.total, l.sum)
+			}
+		})
+	case e.departure != "":
+		if c.links[l.id] != nil {
+			c.schedule.Leave(l.id)
+			delete(c.links, l.id)
+		}
+		c.log.Printf("Worker %d %s.", l.id, e.departure)
+	default:
+		c.schedule.Join(l.id, c.now())
+		c.links[l.id] = l
+	}
+}
+
+// noteReturn says so if what f tells the schedule brings an absent worker back.
+func (c *cluster) noteReturn(l *link, f func()) {
+	absent := c.schedule.Absent(l.id)
+	if f(); absent && !c.schedule.Absent(l.id) {
+		c.log.Printf("Worker %d is back and gets work again.", l.id)
+	}
+}
+
+func (c *cluster) tick() error {
+	for _, l := range c.links {
+		if l.heard.Swap(false) {
+			c.noteReturn(l, func() { c.schedule.Heard(l.id, c.now()) })
+		}
+	}
+	for _, lapse := range c.schedule.Tick(c.now()) {
+		c.log.Printf("Worker %d %s, so its shards go to the others.", lapse.Worker, lapse.Reason)
+	}
+	if c.private && c.spawned.Running() == 0 {
+		return errors.New("every spawned worker has exited")
+	}
+	return nil
+}
+
+// close tells the workers if the run is over for good. Otherwise they wait for a coordinator to resume it.
+func (c *cluster) close(outcome error) {
+	c.ticker.Stop()
+	c.node.Close()
+	if c.spawned != nil {
+		c.spawned.Stop()
+	}
+	switch {
+	case outcome == nil:
+		c.stop(&pb.End{})
+	case errors.Is(outcome, nn.ErrDiverged):
+		c.stop(&pb.End{Failure: nn.ErrDiverged.Error()})
+	default:
+		c.stop(nil)
+	}
+}

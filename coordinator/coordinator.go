@@ -1,0 +1,132 @@
+// Package coordinator runs a training job: it shards the rows, has workers
+// compute each step's gradient, updates the weights, checkpoints and scores.
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/rundir"
+	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// A run is a job with the means to carry it out.
+type run struct {
+	*job
+	options *Options
+	dir     *rundir.Dir
+	cpu     *nn.CPU
+	log     *console.Console
+	rundir.Checkpoint
+}
+
+// Run trains, resumes or reports the run that the options describe, and writes its scores to out.
+// If ctx ends first, it saves a checkpoint and returns the context's cause.
+func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (err error) {
+	if err := o.check(); err != nil {
+		return err
+	}
+	r := &run{options: o, log: log}
+	if r.cpu, err = o.CPU.Start(); err != nil {
+		return err
+	}
+	defer r.cpu.Close()
+
+	var workers crew = &local{cpu: r.cpu, log: log}
+	if o.Workers > 0 {
+		if workers, err = listen(ctx, o, r.cpu, log); err != nil {
+			return err
+		}
+	}
+	defer func() { workers.close(err) }()
+
+	if r.job, err = interruptibly(ctx, func() (*job, error) { return prepare(o.Data, o.Settings, log) }); err != nil {
+		return err
+	}
+	path := o.Out
+	if path == "" {
+		path = r.identity.DefaultPath()
+	}
+	if r.dir, err = rundir.Open(path, r.identity, o.Overwrite); err != nil {
+		return err
+	}
+	defer r.dir.Close()
+	log.Printf("Run directory: %s", path)
+
+	if r.dir.Finished() {
+		log.Printf("This run has already finished; --overwrite trains it again.")
+	} else if err := r.carryOut(ctx, workers); err != nil {
+		return err
+	}
+	return r.report(out)
+}
+
+// interruptibly abandons f, which may be blocked on a file, when ctx ends.
+func interruptibly(ctx context.Context, f func() (*job, error)) (*job, error) {
+	var j *job
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		j, err = f()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return j, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// carryOut takes the run from its last checkpoint, or its start, to its results.
+func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
+	s := r.settings
+	first := r.Network.NewState(r.Network.Initialize(s.Init, s.Objective.Seed), s.Rule.Method)
+	r.Checkpoint, err = r.dir.Latest(r.Network, first, func(path string, why error) {
+		r.log.Printf("Passing over the checkpoint %s: %v.", path, why)
+	})
+	if err != nil {
+		return err
+	}
+	needed := r.options.Workers
+	if r.State != first {
+		r.log.Printf("Resuming after step %d of %d.", r.Step, r.steps)
+		needed = min(1, r.steps-r.Step)
+	}
+	if err := workers.gather(ctx, r.job, needed); err != nil {
+		return err
+	}
+	if err := r.dir.Begin(); err != nil {
+		return err
+	}
+	if r.options.Data == "" {
+		if err := r.dir.WriteBytes(sample.File, sample.CSV(sample.Rows)); err != nil {
+			return err
+		}
+	}
+
+	if err = r.train(ctx, workers); err == nil {
+		err = r.finish()
+	}
+	if errors.Is(err, nn.ErrDiverged) {
+		// A resume would diverge at the same step, so the directory is left free for other options.
+		return errors.Join(fmt.Errorf("training diverged after %s: %w.\nNo model was written. %s", console.Count(r.Step, "step"), err, r.remedy()), r.dir.Clear())
+	}
+	return err
+}
+
+// remedy names the likeliest causes of a divergence.
+func (r *run) remedy() string {
+	advice := fmt.Sprintf("The steps were too large: lower --lr from %g", r.settings.Rate)
+	if r.settings.Features.Scale == "none" {
+		advice += ", or scale the numbers with --scale standard"
+	}
+	if r.settings.Rule.Summed {
+		advice += ", or use --reduction mean"
+	}
+	return advice + "."
+}

@@ -1,0 +1,155 @@
+package coordinator
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/schedule"
+	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
+)
+
+// A link is one worker's stream. It has a goroutine for each direction, so a
+// worker that stops reading blocks nobody else.
+type link struct {
+	*service
+	id     schedule.ID
+	stream pb.CoordinatorService_TrainServer
+	orders chan order
+	heard  atomic.Bool // since the step loop last looked
+
+	// asked passes sum between the goroutines: it is the receiver's from an
+	// order until the result, and then the step loop's.
+	asked atomic.Bool
+	sum   *nn.Sum
+	parts wire.Assembly
+
+	weightsStep int // of the weights last sent; the step loop's
+}
+
+type order struct {
+	task    *pb.Task
+	weights *snapshot // nil if the worker has them
+}
+
+// Train serves one worker until it leaves, breaks the protocol, or is lost.
+func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	hello := first.GetHello()
+	from, _ := peer.FromContext(stream.Context())
+	who := fmt.Sprintf("%v (%s)", from.Addr, console.Printable(fmt.Sprintf("%.100s", hello.GetName())))
+	if hello.GetProtocolVersion() != wire.ProtocolVersion || hello.GetArithmeticVersion() != nn.ArithmeticVersion {
+		reason := fmt.Sprintf("the worker has protocol version %d and arithmetic version %d, and the coordinator has %d and %d: run the same release on both",
+			hello.GetProtocolVersion(), hello.GetArithmeticVersion(), wire.ProtocolVersion, nn.ArithmeticVersion)
+		s.log.Printf("Refused %s: %s.", who, reason)
+		return status.Error(codes.FailedPrecondition, reason)
+	}
+	l := &link{service: s, id: schedule.ID(s.lastID.Add(1)), stream: stream, orders: make(chan order, 1), weightsStep: -1}
+	s.log.Printf("Worker %d joined from %s, with %s on %s kernels.", l.id, who,
+		console.Count(int(hello.GetThreads()), "thread"), console.Printable(fmt.Sprintf("%.20s", hello.GetKernels())))
+
+	var sending sync.WaitGroup
+	done := make(chan struct{})
+	sending.Go(func() { l.send(done) })
+	departure := l.receive()
+	close(done)
+	s.post(event{link: l, departure: departure})
+	sending.Wait()
+	return status.Error(codes.Aborted, "this worker "+departure)
+}
+
+// receive returns how the worker went.
+func (l *link) receive() (departure string) {
+	for {
+		m, err := l.stream.Recv()
+		switch code := status.Code(err); {
+		case err == nil && m.GetLeaving() != nil:
+			return "has left"
+		case err == nil:
+			l.heard.Store(true)
+			err = l.accept(m)
+		case code != codes.ResourceExhausted && code != codes.Internal: // those two are oversized and malformed messages
+			return "is lost: its connection closed"
+		}
+		if err != nil {
+			return "is dropped for a bad message: " + status.Convert(err).Message()
+		}
+	}
+}
+
+var errOutOfTurn = errors.New("it came out of turn")
+
+func (l *link) accept(m *pb.TrainRequest) error {
+	result := m.GetResult()
+	switch {
+	case m.GetEvent() == nil && len(m.GetSum()) == 0:
+		return nil
+	case m.GetReady() != nil && l.sum == nil && closed(l.offered):
+		l.sum = l.job.Network.NewSum()
+		l.parts.Vector = wire.Bytes(l.sum.Values)
+		l.post(event{link: l})
+		return nil
+	case !l.asked.Load() || m.GetEvent() != nil && result == nil:
+		return errOutOfTurn
+	}
+	if err := l.parts.Add(m.GetSum()); err != nil || result == nil {
+		return err
+	}
+	if l.parts.Finish() != nil || len(result.GetPeaks()) != len(l.sum.Peaks) {
+		return wire.ErrLength
+	}
+	l.sum.Peaks = result.GetPeaks()
+	l.asked.Store(false)
+	l.post(event{link: l, result: result})
+	return nil
+}
+
+// send ends at its first error, whose cause the receiver sees too.
+func (l *link) send(done <-chan struct{}) {
+	heartbeat := time.NewTicker(wire.Heartbeat)
+	defer heartbeat.Stop()
+	for offered, err := l.offered, error(nil); err == nil; {
+		select {
+		case <-done:
+			return
+		case <-l.stopping:
+			if l.end != nil {
+				_ = l.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_End{End: l.end}})
+			}
+			return
+		case <-heartbeat.C:
+			err = l.stream.Send(&pb.TrainResponse{})
+		case <-offered:
+			offered, err = nil, l.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: l.job.Encode()}})
+		case o := <-l.orders:
+			err = l.sendOrder(o)
+		}
+	}
+}
+
+func (l *link) sendOrder(o order) error {
+	var weights []byte
+	if o.weights != nil {
+		defer o.weights.release()
+		weights = wire.Bytes(o.weights.weights)
+	}
+	return wire.Send(weights, func(part []byte, last bool) error {
+		m := &pb.TrainResponse{Weights: part}
+		if last {
+			m.Event = &pb.TrainResponse_Task{Task: o.task}
+		}
+		return l.stream.Send(m)
+	})
+}

@@ -1,0 +1,43 @@
+package coordinator
+
+import (
+	"context"
+
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/nn"
+	"github.com/lockstep-train/lockstep/worker"
+)
+
+// local is a crew of one worker, in this process, that holds every shard from the start.
+type local struct {
+	cpu      *nn.CPU
+	log      *console.Console
+	computer *worker.Computer
+	shards   []int
+	total    *nn.Sum
+}
+
+func (l *local) gather(_ context.Context, j *job, _ int) (err error) {
+	if l.computer, err = worker.NewComputer(j.Run, l.cpu); err != nil {
+		return err
+	}
+	for shard, examples := range j.shards {
+		l.computer.Hold(shard, examples)
+		l.shards = append(l.shards, shard)
+	}
+	l.total = j.Network.NewSum()
+	l.log.Printf("Computing in this process, with %s on %s kernels.", console.Count(l.cpu.Threads(), "thread"), l.cpu.Kernels())
+	return nil
+}
+
+func (l *local) sum(ctx context.Context, state *nn.State, p *progress) (*nn.Sum, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	p.staffed(1)
+	err := l.computer.Gather(ctx, state.Step, l.shards, nil)
+	l.computer.Gradient(l.total, state)
+	return l.total, err
+}
+
+func (*local) close(error) {}

@@ -1,0 +1,66 @@
+package coordinator
+
+import (
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/gossip"
+	"github.com/lockstep-train/lockstep/internal/recipe"
+	"github.com/lockstep-train/lockstep/internal/token"
+)
+
+// Options are a coordinator's flags. Only the data and Settings affect the model.
+type Options struct {
+	Data     string
+	Settings *recipe.Settings
+
+	Out             string
+	Overwrite       bool
+	CheckpointEvery time.Duration
+
+	Workers           int
+	Spawn             bool
+	Listen, Advertise gossip.Address
+	TokenFile         string
+	CPU               cli.CPU
+}
+
+// NewOptions returns options whose flags are yet to be declared and parsed.
+func NewOptions() *Options { return &Options{Settings: recipe.Default()} }
+
+// maxWorkers is several times the most shards that a run can have.
+const maxWorkers = 1024
+
+// Groups declares the flags.
+func (o *Options) Groups() []cli.Group {
+	return append([]cli.Group{
+		{Title: "Run", Declare: func(f *pflag.FlagSet) {
+			f.StringVar(&o.Data, "data", "", "the table: a CSV `FILE`, plain or gzipped (default: a synthetic sample)")
+			cli.ConfigFlag(f)
+			f.StringVar(&o.Out, "out", "", "the run's `DIRECTORY`, where the same command resumes (default: runs/<target>-<hash>)")
+			f.BoolVar(&o.Overwrite, "overwrite", false, "replace a different or finished run in --out")
+			f.DurationVar(&o.CheckpointEvery, "checkpoint-every", 5*time.Second, "the time between checkpoints")
+		}},
+		{Title: "Cluster", Declare: func(f *pflag.FlagSet) {
+			f.Var(cli.Int(&o.Workers, 0, maxWorkers), "workers", "start once this many workers have joined (default: train in this process)")
+			f.BoolVar(&o.Spawn, "spawn", false, "start the workers on this machine")
+			f.Var(&o.Listen, "listen", "gossip on PORT and gRPC on PORT+1 (default: 7946 on every interface; with --spawn, free loopback ports)")
+			f.Var(&o.Advertise, "advertise", "the address to tell workers (default: --listen, or this machine's outward address)")
+			f.StringVar(&o.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else a file created on first use)")
+			o.CPU.Flags(f)
+		}},
+	}, o.Settings.Groups()...)
+}
+
+func (o *Options) check() error {
+	switch {
+	case o.Spawn && o.Workers == 0:
+		return fault.Inputf("--spawn needs --workers N")
+	case o.CheckpointEvery <= 0:
+		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package coordinator
+
+import (
+	"time"
+
+	"github.com/lockstep-train/lockstep/internal/rundir"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// A saver writes checkpoints off the step's path, which pays only for a copy of the state.
+type saver struct {
+	dir     *rundir.Dir
+	net     *nn.Network
+	every   time.Duration
+	due     time.Time
+	copy    nn.State
+	writing chan error // nil unless a write is unaccounted for
+}
+
+func newSaver(dir *rundir.Dir, net *nn.Network, every time.Duration) *saver {
+	return &saver{dir: dir, net: net, every: every, due: time.Now().Add(every)}
+}
+
+// offer starts a write if one is due, and returns the error of the last. The
+// wait starts when a write ends, so a slow disk is never written to without pause.
+func (s *saver) offer(c rundir.Checkpoint, now time.Time) error {
+	switch {
+	case len(s.writing) > 0:
+		s.due = now.Add(s.every)
+		return s.wait()
+	case s.writing == nil && now.After(s.due):
+		s.copy.Set(c.State)
+		c.State = &s.copy
+		s.writing = make(chan error, 1)
+		go func(done chan<- error, c rundir.Checkpoint) { done <- s.dir.Save(s.net, c) }(s.writing, c)
+	}
+	return nil
+}
+
+// wait lets a write in progress end.
+func (s *saver) wait() (err error) {
+	if s.writing != nil {
+		err, s.writing = <-s.writing, nil
+	}
+	return err
+}

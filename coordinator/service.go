@@ -1,0 +1,105 @@
+package coordinator
+
+import (
+	"net"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/internal/wire"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
+)
+
+// A service is the gRPC side of a cluster. It turns each worker's stream into events.
+type service struct {
+	pb.UnimplementedCoordinatorServiceServer
+	server *grpc.Server
+	log    *console.Console
+	lastID atomic.Int64
+	events chan event
+
+	offered chan struct{} // closed once job is set
+	job     *job
+
+	stopping chan struct{} // closed once end is set
+	end      *pb.End
+}
+
+// An event is a worker's result or departure, or else its readiness.
+type event struct {
+	link      *link
+	result    *pb.Result
+	departure string // completes "Worker N ..."
+}
+
+func serve(t token.Token, listener net.Listener, log *console.Console) *service {
+	s := &service{server: wire.NewServer(t), log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
+	pb.RegisterCoordinatorServiceServer(s.server, s)
+	go func() {
+		if err := s.server.Serve(listener); err != nil && !closed(s.stopping) {
+			log.Printf("No more workers can join: %v.", err)
+		}
+	}()
+	return s
+}
+
+func closed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// offer gives the job to the workers that are waiting and those yet to come.
+func (s *service) offer(j *job) {
+	s.job = j
+	close(s.offered)
+}
+
+// farewell is how long workers get to hear that the run has ended. A frozen one must not hold up the exit.
+const farewell = time.Second
+
+// stop sends every worker end, unless that is nil, and closes the port.
+func (s *service) stop(end *pb.End) {
+	s.end = end
+	close(s.stopping)
+	if end == nil {
+		s.server.Stop()
+		return
+	}
+	defer time.AfterFunc(farewell, s.server.Stop).Stop()
+	s.server.GracefulStop()
+}
+
+func (s *service) post(e event) {
+	select {
+	case s.events <- e:
+	case <-s.stopping:
+	}
+}
+
+// Rows sends a shard, or some of its rows.
+func (s *service) Rows(request *pb.RowsRequest, stream pb.CoordinatorService_RowsServer) error {
+	if !closed(s.offered) || request.GetRunId() != s.job.ID || request.GetShard() >= uint32(len(s.job.shards)) || len(request.GetRows()) > wire.MaxRowsAsked {
+		return status.Error(codes.NotFound, "no such shard in this run")
+	}
+	shard := s.job.shards[request.GetShard()]
+	cells := shard.Cells
+	if rows := request.GetRows(); len(rows) > 0 {
+		cells = make([]float32, 0, len(rows)*shard.Width())
+		for _, row := range rows {
+			if row >= uint32(shard.Len()) {
+				return status.Error(codes.NotFound, "no such row in this shard")
+			}
+			cells = append(cells, shard.Row(int(row))...)
+		}
+	}
+	return wire.Send(wire.Bytes(cells), func(part []byte, _ bool) error { return stream.Send(&pb.RowsResponse{Cells: part}) })
+}

@@ -1,0 +1,118 @@
+// Package recipe holds the options that decide a model, and chooses those that
+// the user left open from the table alone, never from the cluster or the clock.
+package recipe
+
+import (
+	"math"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// Settings and the data decide a model's bytes.
+type Settings struct {
+	Target, Task, Positive string
+	Ignore                 []string
+	Holdout                float64
+	Split                  string
+	Features               features.Options
+
+	Recipe             string
+	Hidden             []int
+	Activation, Output nn.Activation
+	Init               nn.Init
+
+	Objective           nn.Objective
+	Rule                nn.Rule
+	Rate                float64
+	Schedule, Reduction string
+	Batch, Epochs       int // a batch of 0 is all rows
+
+	given map[string]*pflag.Flag
+}
+
+// Default returns the settings that do not depend on the recipe.
+func Default() *Settings {
+	return &Settings{
+		Holdout: 0.2, Split: "random", Recipe: "tabular", Activation: nn.ReLU, Reduction: "mean",
+		Init: nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1},
+		Rule: nn.Rule{Method: nn.AdamW},
+	}
+}
+
+// Groups declares the flags.
+func (s *Settings) Groups() []cli.Group {
+	s.given = map[string]*pflag.Flag{}
+	remember := func(title string, declare func(*pflag.FlagSet)) cli.Group {
+		return cli.Group{Title: title, Declare: func(flags *pflag.FlagSet) {
+			declare(flags)
+			flags.VisitAll(func(f *pflag.Flag) { s.given[f.Name] = f })
+		}}
+	}
+	return []cli.Group{
+		remember("Columns and rows", s.tableFlags),
+		remember("Network (the recipe chooses what has no default here)", s.networkFlags),
+		remember("Training (likewise)", s.trainingFlags),
+	}
+}
+
+func (s *Settings) tableFlags(f *pflag.FlagSet) {
+	f.StringVar(&s.Target, "target", s.Target, "the `COLUMN` to predict")
+	f.Var(cli.Choice(&s.Task, "classify", "regress"), "task", "what kind of target it is (default: inferred)")
+	f.StringVar(&s.Positive, "positive", s.Positive, "the `LABEL` that precision and recall speak of (default: the rarer of two)")
+	f.Var(cli.Names(&s.Ignore), "ignore", "columns to leave out")
+	f.Var(cli.Names(&s.Features.Categorical), "categorical", "columns to read as categories, whatever they look like")
+	f.BoolVar(&s.Features.NumericOnly, "numeric-only", s.Features.NumericOnly, "leave out every category")
+	f.Var(cli.Share(&s.Holdout), "holdout", "the share of rows kept from training and scored; 0 for none")
+	f.Var(cli.Choice(&s.Split, "random", "last"), "split", "which rows are held out")
+}
+
+func (s *Settings) networkFlags(f *pflag.FlagSet) {
+	distributions := []nn.Distribution{nn.FanIn, nn.Normal, nn.Uniform, nn.Zero}
+	f.Var(cli.Choice(&s.Recipe, "tabular", "plain"), "recipe", "the best model that we know how to train, or the textbook's")
+	f.Var(cli.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled")
+	f.Var(cli.Choice(&s.Features.Impute, "median", "mean"), "impute", "what stands in for a missing number")
+	f.BoolVar(&s.Features.MissingFlags, "missing-flags", s.Features.MissingFlags, "add an input for each column with missing cells; =false for none")
+	f.Var(cli.Ints(&s.Hidden, nn.MaxIndex), "hidden", "the widths of the hidden layers, or none")
+	f.Var(cli.Choice(&s.Activation, nn.ReLU, nn.Sigmoid, nn.Tanh), "activation", "of the hidden layers")
+	f.Var(cli.Choice(&s.Output, nn.Softmax, nn.Sigmoid, nn.Linear), "output", "the last layer's activation")
+	f.Var(cli.Choice(&s.Init.Weights, distributions...), "init-weights", "what the first weights are drawn from")
+	f.Var(cli.Positive(&s.Init.Scale), "init-scale", "multiplies the first weights")
+	f.Var(cli.Choice(&s.Init.Biases, distributions...), "init-biases", "what the first biases are drawn from")
+}
+
+func (s *Settings) trainingFlags(f *pflag.FlagSet) {
+	f.Var(cli.Choice(&s.Objective.Loss, nn.CrossEntropy, nn.BinaryCrossEntropy, nn.SquaredError), "loss", "what training makes small; squared-error is half the sum of squares")
+	f.Var(cli.Choice(&s.Reduction, "mean", "sum"), "reduction", "how a step's rows' gradients are combined")
+	f.Var(cli.Choice(&s.Rule.Method, nn.AdamW, nn.SGD), "optimizer", "the update rule")
+	f.Var(cli.Positive(&s.Rate), "lr", "the learning rate, at its peak")
+	f.Var(cli.Choice(&s.Schedule, "constant", "linear"), "schedule", "linear warms the rate up and then lowers it to 0")
+	f.Var(cli.Share(&s.Rule.Momentum), "momentum", "SGD's momentum (0), or AdamW's first beta (0.9)")
+	f.Var(cli.Share(&s.Rule.Beta2), "beta2", "AdamW's second beta")
+	f.Var(cli.IntOr(&s.Batch, math.MaxInt32, "full"), "batch", "rows in a step, over all workers")
+	f.Var(cli.Int(&s.Epochs, 1, math.MaxInt32), "epochs", "passes over the training rows")
+	f.Var(cli.Share(&s.Objective.Dropout), "dropout", "the share of hidden units silenced for each row")
+	f.Var(cli.NonNegative(&s.Rule.WeightDecay), "weight-decay", "each step shrinks weights by this times the rate")
+	f.Uint64Var(&s.Objective.Seed, "seed", s.Objective.Seed, "the `NUMBER` behind the split, the shuffles, the first weights and dropout")
+}
+
+// Values spells every setting as its flag does, by name.
+func (s *Settings) Values() map[string]string {
+	values := map[string]string{}
+	for _, g := range new(*s).Groups() {
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		g.Declare(flags)
+		flags.VisitAll(func(f *pflag.Flag) { values[f.Name] = f.Value.String() })
+	}
+	return values
+}
+
+// choose sets a setting unless its flag was given.
+func choose[T any](s *Settings, flag string, setting *T, value T) {
+	if f := s.given[flag]; f == nil || !f.Changed {
+		*setting = value
+	}
+}

@@ -1,0 +1,53 @@
+package rundir
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// An Identity is everything that decides a run's model, and nothing else.
+type Identity struct {
+	Data       string            `json:"data"`    // a hash of the cells of the columns read
+	Options    map[string]string `json:"options"` // by flag, the recipe's choices included
+	Arithmetic int               `json:"arithmetic_version"`
+}
+
+// ID is the same for equal identities.
+func (id Identity) ID() string {
+	text, _ := json.Marshal(id) // strings and integers cannot fail
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// DefaultPath names a directory after the target and the identity.
+func (id Identity) DefaultPath() string {
+	target := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '_'
+	}, id.Options["target"])
+	return filepath.Join("runs", fmt.Sprintf("%.40s-%.12s", target, id.ID()))
+}
+
+func (id Identity) differences(theirs Identity) (differences []string) {
+	if id.Data != theirs.Data {
+		differences = append(differences, "the data differs in the columns read")
+	}
+	if id.Arithmetic != theirs.Arithmetic {
+		differences = append(differences, fmt.Sprintf("it was trained by a release with arithmetic version %d, and this one has %d", theirs.Arithmetic, id.Arithmetic))
+	}
+	for _, flag := range slices.Sorted(maps.Keys(id.Options)) {
+		if was, is := theirs.Options[flag], id.Options[flag]; was != is {
+			differences = append(differences, fmt.Sprintf("--%s was %q and is now %q", flag, was, is))
+		}
+	}
+	return differences
+}

@@ -1,0 +1,115 @@
+// Package shard says which rows each step trains on. Everything here is a pure
+// function of the seed, the row count and the batch, never of the cluster.
+//
+// The seed deals the training rows into shards. Position p of an epoch belongs
+// to shard p mod Shards, a step takes the next Batch positions, and a shard's
+// part of a step is its slice. Each shard reshuffles its rows each epoch.
+package shard
+
+import (
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/random"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+const (
+	// SliceRows is long enough to pay for rounding a slice's gradient.
+	SliceRows = 64
+
+	// MaxShards bounds the bits that summing over shards takes from a gradient's precision.
+	MaxShards = 256
+)
+
+// A Plan divides a run's rows among shards and steps.
+type Plan struct {
+	Rows, Batch, Shards int
+	Seed                uint64
+}
+
+// NewPlan chooses the number of shards. A batch of 0, or one larger than rows, takes them all.
+func NewPlan(rows, batch int, seed uint64) Plan {
+	if batch == 0 || batch > rows {
+		batch = rows
+	}
+	shards := min(ceilDiv(batch, SliceRows), MaxShards)
+	if batch >= 256 {
+		shards = max(shards, 8)
+	}
+	return Plan{rows, batch, shards, seed}
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// StepsPerEpoch counts a last, shorter step too.
+func (p Plan) StepsPerEpoch() int { return ceilDiv(p.Rows, p.Batch) }
+
+// before counts a shard's positions below position.
+func (p Plan) before(position, shard int) int { return ceilDiv(position-shard, p.Shards) }
+
+// Len returns the number of rows in a shard.
+func (p Plan) Len(shard int) int { return p.before(p.Rows, shard) }
+
+// Deal returns each shard's rows, as indexes of training rows.
+func (p Plan) Deal() [][]int32 {
+	order, stream := make([]int32, p.Rows), random.New(p.Seed, random.Deal)
+	stream.Permute(order)
+	shards := make([][]int32, p.Shards)
+	for shard := range shards {
+		shards[shard], order = order[:p.Len(shard)], order[p.Len(shard):]
+	}
+	return shards
+}
+
+// slice returns the range of a shard's order that a step takes. It may be empty.
+func (p Plan) slice(step, shard int) (from, to int) {
+	first := step % p.StepsPerEpoch() * p.Batch
+	return p.before(first, shard), p.before(min(first+p.Batch, p.Rows), shard)
+}
+
+// Size counts a step's rows and blocks over all shards.
+func (p Plan) Size(step int) (rows, blocks int) {
+	rows = min(p.Batch, p.Rows-step%p.StepsPerEpoch()*p.Batch)
+	short, longer := rows/p.Shards, rows%p.Shards // slices differ by at most one row
+	return rows, longer*ceilDiv(short+1, nn.MaxBlockRows) + (p.Shards-longer)*ceilDiv(short, nn.MaxBlockRows)
+}
+
+// A Cursor finds one shard's slice of any step, and remembers the last epoch's order.
+type Cursor struct {
+	plan         Plan
+	shard, epoch int
+	order        []int32
+}
+
+// Cursor returns a cursor for a shard.
+func (p Plan) Cursor(shard int) *Cursor {
+	return &Cursor{p, shard, -1, make([]int32, p.Len(shard))}
+}
+
+// Slice returns the shard's rows for a step. They are valid until the next call.
+func (c *Cursor) Slice(step int) []int32 {
+	epoch := step / c.plan.StepsPerEpoch()
+	switch {
+	case epoch == c.epoch:
+	case c.plan.Batch < c.plan.Rows:
+		stream := random.New(c.plan.Seed, random.Epoch, uint64(c.shard), uint64(epoch))
+		stream.Permute(c.order)
+	case c.epoch < 0: // a full batch has no order to shuffle
+		for i := range c.order {
+			c.order[i] = int32(i)
+		}
+	}
+	c.epoch = epoch
+	from, to := c.plan.slice(step, c.shard)
+	return c.order[from:to]
+}
+
+// AppendBlocks cuts a shard's slice into blocks.
+func AppendBlocks(blocks []nn.Block, shard int, examples *nn.Examples, slice []int32) []nn.Block {
+	key := uint64(shard) << 32
+	for rows := range slices.Chunk(slice, nn.MaxBlockRows) {
+		blocks = append(blocks, nn.Block{Examples: examples, Rows: rows, Key: key})
+		key++
+	}
+	return blocks
+}

@@ -1,0 +1,59 @@
+package shard
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestShardCountFollowsTheBatch(t *testing.T) {
+	for batch, want := range map[int]int{1: 1, 64: 1, 65: 2, 255: 4, 256: 8, 512: 8, 1024: 16, 0: 256} {
+		if got := NewPlan(1_000_000, batch, 0).Shards; got != want {
+			t.Errorf("batch %d: %d shards, want %d", batch, got, want)
+		}
+	}
+}
+
+func TestEachEpochUsesEachRowOnceInANewOrder(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	plans := []Plan{NewPlan(3, 512, 1), NewPlan(513, 512, 1), NewPlan(262_200, 0, 1)}
+	for range 100 {
+		plans = append(plans, NewPlan(1+r.IntN(3000), r.IntN(700), r.Uint64()))
+	}
+	for _, p := range plans {
+		dealt := p.Deal()
+		var epochs [2][]int32
+		for step := range 2 * p.StepsPerEpoch() {
+			epoch, rows, blocks := step/p.StepsPerEpoch(), 0, 0
+			for shard := range p.Shards {
+				for _, b := range AppendBlocks(nil, shard, nil, p.Cursor(shard).Slice(step)) {
+					rows, blocks = rows+len(b.Rows), blocks+1
+					for _, row := range b.Rows {
+						epochs[epoch] = append(epochs[epoch], dealt[shard][row])
+					}
+				}
+			}
+			if r, b := p.Size(step); r != rows || b != blocks {
+				t.Fatalf("%+v step %d: Size says %d rows in %d blocks, the slices hold %d in %d", p, step, r, b, rows, blocks)
+			}
+		}
+		if p.Batch < p.Rows && p.Rows > 20 && slices.Equal(epochs[0], epochs[1]) {
+			t.Errorf("%+v: two epochs have the same order", p)
+		}
+		for _, rows := range epochs {
+			if slices.Sort(rows); len(rows) != p.Rows || len(slices.Compact(rows)) != p.Rows {
+				t.Fatalf("%+v: an epoch does not use each row once", p)
+			}
+		}
+	}
+}
+
+func TestCursorCanJump(t *testing.T) {
+	p := NewPlan(1000, 300, 7)
+	c := p.Cursor(3)
+	for _, step := range []int{0, 9, 3, 4, 4, 0} {
+		if !slices.Equal(c.Slice(step), p.Cursor(3).Slice(step)) {
+			t.Errorf("step %d depends on the steps before", step)
+		}
+	}
+}

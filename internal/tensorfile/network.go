@@ -1,0 +1,54 @@
+package tensorfile
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// describe names a network's i-th tensor, and shapes it, as PyTorch's Linear does.
+func describe(prefix string, i int, t nn.Tensor) (name string, shape []int) {
+	if i%2 == 0 {
+		return fmt.Sprintf("%slayers.%d.weight", prefix, i/2), []int{t.Rows, t.Columns}
+	}
+	return fmt.Sprintf("%slayers.%d.bias", prefix, i/2), []int{t.Columns}
+}
+
+// Put stores a flat slice as a network's tensors, without padding, so files do not depend on nn's layout.
+func (f *File) Put(prefix string, net *nn.Network, flat []float32) {
+	for i, t := range net.Tensors() {
+		data := make([]byte, 0, 4*t.Rows*t.Columns)
+		for row := range t.Rows {
+			for _, x := range t.Row(flat, row) {
+				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(x))
+			}
+		}
+		name, shape := describe(prefix, i, t)
+		f.tensors[name] = tensor{Type: "F32", Shape: shape, data: data}
+	}
+}
+
+// Get undoes Put. It allocates only once it has seen that the file holds that much.
+func (f *File) Get(prefix string, net *nn.Network) ([]float32, error) {
+	var sources [][]byte
+	for i, t := range net.Tensors() {
+		name, shape := describe(prefix, i, t)
+		stored := f.tensors[name]
+		if !slices.Equal(stored.Shape, shape) || len(stored.data) != 4*t.Rows*t.Columns {
+			return nil, fmt.Errorf("it has no tensor %q of shape %v", name, shape)
+		}
+		sources = append(sources, stored.data)
+	}
+	flat := make([]float32, net.Size())
+	for i, t := range net.Tensors() {
+		for row := range t.Rows {
+			if _, err := binary.Decode(sources[i][4*row*t.Columns:], binary.LittleEndian, t.Row(flat, row)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return flat, nil
+}

@@ -1,0 +1,127 @@
+// Package tensorfile reads and writes safetensors files of float32 tensors,
+// with a format name, a version and a checksum in their metadata.
+package tensorfile
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Format is a kind of file at its current version.
+type Format struct {
+	Name    string
+	Version int
+}
+
+// A File is named tensors and text.
+type File struct {
+	Metadata map[string]string
+	tensors  map[string]tensor
+}
+
+type tensor struct {
+	Type    string `json:"dtype"`
+	Shape   []int  `json:"shape"`
+	Offsets [2]int `json:"data_offsets"`
+	data    []byte
+}
+
+const (
+	metadataKey = "__metadata__"
+	lengthBytes = 8
+
+	// The checksum is the SHA-256 of the whole file with zeros in its own place.
+	// JSON escapes quotes, so no text in the header can imitate this prefix.
+	checksumPrefix = `"sha256":"`
+)
+
+var blankChecksum = strings.Repeat("0", 2*sha256.Size)
+
+// New returns a file with no tensors.
+func New(metadata map[string]string) *File { return &File{metadata, map[string]tensor{}} }
+
+// Encode returns bytes that depend on nothing but the format and the contents.
+func (f *File) Encode(format Format) []byte {
+	metadata := map[string]string{"format": format.Name, "version": strconv.Itoa(format.Version), "sha256": blankChecksum}
+	maps.Copy(metadata, f.Metadata)
+	header, parts, size := map[string]any{metadataKey: metadata}, make([][]byte, 2), 0
+	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {
+		t := f.tensors[name]
+		t.Offsets = [2]int{size, size + len(t.data)}
+		header[name], parts, size = t, append(parts, t.data), t.Offsets[1]
+	}
+	text, _ := json.Marshal(header)                      // strings and integers cannot fail
+	parts[1] = append(text, "       "[:-len(text)&7]...) // aligns the data for readers that map it
+	parts[0] = binary.LittleEndian.AppendUint64(nil, uint64(len(parts[1])))
+	file := slices.Concat(parts...)
+	at := bytes.Index(file, []byte(checksumPrefix)) + len(checksumPrefix)
+	copy(file[at:], checksum(file, at))
+	return file
+}
+
+func checksum(file []byte, at int) string {
+	h := sha256.New()
+	h.Write(file[:at])
+	h.Write([]byte(blankChecksum))
+	h.Write(file[at+len(blankChecksum):])
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Sniff reports whether a file's first bytes are those of a safetensors file, which no text can be.
+func Sniff(start []byte) bool {
+	return len(start) > lengthBytes && binary.LittleEndian.Uint64(start) < 1<<32 && start[lengthBytes] == '{'
+}
+
+// Decode checks a file of the given format. The result shares file's bytes.
+func Decode(file []byte, format Format) (*File, error) {
+	if !Sniff(file) {
+		return nil, errors.New("it is not a safetensors file")
+	}
+	length := binary.LittleEndian.Uint64(file)
+	if length > uint64(len(file)-lengthBytes) {
+		return nil, errors.New("it is cut short")
+	}
+	text, data := file[lengthBytes:][:length], file[lengthBytes+length:]
+	var header struct {
+		Metadata map[string]string `json:"__metadata__"`
+	}
+	f := New(nil)
+	if err := errors.Join(json.Unmarshal(text, &header), json.Unmarshal(text, &f.tensors)); err != nil {
+		return nil, errors.New("its header is damaged")
+	}
+	f.Metadata = header.Metadata
+	delete(f.tensors, metadataKey)
+
+	if f.Metadata["format"] != format.Name {
+		return nil, fmt.Errorf("it is not a %s file", format.Name)
+	}
+	sum := f.Metadata["sha256"]
+	if at := bytes.Index(file, []byte(checksumPrefix+sum)); at < 0 || len(sum) != len(blankChecksum) || checksum(file, at+len(checksumPrefix)) != sum {
+		return nil, errors.New("it is cut short or altered: its checksum does not match")
+	}
+	if version := f.Metadata["version"]; version != strconv.Itoa(format.Version) {
+		return nil, fmt.Errorf("it has format version %q and this release reads version %d: %w", version, format.Version, ErrVersion)
+	}
+	end := 0 // tensors follow each other in order of name, so together they cannot claim more than the file has
+	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {
+		t := f.tensors[name]
+		if t.Type != "F32" || t.Offsets[0] != end || t.Offsets[1] < end || t.Offsets[1] > len(data) {
+			return nil, fmt.Errorf("its tensor %q is damaged", name)
+		}
+		t.data, end = data[end:t.Offsets[1]], t.Offsets[1]
+		f.tensors[name] = t
+	}
+	return f, nil
+}
+
+// ErrVersion marks a file that is whole but from a newer release.
+var ErrVersion = errors.New("use the release that wrote it")

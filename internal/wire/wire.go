@@ -1,0 +1,51 @@
+// Package wire holds what both ends of a gRPC connection must agree on beyond proto/.
+package wire
+
+import (
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/lockstep-train/lockstep/internal/token"
+)
+
+// ProtocolVersion changes whenever an older peer would misread a message.
+const ProtocolVersion = 1
+
+// Heartbeat is the time between signs of life, several to the shortest silence that either side acts on.
+const Heartbeat = 100 * time.Millisecond
+
+const (
+	// window lets a large vector flow without waiting for acknowledgements. Both
+	// windows are set, for setting one leaves the other at 64 KiB.
+	window = 16 << 20
+
+	// buffer takes a whole part in one system call.
+	buffer = partBytes + 4096
+
+	// A worker that is silent this long is disconnected to free its buffers. It can join again.
+	abandonAfter = time.Minute
+)
+
+// NewServer returns the coordinator's server, which speaks only to holders of the token.
+func NewServer(t token.Token) *grpc.Server {
+	return grpc.NewServer(
+		grpc.Creds(credentials.NewTLS(t.CoordinatorTLS())),
+		grpc.ConnectionTimeout(10*time.Second),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: abandonAfter / 2, Timeout: abandonAfter / 2}),
+		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
+		grpc.WriteBufferSize(buffer),
+	)
+}
+
+// Dial returns a worker's connection, which speaks only to a holder of the token.
+func Dial(t token.Token, address string) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+address,
+		grpc.WithTransportCredentials(credentials.NewTLS(t.WorkerTLS())),
+		grpc.WithNoProxy(), // gossip reached it directly
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
+		grpc.WithWriteBufferSize(buffer),
+	)
+}

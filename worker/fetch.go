@@ -1,0 +1,39 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
+)
+
+// fetcher gets a run's rows from the session's coordinator.
+func (s *session) fetcher(run *wire.Run) Fetch {
+	return func(ctx context.Context, shard int, rows []int32) (*nn.Examples, error) {
+		stream, err := s.client.Rows(ctx, &pb.RowsRequest{RunId: run.ID, Shard: uint32(shard), Rows: wire.Convert[uint32](rows)})
+		if err != nil {
+			return nil, err
+		}
+		count := len(rows)
+		if rows == nil {
+			count = run.Plan.Len(shard)
+		}
+		examples := &nn.Examples{Numbers: run.Numbers, Categories: run.Categories}
+		examples.Cells = make([]float32, count*examples.Width())
+		cells := wire.Assembly{Vector: wire.Bytes(examples.Cells)}
+		for err == nil {
+			var m *pb.RowsResponse
+			if m, err = stream.Recv(); err == nil {
+				s.alive()
+				err = cells.Add(m.GetCells())
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		return examples, errors.Join(cells.Finish(), examples.Check(run.Network))
+	}
+}

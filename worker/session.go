@@ -1,0 +1,215 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/gossip"
+	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
+)
+
+// A session is one connection to a coordinator.
+type session struct {
+	*worker
+	address netip.AddrPort
+	client  pb.CoordinatorServiceClient
+	stream  pb.CoordinatorService_TrainClient
+
+	sending sync.Mutex   // a stream takes one sender at a time
+	working sync.Mutex   // held from a task to its result, so that leaving waits for it
+	quiet   atomic.Int32 // heartbeat intervals spent waiting on the coordinator; negative while computing
+	served  bool
+
+	state   nn.State
+	weights wire.Assembly
+	sum     *nn.Sum
+}
+
+// patience is the heartbeats that a coordinator may miss: 2 s. Hanging up on one
+// that is only slow costs a new connection and nothing else.
+const patience = 20
+
+var errSilent = errors.New("it has fallen silent")
+
+// A runFailure is the coordinator's word that its run has ended badly.
+type runFailure struct{ cause string }
+
+func (f runFailure) Error() string { return "the run failed: " + console.Printable(f.cause) }
+
+// serve returns no error if the run finished, and reports whether the coordinator answered at all.
+func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.AddrPort) (served bool, err error) {
+	s := &session{worker: w, address: gossip.RPCAddress(coordinator)}
+	conn, err := wire.Dial(t, s.address.String())
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = conn.Close() }() // nothing is left to send
+	s.client = pb.NewCoordinatorServiceClient(conn)
+
+	ctx, hangUp := context.WithCancelCause(context.WithoutCancel(stop))
+	defer hangUp(nil)
+	go every(ctx, func() {
+		if s.quiet.Add(1) > patience {
+			hangUp(errSilent)
+		}
+	})
+	err = s.converse(ctx, stop)
+	if _, ended := errors.AsType[runFailure](err); err == nil || ended {
+		return s.served, err
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	cause := status.Convert(err).Message()
+	switch {
+	case status.Code(err) == codes.FailedPrecondition:
+		return false, final{fmt.Errorf("the coordinator at %v refused this worker: %s", s.address, cause)}
+	case !s.served:
+		return false, fmt.Errorf("gossip got through, but gRPC to %v does not; that port must be open too: %s", s.address, cause)
+	case ctx.Err() == nil && (status.Code(err) == codes.Unavailable || errors.Is(err, io.EOF)):
+		cause = "the connection has closed"
+	}
+	return true, fmt.Errorf("lost the coordinator at %v: %s", coordinator, cause)
+}
+
+// every calls f once a heartbeat. Ticks are dropped while the process is frozen, so its own pause is not taken for the coordinator's.
+func every(ctx context.Context, f func()) {
+	ticker := time.NewTicker(wire.Heartbeat)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			f()
+		}
+	}
+}
+
+// send drops its error, since Recv gives the true cause of a broken stream.
+func (s *session) send(m *pb.TrainRequest) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	_ = s.stream.Send(m)
+}
+
+func (s *session) converse(ctx, stop context.Context) (err error) {
+	if s.stream, err = s.client.Train(ctx); err != nil {
+		return err
+	}
+	host, _ := os.Hostname() // only a label
+	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Hello{Hello: &pb.Hello{
+		ProtocolVersion: wire.ProtocolVersion, ArithmeticVersion: nn.ArithmeticVersion,
+		Name: fmt.Sprintf("%s, process %d", host, os.Getpid()), Kernels: s.cpu.Kernels(), Threads: uint32(s.cpu.Threads()),
+	}}})
+	go every(ctx, func() { s.send(&pb.TrainRequest{}) })
+	defer context.AfterFunc(stop, func() {
+		s.working.Lock()
+		defer s.working.Unlock()
+		s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{}}})
+	})()
+
+	for err == nil {
+		var m *pb.TrainResponse
+		if m, err = s.stream.Recv(); err != nil {
+			break
+		}
+		s.quiet.Store(0)
+		if !s.served {
+			s.served = true
+			s.log.Printf("Joined the coordinator at %v, with %s on %s kernels.", s.address.Addr(), console.Count(s.cpu.Threads(), "thread"), s.cpu.Kernels())
+		}
+		if err = s.weights.Add(m.GetWeights()); err != nil {
+			break
+		}
+		switch event := m.GetEvent().(type) {
+		case *pb.TrainResponse_Run:
+			err = s.begin(event.Run)
+		case *pb.TrainResponse_Task:
+			err = s.perform(ctx, event.Task)
+		case *pb.TrainResponse_End:
+			if cause := event.End.GetFailure(); cause != "" {
+				return runFailure{cause}
+			}
+			s.computer = nil
+			return nil
+		}
+	}
+	return err
+}
+
+// busy stops the count of the coordinator's silence while f keeps us from listening.
+func (s *session) busy(f func()) {
+	s.quiet.Store(-1 << 31)
+	f()
+	s.quiet.Store(0)
+}
+
+func (s *session) begin(m *pb.Run) error {
+	run, err := wire.DecodeRun(m)
+	if err != nil {
+		return err
+	}
+	s.busy(func() {
+		if s.computer == nil || s.computer.run.ID != run.ID {
+			s.computer, err = NewComputer(run, s.cpu)
+		}
+		s.state.Weights, s.sum = make([]float32, run.Network.Size()), run.Network.NewSum()
+	})
+	s.weights = wire.Assembly{Vector: wire.Bytes(s.state.Weights)}
+	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}})
+	return err
+}
+
+func (s *session) perform(ctx context.Context, task *pb.Task) error {
+	s.working.Lock()
+	defer s.working.Unlock()
+	if s.sum == nil || len(task.GetScales()) != len(s.sum.Peaks) || int(task.GetStep()) < 0 ||
+		slices.ContainsFunc(task.GetShards(), func(shard uint32) bool { return shard >= uint32(s.computer.run.Plan.Shards) }) {
+		return errors.New("it sent a task that does not fit the run")
+	}
+	if s.weights.Started() {
+		if err := s.weights.Finish(); err != nil {
+			return err
+		}
+	}
+	s.state.Step, s.state.Scales = int(task.GetStep()), task.GetScales()
+	if err := s.computer.Gather(ctx, s.state.Step, wire.Convert[int](task.GetShards()), s.fetcher(s.computer.run)); err != nil {
+		return err
+	}
+	start := time.Now()
+	s.busy(func() { s.computer.Gradient(s.sum, &s.state) })
+	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(time.Since(start))}
+
+	return wire.Send(wire.Bytes(s.sum.Values), func(part []byte, last bool) error {
+		m := &pb.TrainRequest{Sum: part}
+		if last {
+			m.Event = &pb.TrainRequest_Result{Result: result}
+		}
+		s.send(m)
+		s.alive()
+		return nil
+	})
+}
+
+// alive notes progress that only a living coordinator allows.
+func (s *session) alive() {
+	if quiet := s.quiet.Load(); quiet > 0 {
+		s.quiet.CompareAndSwap(quiet, 0)
+	}
+}

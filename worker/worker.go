@@ -1,0 +1,180 @@
+// Package worker joins a cluster, holds shards and computes their gradients.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/gossip"
+	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// Options are a worker's flags. None affects the model.
+type Options struct {
+	Join, Listen, Advertise gossip.Address
+	TokenFile               string
+	Stay                    bool
+	GiveUpAfter             time.Duration
+	CPU                     cli.CPU
+
+	Token *token.Token // if set, none is looked for
+}
+
+// Flags declares the options.
+func (o *Options) Flags(f *pflag.FlagSet) {
+	f.Var(&o.Join, "join", "the coordinator, or any worker of its cluster; the port is 7946 if left out")
+	f.StringVar(&o.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else the file that the coordinator creates)")
+	f.BoolVar(&o.Stay, "stay", false, "wait for the next run when one ends, and never give up")
+	f.DurationVar(&o.GiveUpAfter, "give-up-after", 10*time.Minute, "exit with status 1 after this long without a coordinator; 0 for never")
+	f.Var(&o.Listen, "listen", "where to gossip (default: a free port, at the address that routes to --join)")
+	f.Var(&o.Advertise, "advertise", "the gossip address to tell other members (default: --listen)")
+	o.CPU.Flags(f)
+}
+
+// retryEvery keeps a restarted coordinator waiting only a moment.
+const retryEvery = 200 * time.Millisecond
+
+type worker struct {
+	Options
+	log *console.Console
+	cpu *nn.CPU
+
+	relayed  netip.AddrPort // the coordinator that a worker at --join named, in case that worker goes
+	computer *Computer      // outlives a connection, so that its shards do
+}
+
+// A final error is one that trying again cannot mend.
+type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }
+
+// Run serves the coordinator behind o.Join until its run ends or ctx does, joining again whenever it is lost.
+func Run(ctx context.Context, o Options, log *console.Console) error {
+	if o.Join.Host == "" {
+		return fault.Inputf("--join is needed: give the address that the coordinator prints, such as --join localhost:%d", gossip.DefaultPort)
+	}
+	if o.Join.Port == 0 {
+		o.Join.Port = gossip.DefaultPort
+	}
+	cpu, err := o.CPU.Start()
+	if err != nil {
+		return err
+	}
+	defer cpu.Close()
+	w := &worker{Options: o, log: log, cpu: cpu}
+
+	patience := "as long as it takes"
+	if o.Stay {
+		o.GiveUpAfter = 0
+	} else if o.GiveUpAfter > 0 {
+		patience = fmt.Sprint("up to ", o.GiveUpAfter)
+	}
+	said, alone := "", time.Now()
+	for {
+		served, err := w.attempt(ctx)
+		_, failed := errors.AsType[runFailure](err)
+		_, hopeless := errors.AsType[final](err)
+		if served {
+			said, alone = "", time.Now()
+		}
+		switch {
+		case ctx.Err() != nil:
+			log.Printf("Leaving the cluster.")
+			return nil
+		case err == nil && !o.Stay:
+			log.Printf("The run has finished.")
+			return nil
+		case hopeless || failed && !o.Stay:
+			return err
+		case o.GiveUpAfter > 0 && time.Since(alone) > o.GiveUpAfter:
+			return fmt.Errorf("gave up after %v: %v", o.GiveUpAfter, err)
+		case err == nil:
+			err = errors.New("the run has finished")
+		}
+		if err.Error() != said {
+			said = err.Error()
+			log.Printf("Waiting %s: %s.", patience, said)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryEvery):
+		}
+	}
+}
+
+// attempt finds the coordinator and serves it. It returns no error if the run finished.
+func (w *worker) attempt(ctx context.Context) (served bool, err error) {
+	t, err := w.token()
+	if err != nil {
+		return false, err
+	}
+	lookup, cancel := context.WithTimeout(ctx, 2*time.Second) // a lost query is best asked again
+	defer cancel()
+	seeds, err := w.Join.Resolve(lookup, netip.AddrPort{})
+	if err != nil {
+		return false, fmt.Errorf("cannot look up %s", w.Join.Host)
+	}
+	if w.relayed.IsValid() {
+		seeds = append(seeds, w.relayed)
+	}
+	var first error
+	for _, seed := range seeds {
+		node, coordinator, err := w.join(ctx, t, seed)
+		if err == nil {
+			defer node.Close()
+			if coordinator != seed {
+				w.relayed = coordinator
+			}
+			return w.serve(ctx, t, coordinator)
+		}
+		if _, hopeless := errors.AsType[final](err); first == nil || hopeless {
+			first = err
+		}
+	}
+	return false, first
+}
+
+func (w *worker) token() (token.Token, error) {
+	if w.Token != nil {
+		return *w.Token, nil
+	}
+	t, err := token.Load(w.TokenFile)
+	if _, missing := errors.AsType[*token.MissingError](err); missing {
+		return t, fmt.Errorf("%v; a coordinator on this machine creates it, and one elsewhere prints how to bring it here", err)
+	} else if err != nil {
+		return t, final{err}
+	}
+	return t, nil
+}
+
+// join starts a new node each time, so that no member of a former cluster is carried into the next.
+func (w *worker) join(ctx context.Context, t token.Token, seed netip.AddrPort) (node *gossip.Node, coordinator netip.AddrPort, err error) {
+	source, err := gossip.SourceFor(seed)
+	if err != nil {
+		return nil, coordinator, fmt.Errorf("cannot reach %v: there is no route to it", seed)
+	}
+	bind, public, err := gossip.Endpoints(ctx, w.Listen, w.Advertise, netip.AddrPortFrom(source, 0), func() netip.Addr { return source })
+	if err == nil {
+		node, err = gossip.Follow(t, bind, public)
+	}
+	if err != nil {
+		return nil, coordinator, final{fault.Inputf("cannot gossip; check --listen and --advertise: %w", err)}
+	}
+	if coordinator, err = node.Join(seed); err == nil {
+		return node, coordinator, nil
+	}
+	node.Close()
+	if errors.Is(err, gossip.ErrWrongToken) {
+		return nil, coordinator, final{fault.Inputf("the cluster at %v refused %v: bring the coordinator's token here, as its output says", seed, t)}
+	}
+	return nil, coordinator, fmt.Errorf("cannot reach a coordinator at %v: %w", seed, err)
+}
