@@ -75,7 +75,8 @@ func (c *cluster) sum(ctx context.Context, state *nn.State, p *progress) (*nn.Su
 			l := c.links[a.Worker]
 			o := order{task: &pb.Task{Step: uint64(state.Step), Shards: wire.Convert[uint32](a.Shards), Scales: slices.Clone(state.Scales)}}
 			if l.weightsStep != state.Step {
-				o.weights, l.weightsStep = c.snapshots.take(state), state.Step
+				l.weights, l.weightsStep = c.snapshots.take(state), state.Step
+				o.weights = l.weights.weights
 			}
 			l.asked.Store(true)
 			l.orders <- o // it has room, since a worker has one task at a time
@@ -118,6 +119,10 @@ func (c *cluster) await(ctx context.Context) error {
 func (c *cluster) handle(e event) {
 	switch l := e.link; {
 	case e.result != nil:
+		if l.weights != nil {
+			l.weights.users--
+			l.weights = nil
+		}
 		c.noteReturn(l, func() {
 			if c.schedule.Answer(l.id, time.Duration(e.result.GetComputeNanoseconds()), c.now()) {
 				c.cpu.Add(c.total, l.sum)

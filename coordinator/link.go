@@ -33,12 +33,14 @@ type link struct {
 	sum   *nn.Sum
 	parts wire.Assembly
 
-	weightsStep int // of the weights last sent; the step loop's
+	// These are the step loop's.
+	weightsStep int       // of the weights last sent
+	weights     *snapshot // those on their way, until the result shows that they came
 }
 
 type order struct {
 	task    *pb.Task
-	weights *snapshot // nil if the worker has them
+	weights []float32 // nil if the worker has them
 }
 
 // Train serves one worker until it leaves, breaks the protocol, or is lost.
@@ -72,8 +74,10 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 
 // receive returns how the worker went.
 func (l *link) receive() (departure string) {
+	m := new(pb.TrainRequest)
+	in := wire.Incoming{Message: m, Place: l.place}
 	for {
-		m, err := l.stream.Recv()
+		err := l.stream.RecvMsg(in)
 		switch code := status.Code(err); {
 		case err == nil && m.GetLeaving() != nil:
 			return "has left"
@@ -91,21 +95,25 @@ func (l *link) receive() (departure string) {
 
 var errOutOfTurn = errors.New("it came out of turn")
 
+func (l *link) place(length int) ([]byte, error) {
+	if !l.asked.Load() {
+		return nil, errOutOfTurn
+	}
+	return l.parts.Place(length)
+}
+
 func (l *link) accept(m *pb.TrainRequest) error {
 	result := m.GetResult()
 	switch {
-	case m.GetEvent() == nil && len(m.GetSum()) == 0:
+	case m.GetEvent() == nil:
 		return nil
 	case m.GetReady() != nil && l.sum == nil && closed(l.offered):
 		l.sum = l.job.Network.NewSum()
 		l.parts.Vector = wire.Bytes(l.sum.Values)
 		l.post(event{link: l})
 		return nil
-	case !l.asked.Load() || m.GetEvent() != nil && result == nil:
+	case result == nil || !l.asked.Load():
 		return errOutOfTurn
-	}
-	if err := l.parts.Add(m.GetSum()); err != nil || result == nil {
-		return err
 	}
 	if l.parts.Finish() != nil || len(result.GetPeaks()) != len(l.sum.Peaks) {
 		return wire.ErrLength
@@ -134,22 +142,7 @@ func (l *link) send(done <-chan struct{}) {
 		case <-offered:
 			offered, err = nil, l.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: l.job.Encode()}})
 		case o := <-l.orders:
-			err = l.sendOrder(o)
+			err = wire.Send(l.stream, wire.Bytes(o.weights), &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: o.task}})
 		}
 	}
-}
-
-func (l *link) sendOrder(o order) error {
-	var weights []byte
-	if o.weights != nil {
-		defer o.weights.release()
-		weights = wire.Bytes(o.weights.weights)
-	}
-	return wire.Send(weights, func(part []byte, last bool) error {
-		m := &pb.TrainResponse{Weights: part}
-		if last {
-			m.Event = &pb.TrainResponse_Task{Task: o.task}
-		}
-		return l.stream.Send(m)
-	})
 }

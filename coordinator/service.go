@@ -101,5 +101,5 @@ func (s *service) Rows(request *pb.RowsRequest, stream pb.CoordinatorService_Row
 			cells = append(cells, shard.Row(int(row))...)
 		}
 	}
-	return wire.Send(wire.Bytes(cells), func(part []byte, _ bool) error { return stream.Send(&pb.RowsResponse{Cells: part}) })
+	return wire.Send(stream, wire.Bytes(cells), &pb.RowsResponse{})
 }

@@ -24,12 +24,8 @@ func (s *session) fetcher(run *wire.Run) Fetch {
 		examples := &nn.Examples{Numbers: run.Numbers, Categories: run.Categories}
 		examples.Cells = make([]float32, count*examples.Width())
 		cells := wire.Assembly{Vector: wire.Bytes(examples.Cells)}
-		for err == nil {
-			var m *pb.RowsResponse
-			if m, err = stream.Recv(); err == nil {
-				s.alive()
-				err = cells.Add(m.GetCells())
-			}
+		for in := (wire.Incoming{Message: new(pb.RowsResponse), Place: cells.Place}); err == nil; s.alive() {
+			err = stream.RecvMsg(in)
 		}
 		if !errors.Is(err, io.EOF) {
 			return nil, err

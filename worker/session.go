@@ -101,11 +101,18 @@ func every(ctx context.Context, f func()) {
 	}
 }
 
-// send drops its error, since Recv gives the true cause of a broken stream.
-func (s *session) send(m *pb.TrainRequest) {
+// SendMsg is for wire.Send.
+func (s *session) SendMsg(m any) error {
+	s.send(m)
+	s.alive() // flow control let a part through
+	return nil
+}
+
+// send drops its error, since receiving gives the true cause of a broken stream.
+func (s *session) send(m any) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	_ = s.stream.Send(m)
+	_ = s.stream.SendMsg(m)
 }
 
 func (s *session) converse(ctx, stop context.Context) (err error) {
@@ -124,18 +131,15 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{}}})
 	})()
 
-	for err == nil {
-		var m *pb.TrainResponse
-		if m, err = s.stream.Recv(); err != nil {
+	m := new(pb.TrainResponse)
+	for in := (wire.Incoming{Message: m, Place: s.weights.Place}); err == nil; {
+		if err = s.stream.RecvMsg(in); err != nil {
 			break
 		}
 		s.quiet.Store(0)
 		if !s.served {
 			s.served = true
 			s.log.Printf("Joined the coordinator at %v, with %s on %s kernels.", s.address.Addr(), console.Count(s.cpu.Threads(), "thread"), s.cpu.Kernels())
-		}
-		if err = s.weights.Add(m.GetWeights()); err != nil {
-			break
 		}
 		switch event := m.GetEvent().(type) {
 		case *pb.TrainResponse_Run:
@@ -195,16 +199,7 @@ func (s *session) perform(ctx context.Context, task *pb.Task) error {
 	start := time.Now()
 	s.busy(func() { s.computer.Gradient(s.sum, &s.state) })
 	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(time.Since(start))}
-
-	return wire.Send(wire.Bytes(s.sum.Values), func(part []byte, last bool) error {
-		m := &pb.TrainRequest{Sum: part}
-		if last {
-			m.Event = &pb.TrainRequest_Result{Result: result}
-		}
-		s.send(m)
-		s.alive()
-		return nil
-	})
+	return wire.Send(s, wire.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
 }
 
 // alive notes progress that only a living coordinator allows.

@@ -5,6 +5,8 @@ package wire
 import (
 	"errors"
 	"unsafe"
+
+	"google.golang.org/protobuf/proto"
 )
 
 // partBytes keeps far below gRPC's 4 MiB limit on a message, and lets heartbeats through on a slow link.
@@ -15,14 +17,18 @@ func Bytes[T float32 | float64 | int32](vector []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(vector))), len(vector)*int(unsafe.Sizeof(T(0))))
 }
 
-// Send calls send for each part of a vector, or once if the vector is empty.
-func Send(vector []byte, send func(part []byte, last bool) error) error {
+// A Sender is a gRPC stream.
+type Sender interface{ SendMsg(any) error }
+
+// Send sends a vector in parts, the last of them in the message last. The
+// vector must not change until the peer has answered.
+func Send(stream Sender, vector []byte, last proto.Message) error {
 	for ; len(vector) > partBytes; vector = vector[partBytes:] {
-		if err := send(vector[:partBytes], false); err != nil {
+		if err := stream.SendMsg(Outgoing{Part: vector[:partBytes]}); err != nil {
 			return err
 		}
 	}
-	return send(vector, true)
+	return stream.SendMsg(Outgoing{last, vector})
 }
 
 // ErrLength reports a vector that is not the length that the run gives it.
@@ -34,13 +40,13 @@ type Assembly struct {
 	filled int
 }
 
-// Add appends a part.
-func (a *Assembly) Add(part []byte) error {
-	if len(part) > len(a.Vector)-a.filled {
-		return ErrLength
+// Place returns where the next part goes.
+func (a *Assembly) Place(length int) ([]byte, error) {
+	if length > len(a.Vector)-a.filled {
+		return nil, ErrLength
 	}
-	a.filled += copy(a.Vector[a.filled:], part)
-	return nil
+	a.filled += length
+	return a.Vector[a.filled-length : a.filled], nil
 }
 
 // Started reports whether any of the vector has come.

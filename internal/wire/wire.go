@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/lockstep-train/lockstep/internal/token"
@@ -22,7 +21,7 @@ const (
 	// windows are set, for setting one leaves the other at 64 KiB.
 	window = 16 << 20
 
-	// buffer takes a whole part in one system call.
+	// buffer takes a whole part in one system call. Reads are buffered below TLS, and need not be again above it.
 	buffer = partBytes + 4096
 
 	// A worker that is silent this long is disconnected to free its buffers. It can join again.
@@ -32,20 +31,22 @@ const (
 // NewServer returns the coordinator's server, which speaks only to holders of the token.
 func NewServer(t token.Token) *grpc.Server {
 	return grpc.NewServer(
-		grpc.Creds(credentials.NewTLS(t.CoordinatorTLS())),
+		grpc.Creds(newCredentials(t.CoordinatorTLS())),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: abandonAfter / 2, Timeout: abandonAfter / 2}),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
-		grpc.WriteBufferSize(buffer),
+		grpc.WriteBufferSize(buffer), grpc.ReadBufferSize(0),
+		grpc.ForceServerCodecV2(codec{}),
 	)
 }
 
 // Dial returns a worker's connection, which speaks only to a holder of the token.
 func Dial(t token.Token, address string) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+address,
-		grpc.WithTransportCredentials(credentials.NewTLS(t.WorkerTLS())),
+		grpc.WithTransportCredentials(newCredentials(t.WorkerTLS())),
 		grpc.WithNoProxy(), // gossip reached it directly
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
-		grpc.WithWriteBufferSize(buffer),
+		grpc.WithWriteBufferSize(buffer), grpc.WithReadBufferSize(0),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})),
 	)
 }

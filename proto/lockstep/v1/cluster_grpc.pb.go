@@ -30,7 +30,8 @@ const (
 // CoordinatorService is dialled by workers, over mutual TLS.
 //
 // Vectors travel as little-endian 32-bit values, cut into parts that are sent in
-// order. Their lengths follow from the Run.
+// order. A part is always field 1, and must come first in its message. The
+// vectors' lengths follow from the Run.
 type CoordinatorServiceClient interface {
 	// Train lasts as long as the worker takes part:
 	//
@@ -92,7 +93,8 @@ type CoordinatorService_RowsClient = grpc.ServerStreamingClient[RowsResponse]
 // CoordinatorService is dialled by workers, over mutual TLS.
 //
 // Vectors travel as little-endian 32-bit values, cut into parts that are sent in
-// order. Their lengths follow from the Run.
+// order. A part is always field 1, and must come first in its message. The
+// vectors' lengths follow from the Run.
 type CoordinatorServiceServer interface {
 	// Train lasts as long as the worker takes part:
 	//
