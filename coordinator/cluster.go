@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"net"
 	"slices"
 	"time"
 
@@ -36,9 +35,9 @@ type cluster struct {
 	staff     int // the present workers, as last announced
 }
 
-func newCluster(t token.Token, node *gossip.Node, listener net.Listener, cpu *nn.CPU, log *console.Console) *cluster {
+func newCluster(t token.Token, p ports, cpu *nn.CPU, log *console.Console) *cluster {
 	return &cluster{
-		service: serve(t, listener, log), node: node, cpu: cpu,
+		service: serve(t, p.rpc, log), node: p.node, cpu: cpu,
 		links: map[schedule.ID]*link{}, epoch: time.Now(), ticker: time.NewTicker(wire.Heartbeat / 2),
 	}
 }
@@ -52,7 +51,7 @@ func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
 		c.log.Printf("Waiting for %s.", console.Count(workers, "worker"))
 	}
 	for c.schedule.Present() < workers {
-		if c.private {
+		if c.spawned != nil { // one that has died will never come
 			workers = min(workers, max(c.spawned.Running(), 1))
 		}
 		if err := c.await(ctx); err != nil {
@@ -65,12 +64,12 @@ func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
 	return nil
 }
 
-func (c *cluster) sum(ctx context.Context, state *nn.State, p *progress) (*nn.Sum, error) {
+func (c *cluster) sum(ctx context.Context, state *nn.State, staffed func(int)) (*nn.Sum, error) {
 	c.schedule.Begin()
 	clear(c.total.Values)
 	clear(c.total.Peaks)
 	for !c.schedule.Done() {
-		c.announce(p)
+		c.announce(staffed)
 		for _, a := range c.schedule.Assign(c.now()) {
 			l := c.links[a.Worker]
 			o := order{task: &pb.Task{Step: uint64(state.Step), Shards: wire.Convert[uint32](a.Shards), Scales: slices.Clone(state.Scales)}}
@@ -89,10 +88,10 @@ func (c *cluster) sum(ctx context.Context, state *nn.State, p *progress) (*nn.Su
 }
 
 // announce reports a change in the number of workers.
-func (c *cluster) announce(p *progress) {
+func (c *cluster) announce(staffed func(int)) {
 	before, shards := c.staff, c.job.Plan.Shards
 	c.staff = c.schedule.Present()
-	p.staffed(c.staff)
+	staffed(c.staff)
 	switch {
 	case c.staff == 0 && before > 0:
 		c.log.Printf("No worker is left. Waiting for one to join or recover.")
@@ -165,17 +164,20 @@ func (c *cluster) tick() error {
 
 // close tells the workers if the run is over for good. Otherwise they wait for a coordinator to resume it.
 func (c *cluster) close(outcome error) {
+	defer c.node.Close()
 	c.ticker.Stop()
-	c.node.Close()
 	if c.spawned != nil {
 		c.spawned.Stop()
 	}
-	switch {
-	case outcome == nil:
-		c.stop(&pb.End{})
-	case errors.Is(outcome, nn.ErrDiverged):
-		c.stop(&pb.End{Failure: nn.ErrDiverged.Error()})
-	default:
-		c.stop(nil)
+	var end *pb.End
+	if outcome == nil {
+		end = &pb.End{}
+	} else if errors.Is(outcome, nn.ErrDiverged) {
+		end = &pb.End{Failure: nn.ErrDiverged.Error()}
 	}
+	var linger time.Duration
+	if end != nil && c.spawned == nil {
+		linger = 3*wire.RetryEvery - c.now() // so that waiting workers hear of the end of a very short run
+	}
+	c.stop(end, linger)
 }

@@ -1,14 +1,15 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"runtime"
 	"strings"
 
-	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
@@ -19,42 +20,42 @@ import (
 
 // listen opens the cluster to workers, and either starts them or says how to.
 func listen(ctx context.Context, o *Options, cpu *nn.CPU, log *console.Console) (*cluster, error) {
-	// Spawned workers on loopback need no token that anyone else could know.
-	private := o.Spawn && o.Listen == gossip.Address{}
-	t, fallback := token.Random(), netip.AddrPortFrom(gossip.Loopback, 0)
+	fallback := netip.AddrPortFrom(netip.IPv4Unspecified(), gossip.DefaultPort)
+	here := o.Spawn && o.Listen == gossip.Address{}
+	if here {
+		fallback = netip.AddrPortFrom(gossip.Loopback, 0)
+	}
+	// Spawned workers on loopback need no token that outlasts the run.
+	t, private := token.Random(), here && o.TokenFile == "" && os.Getenv(token.Variable) == ""
 	if !private {
 		var err error
 		if t, err = token.LoadOrCreate(o.TokenFile); err != nil {
 			return nil, err
 		}
-		fallback = netip.AddrPortFrom(netip.IPv4Unspecified(), gossip.DefaultPort)
 	}
 	bind, public, err := gossip.Endpoints(ctx, o.Listen, o.Advertise, fallback, gossip.Outward)
 	if err != nil {
 		return nil, fault.Inputf("%w", err)
 	}
-	if private {
-		public = bind
-	}
-	node, listener, err := openPorts(t, bind, public)
+	ports, err := openPorts(t, bind, public)
 	if err != nil {
 		return nil, fault.Inputf("cannot listen on ports %d and %d of %v; is another coordinator there? --listen chooses others.\n%w", bind.Port(), bind.Port()+1, bind.Addr(), err)
 	}
-	c := newCluster(t, node, listener, cpu, log)
+	c := newCluster(t, ports, cpu, log)
 	if !private {
-		invite(log, o, t, bind, public)
+		invite(log, o, t, ports.bind, ports.public)
 	}
 	if o.Spawn {
-		join := listener.Addr().(*net.TCPAddr).AddrPort()
+		join := ports.bind
 		if join.Addr().IsUnspecified() {
 			join = netip.AddrPortFrom(gossip.Loopback, join.Port())
 		}
-		each := cli.CPU{Threads: o.CPU.Threads, Kernels: o.CPU.Kernels}
+		each := o.CPU
 		if each.Threads == 0 {
 			each.Threads = max(1, runtime.GOMAXPROCS(0)/o.Workers)
 		}
 		c.private = private
-		if c.spawned, err = spawn.Start(o.Workers, netip.AddrPortFrom(join.Addr(), join.Port()-1).String(), t, each); err != nil {
+		if c.spawned, err = spawn.Start(o.Workers, join.String(), t, each); err != nil {
 			c.close(err)
 			return nil, fmt.Errorf("--spawn: %w", err)
 		}
@@ -62,27 +63,32 @@ func listen(ctx context.Context, o *Options, cpu *nn.CPU, log *console.Console) 
 	return c, nil
 }
 
+// ports are a coordinator's two, and the gossip port's addresses.
+type ports struct {
+	node         *gossip.Node
+	rpc          net.Listener
+	bind, public netip.AddrPort
+}
+
 // openPorts takes the gRPC port and the gossip port before it. If any port will
 // do, it tries several, since the one before a free port may be taken.
-func openPorts(t token.Token, bind, public netip.AddrPort) (node *gossip.Node, listener net.Listener, err error) {
+func openPorts(t token.Token, bind, public netip.AddrPort) (p ports, err error) {
 	address, tries := gossip.RPCAddress(bind), 1
 	if bind.Port() == 0 {
 		address, tries = bind, 20
 	}
 	for range tries {
-		if listener, err = net.Listen("tcp", address.String()); err != nil {
+		if p.rpc, err = net.Listen("tcp", address.String()); err != nil {
 			break
 		}
-		bind = netip.AddrPortFrom(bind.Addr(), uint16(listener.Addr().(*net.TCPAddr).Port-1))
-		if address.Port() == 0 {
-			public = bind
-		}
-		if node, err = gossip.Coordinate(t, bind, public); err == nil {
+		port := uint16(p.rpc.Addr().(*net.TCPAddr).Port - 1)
+		p.bind, p.public = netip.AddrPortFrom(bind.Addr(), port), netip.AddrPortFrom(public.Addr(), cmp.Or(public.Port(), port))
+		if p.node, err = gossip.Coordinate(t, p.bind, p.public); err == nil {
 			break
 		}
-		_ = listener.Close() // it has served nobody
+		_ = p.rpc.Close() // it has served nobody
 	}
-	return node, listener, err
+	return p, err
 }
 
 // invite says how to join, and how to bring the token without showing it.

@@ -30,11 +30,11 @@ func (l *local) gather(_ context.Context, j *job, _ int) (err error) {
 	return nil
 }
 
-func (l *local) sum(ctx context.Context, state *nn.State, p *progress) (*nn.Sum, error) {
+func (l *local) sum(ctx context.Context, state *nn.State, staffed func(int)) (*nn.Sum, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	p.staffed(1)
+	staffed(1)
 	err := l.computer.Gather(ctx, state.Step, l.shards, nil)
 	l.computer.Gradient(l.total, state)
 	return l.total, err

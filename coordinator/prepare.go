@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -9,10 +8,10 @@ import (
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/features"
-	"github.com/lockstep-train/lockstep/internal/random"
 	"github.com/lockstep-train/lockstep/internal/recipe"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/shard"
+	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
@@ -46,13 +45,14 @@ func prepare(path string, s *recipe.Settings, log *console.Console) (*job, error
 	} else if len(labelled) < t.Rows {
 		log.Printf("Left out %s with no %q.", console.Count(t.Rows-len(labelled), "row"), column.Name)
 	}
-	training, held := split(labelled, s)
+	inferTask(column, s, log)
+	training, held := holdOut(t, labelled, s, log)
 	target, err := fitTarget(column, labelled, training, s, log)
 	if err != nil {
 		return nil, err
 	}
 
-	s.Complete(len(training))
+	s.Complete(len(training), t.Columns[1:])
 	fitted, err := features.Fit(t.Columns[1:], training, target, s.Features)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func prepare(path string, s *recipe.Settings, log *console.Console) (*job, error
 	}
 	j.Run = &wire.Run{
 		ID: j.identity.ID(), Network: net, Objective: s.Objective,
-		Plan: shard.NewPlan(len(training), s.Batch, s.Objective.Seed), Numbers: shape.Numbers, Categories: shape.Categories,
+		Plan: shard.NewPlan(len(training), s.Batch, s.Objective.Seed), Layout: shape.Layout,
 	}
 	j.steps = s.Epochs * j.Plan.StepsPerEpoch()
 	log.Printf("Training on %s and holding out %d; %s and %s make %s.", console.Count(len(training), "row"), len(held),
@@ -85,24 +85,7 @@ func prepare(path string, s *recipe.Settings, log *console.Console) (*job, error
 	return j, j.encode(t, fitted.Binding, training)
 }
 
-// split keeps the file's order on both sides, and at least one row for training.
-func split(rows []int32, s *recipe.Settings) (training, held []int32) {
-	count := min(int(math.Round(s.Holdout*float64(len(rows)))), len(rows)-1)
-	if s.Split == "last" {
-		return rows[:len(rows)-count], rows[len(rows)-count:]
-	}
-	stream := random.New(s.Objective.Seed, random.Holdout)
-	for i, row := range rows {
-		if stream.Below(len(rows)-i) < count-len(held) {
-			held = append(held, row)
-		} else {
-			training = append(training, row)
-		}
-	}
-	return training, held
-}
-
-func fitTarget(column *table.Column, labelled, training []int32, s *recipe.Settings, log *console.Console) (features.Target, error) {
+func inferTask(column *table.Column, s *recipe.Settings, log *console.Console) {
 	inferred := ""
 	if s.Task == "" {
 		s.Task, inferred = "regress", " (inferred; --task changes it)"
@@ -110,23 +93,41 @@ func fitTarget(column *table.Column, labelled, training []int32, s *recipe.Setti
 			s.Task = "classify"
 		}
 	}
+	log.Printf("Task: %s %q%s.", s.Task, column.Name, inferred)
+}
+
+func holdOut(t *table.Table, labelled []int32, s *recipe.Settings, log *console.Console) (training, held []int32) {
+	var classes *table.Column
+	if s.Task == "classify" {
+		classes = t.Columns[0]
+	}
+	sides := split.Last(labelled, s.Holdout)
+	if s.Split == "random" {
+		sides = split.Random(labelled, s.Holdout, s.Objective.Seed, t.Columns[1:], classes)
+	}
+	if sides.Duplicates > 0 {
+		log.Printf("Found %s, each held out only with its twins.", console.Count(sides.Duplicates, "duplicate row"))
+	}
+	return sides.Training, sides.Held
+}
+
+func fitTarget(column *table.Column, labelled, training []int32, s *recipe.Settings, log *console.Console) (features.Target, error) {
 	if s.Task == "regress" {
 		if s.Positive != "" {
-			return features.Target{}, fault.Inputf("--positive needs classes, and the task is regress%s", inferred)
+			return features.Target{}, fault.Inputf("--positive needs classes: give --task classify, or leave it out")
 		}
-		log.Printf("Task: regress on %q%s.", column.Name, inferred)
 		return features.FitAmounts(column, training)
 	}
 	target, err := features.FitClasses(column, labelled, training, s.Positive)
-	if err != nil {
-		return target, err
-	}
-	log.Printf("Task: classify %q into %d classes%s.", column.Name, len(target.Classes), inferred)
-	if len(target.Classes) == 2 {
+	switch {
+	case err != nil:
+	case len(target.Classes) == 2:
 		s.Positive = target.Classes[target.Positive]
-		log.Printf("The positive class is %q, %.1f%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
+		log.Printf("Of its 2 classes the positive one is %q, with %.1f%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
+	default:
+		log.Printf("It has %d classes.", len(target.Classes))
 	}
-	return target, nil
+	return target, err
 }
 
 // encode fills the shards and the held-out rows. It walks the columns in order

@@ -66,10 +66,11 @@ func (s *service) offer(j *job) {
 // farewell is how long workers get to hear that the run has ended. A frozen one must not hold up the exit.
 const farewell = time.Second
 
-// stop sends every worker end, unless that is nil, and closes the port.
-func (s *service) stop(end *pb.End) {
+// stop sends every worker end, unless that is nil, and closes the port after linger.
+func (s *service) stop(end *pb.End, linger time.Duration) {
 	s.end = end
 	close(s.stopping)
+	time.Sleep(linger)
 	if end == nil {
 		s.server.Stop()
 		return

@@ -15,8 +15,8 @@ type crew interface {
 	gather(ctx context.Context, j *job, workers int) error
 
 	// sum returns the gradient of all shards at the state's step, which is valid
-	// until the next call. It tells p how many workers there are.
-	sum(ctx context.Context, state *nn.State, p *progress) (*nn.Sum, error)
+	// until the next call. It tells staffed how many workers there are.
+	sum(ctx context.Context, state *nn.State, staffed func(workers int)) (*nn.Sum, error)
 
 	// close takes the run's outcome.
 	close(outcome error)
@@ -29,11 +29,12 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 		return err
 	}
 	saver := newSaver(r.dir, r.Network, r.options.CheckpointEvery)
+	staffed := p.staffed
 	optimizer := nn.NewOptimizer(r.Network, r.settings.Rule, r.cpu)
 
 	for began := time.Now(); r.Step < r.steps && err == nil; {
 		var sum *nn.Sum
-		if sum, err = workers.sum(ctx, r.State, p); err != nil {
+		if sum, err = workers.sum(ctx, r.State, staffed); err != nil {
 			break
 		}
 		var loss float64

@@ -21,7 +21,8 @@ func (m *Model) Summary() string {
 	lines := []string{"column\ttype\tencoding"}
 	flag := map[bool]string{true: "; flagged when missing"}
 	for _, n := range m.Encoding.Numbers {
-		lines = append(lines, fmt.Sprintf("%s\tnumber\tcenter %.6g, scale %.6g, fill %.6g%s", console.Printable(n.Name), n.Center, n.Scale, n.Fill, flag[n.Flag]))
+		lines = append(lines, fmt.Sprintf("%s\tnumber\tcenter %.6g, scale %.6g, fill %.6g, %s%s",
+			console.Printable(n.Name), n.Center, n.Scale, n.Fill, console.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag]))
 	}
 	for _, c := range m.Encoding.Categories {
 		lines = append(lines, fmt.Sprintf("%s\tcategory\tone-hot of %s%s", console.Printable(c.Name), some(c.Values), flag[c.Flag]))

@@ -48,6 +48,7 @@ func againstPeak(b *testing.B, net *Network, blocks []Block, cpu *CPU, work func
 		products := min(2+i, 3) // forward, gradient, and backward but for the first layer
 		flops += float64(2 * products * rows * l.Weight.Rows * l.Weight.Columns)
 	}
+	work() // the first step finds its scales and its memory
 	for b.Loop() {
 		start := time.Now()
 		work()

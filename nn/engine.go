@@ -36,9 +36,6 @@ const (
 
 	// stripUnits is a multiple of a tile's 6 rows and a vector's 16.
 	stripUnits = 48
-
-	// tapePanels is a thread's share of a tape. 128 rows pay for the threads' meetings and still stay in cache.
-	tapePanels = 8
 )
 
 // NewEngine returns an engine, or the error of [Objective.Check].
@@ -95,7 +92,7 @@ func (e *Engine) divideRows(blocks []Block) {
 	for i := range e.strips {
 		e.prepareJob(0, i)
 	}
-	e.group(blocks, tapePanels, e.cpu.Threads())
+	e.group(blocks, passPanels, e.cpu.Threads())
 	e.cpu.team.Run(len(e.groups), e.jobs.group)
 	for _, values := range e.sums {
 		e.kernels.AddInts(len(values)/lanes, e.sum.Values, values)
@@ -106,11 +103,11 @@ func (e *Engine) divideRows(blocks []Block) {
 func (e *Engine) divideStrips(blocks []Block) {
 	threads := e.cpu.Threads()
 	e.cpu.team.Run(len(e.strips), e.jobs.prepare)
-	e.group(blocks, tapePanels*threads, 1)
+	e.group(blocks, passPanels*threads, 1)
 	for _, group := range e.groups {
 		e.tapes[0].load(group)
 		panels := len(e.tapes[0].spans)
-		e.chunk = min(passPanels(e.net), (panels+threads-1)/threads)
+		e.chunk = min(passPanels, (panels+threads-1)/threads)
 		e.cpu.team.Run((panels+e.chunk-1)/e.chunk, e.jobs.propagate)
 		e.cpu.team.Run(len(e.strips), e.jobs.accumulate)
 	}
@@ -144,10 +141,10 @@ func (e *Engine) prepareJob(_, task int) {
 }
 
 func (e *Engine) groupJob(thread, task int) {
-	p, t, chunk := e.passes[thread], e.tapes[thread], passPanels(e.net)
+	p, t := e.passes[thread], e.tapes[thread]
 	t.load(e.groups[task])
-	for first := 0; first < len(t.spans); first += chunk {
-		e.propagate(p, t, first, chunk)
+	for first := 0; first < len(t.spans); first += passPanels {
+		e.propagate(p, t, first, passPanels)
 	}
 	for _, s := range e.strips {
 		e.accumulate(t, s, e.sums[thread], p.peaks)

@@ -27,7 +27,7 @@ func Example() {
 		optimizer := nn.NewOptimizer(net, nn.Rule{Method: nn.SGD, Momentum: 0.9}, cpu)
 		state := net.NewState(net.Initialize(nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1}, 1), nn.SGD)
 
-		examples := &nn.Examples{Numbers: net.Inputs(), Cells: slices.Concat(truthTable...)}
+		examples := &nn.Examples{Layout: nn.Layout{Numbers: net.Inputs()}, Cells: slices.Concat(truthTable...)}
 		blocks := []nn.Block{{Examples: examples, Rows: []int32{0, 1, 2, 3}[:examples.Len()]}}
 		for sum := net.NewSum(); state.Step < 2000; {
 			engine.Gradient(sum, state, blocks)

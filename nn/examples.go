@@ -1,23 +1,47 @@
 package nn
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
-// Examples are rows in compact form. Each row is Numbers inputs, which come
-// first among the network's; then Categories indexes of further inputs that are
-// 1, or -1 for none, while all the others are 0; then the target.
+// A Layout says how a row's cells stand for a network's inputs. The kinds of
+// cell come in this order, among the cells and the inputs, and then the target.
+type Layout struct {
+	// Numbers are inputs as they are.
+	Numbers int
+
+	// Each ramp is this many inputs, which a cell x, from 0 to that many, fills
+	// from the left: input i is x-i, held within 0 and 1.
+	Ramps []int
+
+	// Categories are indexes of further inputs that are 1, or -1 for none, while all the others are 0.
+	Categories int
+}
+
+// Examples are rows in compact form.
 //
 // A network with one output is trained towards the target itself. For one with
 // more, the target is the index of the output that should be 1.
 type Examples struct {
-	Numbers, Categories int
-	Cells               []float32
+	Layout
+	Cells []float32
 }
 
 // MaxIndex is the largest input or class that a cell can name exactly.
 const MaxIndex = 1 << 24
 
 // Width returns the number of cells in a row.
-func (e *Examples) Width() int { return e.Numbers + e.Categories + 1 }
+func (l *Layout) Width() int { return l.Numbers + len(l.Ramps) + l.Categories + 1 }
+
+// Dense counts the inputs of the numbers and the ramps.
+func (l *Layout) Dense() int {
+	inputs := l.Numbers
+	for _, width := range l.Ramps {
+		inputs += width
+	}
+	return inputs
+}
 
 // Len returns the number of rows.
 func (e *Examples) Len() int { return len(e.Cells) / e.Width() }
@@ -25,11 +49,23 @@ func (e *Examples) Len() int { return len(e.Cells) / e.Width() }
 // Row returns one row's cells.
 func (e *Examples) Row(i int) []float32 { return e.Cells[i*e.Width():][:e.Width()] }
 
+// MaxRamp is the most inputs in a ramp.
+const MaxRamp = 256
+
+var ones = slices.Repeat([]float32{1}, MaxRamp)
+
 // Expand writes a row's inputs over zeros and returns its target.
 func (e *Examples) Expand(inputs []float32, i int) (target float32) {
 	row := e.Row(i)
 	copy(inputs, row[:e.Numbers])
-	for _, hot := range row[e.Numbers : len(row)-1] {
+	rest := inputs[e.Numbers:]
+	for j, width := range e.Ramps {
+		x := row[e.Numbers+j]
+		full := min(max(int(x), 0), width-1)
+		copy(rest, ones[:full])
+		rest[full], rest = x-float32(full), rest[width:]
+	}
+	for _, hot := range row[len(row)-1-e.Categories : len(row)-1] {
 		if hot >= 0 {
 			inputs[int(hot)] = 1
 		}
@@ -37,13 +73,18 @@ func (e *Examples) Expand(inputs []float32, i int) (target float32) {
 	return row[len(row)-1]
 }
 
+// Fits reports whether a network has room for the layout's inputs.
+func (l *Layout) Fits(net *Network) bool {
+	return l.Dense()+l.Categories <= net.Inputs() && !slices.ContainsFunc(l.Ramps, func(width int) bool { return width < 1 || width > MaxRamp })
+}
+
 // Check reports a row that names an input or class that the network lacks, on which an Engine would panic.
 func (e *Examples) Check(net *Network) error {
 	for i := range e.Len() {
 		row := e.Row(i)
 		class := row[len(row)-1]
-		fits := e.Numbers <= net.Inputs() && (net.Outputs() == 1 || class >= 0 && class < float32(net.Outputs()))
-		for _, hot := range row[e.Numbers : len(row)-1] {
+		fits := net.Outputs() == 1 || class >= 0 && class < float32(net.Outputs())
+		for _, hot := range row[len(row)-1-e.Categories : len(row)-1] {
 			fits = fits && hot < float32(net.Inputs())
 		}
 		if !fits {

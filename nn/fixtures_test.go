@@ -25,7 +25,7 @@ func testCPU(t testing.TB, threads int, kernels string) *CPU {
 
 // randomExamples gives the network's last hot inputs to one category, which is sometimes missing.
 func randomExamples(r *rand.Rand, net *Network, hot, rows int) *Examples {
-	e := &Examples{Numbers: net.Inputs() - hot, Categories: min(hot, 1)}
+	e := &Examples{Layout: Layout{Numbers: net.Inputs() - hot, Categories: min(hot, 1)}}
 	for range rows {
 		for range e.Numbers {
 			e.Cells = append(e.Cells, float32(r.NormFloat64()))

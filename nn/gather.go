@@ -33,7 +33,7 @@ func (e *Engine) gather(p *pass, panel int, s span) {
 	}
 
 	weights := (*[lanes]float32)(p.weights[panel*lanes:])
-	*weights = [lanes]float32{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}
+	*weights = [lanes]float32(ones)
 	clear(weights[len(rows):])
 
 	if e.objective.Dropout > 0 {

@@ -247,7 +247,7 @@ func TestScalesFollowTheDataWithOneRepeat(t *testing.T) {
 		repeats int
 	}{{1, 1}, {2, 0}, {1e6, 1}, {0, 0}, {1e6, 0}, {1e-6, 1}} {
 		// Every block is at the peak, which is the worst case for overflow.
-		examples := &Examples{Numbers: 1, Cells: []float32{1, c.target}}
+		examples := &Examples{Layout: Layout{Numbers: 1}, Cells: []float32{1, c.target}}
 		tr.repeats = 0
 		must(tr.step(cut(examples, make([]int, 256), 1), 0))
 		if got := -tr.state.Moments[0][0]; tr.repeats != c.repeats || math.Abs(float64(got-c.target)) > 1e-5*float64(c.target) {

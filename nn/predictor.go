@@ -18,7 +18,7 @@ func NewPredictor(net *Network, weights []float32, cpu *CPU) *Predictor {
 // and no row's outputs depend on another row.
 func (pr *Predictor) Predict(examples *Examples) []float32 {
 	e, rows := pr.engine, examples.Len()
-	width, chunk := e.net.Outputs(), passPanels(e.net)*lanes
+	width, chunk := e.net.Outputs(), passPanels*lanes
 	outputs := make([]float32, rows*width)
 	e.cpu.team.Run((rows+chunk-1)/chunk, func(thread, task int) {
 		p, first := e.passes[thread], task*chunk

@@ -42,19 +42,11 @@ type pass struct {
 	peaks   []uint32
 }
 
-// passPanels is as many panels as keep the widest layer's in a 256 KiB share of
-// the second-level cache, from 4, which fill the widest tile, to 8.
-func passPanels(net *Network) int {
-	for _, width := range net.Widths {
-		if width > 512 {
-			return 4
-		}
-	}
-	return 8
-}
+// passPanels uses each weight for 128 rows while it is in cache. More would push the rows out.
+const passPanels = 8
 
 func newPass(net *Network, dropout bool) *pass {
-	panels := passPanels(net)
+	const panels = passPanels
 	p := &pass{
 		rows:    aligned(lanes * padded(net.Inputs())),
 		targets: newMatrix(net.Outputs(), panels),

@@ -117,7 +117,7 @@ func (c *Computer) fetchSlice(ctx context.Context, step, s int, fetch Fetch) ([]
 	if len(slice) == 0 {
 		return nil, nil
 	}
-	if length*(c.run.Numbers+c.run.Categories) <= smallShard || len(slice) > min(length/2, wire.MaxRowsAsked) {
+	if length*c.run.Layout.Width() <= smallShard || len(slice) > min(length/2, wire.MaxRowsAsked) {
 		err := download()
 		return shard.AppendBlocks(nil, s, h.examples.Load(), slice), err
 	}

@@ -21,7 +21,7 @@ func (s *session) fetcher(run *wire.Run) Fetch {
 		if rows == nil {
 			count = run.Plan.Len(shard)
 		}
-		examples := &nn.Examples{Numbers: run.Numbers, Categories: run.Categories}
+		examples := &nn.Examples{Layout: run.Layout}
 		examples.Cells = make([]float32, count*examples.Width())
 		cells := wire.Assembly{Vector: wire.Bytes(examples.Cells)}
 		for in := (wire.Incoming{Message: new(pb.RowsResponse), Place: cells.Place}); err == nil; s.alive() {

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -39,9 +40,6 @@ func (o *Options) Flags(f *pflag.FlagSet) {
 	f.Var(&o.Advertise, "advertise", "the gossip address to tell other members (default: --listen)")
 	o.CPU.Flags(f)
 }
-
-// retryEvery keeps a restarted coordinator waiting only a moment.
-const retryEvery = 200 * time.Millisecond
 
 type worker struct {
 	Options
@@ -106,7 +104,7 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(retryEvery):
+		case <-time.After(wire.RetryEvery):
 		}
 	}
 }

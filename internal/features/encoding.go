@@ -11,8 +11,8 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// An Encoding's inputs are its numbers, then their missing flags, then each
-// category's values and its missing flag. Its JSON is part of the model format.
+// An Encoding's inputs are its numbers, then their bins, then their missing flags,
+// then each category's values and its missing flag. Its JSON is part of the model format.
 type Encoding struct {
 	Numbers    []Number   `json:"numbers"`
 	Categories []Category `json:"categories"`
@@ -29,6 +29,19 @@ type Number struct {
 	Center float64 `json:"center"`
 	Scale  float64 `json:"scale"`
 	Flag   bool    `json:"missing_flag"`
+
+	// Edges, if any, ascend. Each bin between two is one more input, which rises
+	// from 0 to 1 across it, so that a network can learn a sharp threshold.
+	Edges []float64 `json:"edges,omitempty"`
+}
+
+// position counts the bins below x, with the part of the one that it is in.
+func (n *Number) position(x float64) float64 {
+	above, _ := slices.BinarySearch(n.Edges, x)
+	if above == 0 || above == len(n.Edges) {
+		return float64(max(above-1, 0))
+	}
+	return float64(above-1) + (x-n.Edges[above-1])/(n.Edges[above]-n.Edges[above-1])
 }
 
 // A Category has one input for each of its values. Any other value sets none.
@@ -43,13 +56,17 @@ const largest = 1e15
 
 // Shape returns the width of the network's input, and empty examples of this encoding.
 func (e *Encoding) Shape() (inputs int, examples nn.Examples) {
-	examples = nn.Examples{Numbers: len(e.Numbers), Categories: len(e.Categories)}
+	examples.Numbers = len(e.Numbers)
 	for _, n := range e.Numbers {
-		if inputs++; n.Flag {
-			inputs++
+		if len(n.Edges) > 0 {
+			examples.Ramps = append(examples.Ramps, len(n.Edges)-1)
+		}
+		if n.Flag {
 			examples.Categories++
 		}
 	}
+	inputs = examples.Dense() + examples.Categories
+	examples.Categories += len(e.Categories)
 	for _, c := range e.Categories {
 		inputs += c.inputs()
 	}
@@ -66,7 +83,7 @@ func (c *Category) inputs() int {
 // Check reports an encoding, read from a file, that Fit could not have made.
 func (e *Encoding) Check() error {
 	t := e.Target
-	if slices.ContainsFunc(e.Numbers, func(n Number) bool { return n.Scale <= 0 }) ||
+	if slices.ContainsFunc(e.Numbers, func(n Number) bool { return n.Scale <= 0 || !slices.IsSorted(n.Edges) }) ||
 		slices.ContainsFunc(e.Categories, func(c Category) bool { return !slices.IsSorted(c.Values) }) ||
 		len(t.Classes) == 1 || len(t.Shares) != len(t.Classes) || t.Positive < 0 || t.Positive > 1 {
 		return errors.New("its preprocessing is inconsistent")
@@ -90,12 +107,14 @@ type Binding struct {
 	*Encoding
 	numbers, categories []*table.Column
 	inputs              [][]float32 // for each category, the input of code+1, or -1
+	ramps, dense        int         // as in the layout
 }
 
 // Bind takes the columns that Wants lists.
 func (e *Encoding) Bind(columns []*table.Column) *Binding {
 	b := &Binding{Encoding: e, numbers: columns[:len(e.Numbers)], categories: columns[len(e.Numbers):][:len(e.Categories)]}
-	first, _ := (&Encoding{Numbers: e.Numbers}).Shape()
+	first, numbers := (&Encoding{Numbers: e.Numbers}).Shape()
+	b.ramps, b.dense = len(numbers.Ramps), numbers.Dense()
 	for i, c := range e.Categories {
 		inputs := slices.Repeat([]float32{-1}, 1+len(b.categories[i].Values))
 		if c.Flag {
@@ -113,15 +132,17 @@ func (e *Encoding) Bind(columns []*table.Column) *Binding {
 
 // Encode writes a row's cells, all but the target.
 func (b *Binding) Encode(cells []float32, row int) {
-	at := len(b.Numbers)
+	ramps, hot, flag := cells[len(b.Numbers):], cells[len(b.Numbers)+b.ramps:], b.dense
 	for i := range b.Numbers {
-		n, x, flag := &b.Numbers[i], b.numbers[i].Numbers[row], -1
+		n, x, set := &b.Numbers[i], b.numbers[i].Numbers[row], -1
 		if math.IsNaN(x) {
-			x, flag = n.Fill, at
+			x, set = n.Fill, flag
 		}
 		if n.Flag {
-			cells[at] = float32(flag) // the flags' cells and inputs both follow the numbers
-			at++
+			hot[0], hot, flag = float32(set), hot[1:], flag+1
+		}
+		if len(n.Edges) > 0 {
+			ramps[0], ramps = float32(n.position(x)), ramps[1:]
 		}
 		x = min(max((x-n.Center)/n.Scale, -largest), largest)
 		if b.Clip > 0 {
@@ -131,7 +152,7 @@ func (b *Binding) Encode(cells []float32, row int) {
 		cells[i] = float32(x)
 	}
 	for i, column := range b.categories {
-		cells[at+i] = b.inputs[i][column.Codes[row]+1]
+		hot[i] = b.inputs[i][column.Codes[row]+1]
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 // Options says how to fit. The strings are the values of the flags of the same names.
 type Options struct {
 	Scale, Impute             string
+	Bins                      int
 	MissingFlags, NumericOnly bool
 	Categorical               []string // kept however many values they have
 }
@@ -68,7 +69,7 @@ func Fit(columns []*table.Column, rows []int32, target Target, o Options) (*Fitt
 			f.LeftOut = append(f.LeftOut, fmt.Sprintf("Column %q is left out: %s.", column.Name, r.leftOut))
 		case column.Kind == table.Category:
 			e.Categories, categories = append(e.Categories, r.category), append(categories, column)
-		case !isFinite(r.number.Fill + r.number.Center + r.number.Scale):
+		case !r.number.isFinite():
 			return nil, fault.Inputf("column %q has numbers too large to scale: mend them, or give --ignore", column.Name)
 		default:
 			e.Numbers, numbers = append(e.Numbers, r.number), append(numbers, column)
@@ -85,6 +86,10 @@ func Fit(columns []*table.Column, rows []int32, target Target, o Options) (*Fitt
 }
 
 func isFinite(x float64) bool { return x-x == 0 }
+
+func (n *Number) isFinite() bool {
+	return isFinite(n.Fill+n.Center+n.Scale) && (n.Edges == nil || isFinite(n.Edges[len(n.Edges)-1]-n.Edges[0]))
+}
 
 // uninformative says why a column with this many distinct values teaches nothing, if so.
 func uninformative(distinct int, flagged bool) string {
@@ -110,18 +115,20 @@ func fitNumber(column *table.Column, rows []int32, o Options) (n Number, leftOut
 
 	mean, deviation := moments(x)
 	n.Fill = mean
-	var lower, median, upper float64
-	if o.Impute == "median" || o.Scale == "robust" {
-		lower, median, upper = quartiles(x)
+	if o.Impute == "median" || o.Scale == "robust" || o.Bins > 0 {
+		slices.Sort(x)
 	}
 	if o.Impute == "median" {
-		n.Fill = median
+		n.Fill = quantile(x, 1, 2)
+	}
+	if o.Bins > 0 {
+		n.Edges = edges(x, o.Bins)
 	}
 	switch o.Scale {
 	case "standard":
 		n.Center, n.Scale = mean, cmp.Or(deviation, 1)
 	case "robust":
-		n.Center, n.Scale = median, cmp.Or(upper-lower, deviation, 1)
+		n.Center, n.Scale = quantile(x, 1, 2), cmp.Or(quantile(x, 3, 4)-quantile(x, 1, 4), deviation, 1)
 	case "max":
 		n.Scale = cmp.Or(max(slices.Max(x), -slices.Min(x)), 1)
 	}

@@ -22,8 +22,18 @@ func moments(x []float64) (mean, deviation float64) {
 	return mean, math.Sqrt(squares / n)
 }
 
-// quartiles sorts x and returns the values nearest to its quarter points.
-func quartiles(x []float64) (lower, median, upper float64) {
-	slices.Sort(x)
-	return x[len(x)/4], x[len(x)/2], x[3*len(x)/4]
+// quantile returns the value nearest to i/n of the way through sorted.
+func quantile(sorted []float64, i, n int) float64 {
+	return sorted[min(len(sorted)*i/n, len(sorted)-1)]
+}
+
+// edges cuts sorted values into at most this many bins of equal count. It gives none for one bin, which adds nothing to the number itself.
+func edges(sorted []float64, bins int) (edges []float64) {
+	for i := range bins + 1 {
+		edges = append(edges, quantile(sorted, i, bins))
+	}
+	if edges = slices.Compact(edges); len(edges) < 3 {
+		return nil
+	}
+	return edges
 }

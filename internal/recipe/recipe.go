@@ -5,18 +5,20 @@ import (
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// Complete chooses the settings that were not given, for a number of training rows.
+// Complete chooses the settings that were not given, for a number of training rows and the input columns.
 // docs/options.md tabulates the choices.
-func (s *Settings) Complete(rows int) {
+func (s *Settings) Complete(rows int, columns []*table.Column) {
 	r := plain()
 	if s.Recipe == "tabular" {
-		r = tabular(rows)
+		r = tabular(rows, columns)
 	}
 	choose(s, "scale", &s.Features.Scale, r.scale)
+	choose(s, "bins", &s.Features.Bins, r.bins)
 	choose(s, "impute", &s.Features.Impute, r.impute)
 	choose(s, "missing-flags", &s.Features.MissingFlags, r.missingFlags)
 	choose(s, "hidden", &s.Hidden, r.hidden)
@@ -45,7 +47,7 @@ type recipe struct {
 	scale, impute, schedule           string
 	missingFlags                      bool
 	hidden                            []int
-	batch, epochs                     int
+	bins, batch, epochs               int
 	rate, beta2, dropout, weightDecay float64
 }
 
@@ -54,17 +56,22 @@ func plain() recipe {
 	return recipe{scale: "standard", impute: "mean", schedule: "constant", hidden: []int{128, 128}, batch: 256, epochs: 20, rate: 0.001, beta2: 0.999}
 }
 
-func tabular(rows int) recipe {
+func tabular(rows int, columns []*table.Column) recipe {
 	r := recipe{
-		scale: "robust", impute: "median", missingFlags: true, schedule: "linear", hidden: []int{256, 256, 256},
-		batch: 256, rate: 0.003, beta2: 0.95, dropout: 0.15, weightDecay: 0.1,
+		scale: "robust", impute: "median", missingFlags: true, schedule: "linear", hidden: []int{256, 128},
+		batch: 256, rate: 0.01, beta2: 0.95, dropout: 0.15,
 	}
+	// A bin needs some hundreds of rows to be learned, and all bins together should not dwarf the hidden layers.
+	numbers := len(slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool { return c.Kind != table.Number }))
+	r.bins = min(32, rows/300, 256/max(numbers, 1))
 	// The batch doubles each time the table grows fourfold, as the gradient's noise allows.
 	for size := 50_000; size <= rows && r.batch < 8192; size *= 4 {
 		r.batch *= 2
 	}
 	// A small table needs many passes and a large one overfits after a few, so aim at a number of rows seen.
-	r.epochs = min(max(1_000_000/rows, 4), 100)
+	r.epochs = min(max(700_000/rows, 4), 40)
+	// Decay acts once a step, so a run of any length shrinks its weights about as much in all.
+	r.weightDecay = min(float64(1000*r.batch)/float64(r.epochs*rows), 2)
 	return r
 }
 

@@ -74,18 +74,19 @@ func (s *Settings) networkFlags(f *pflag.FlagSet) {
 	distributions := []nn.Distribution{nn.FanIn, nn.Normal, nn.Uniform, nn.Zero}
 	f.Var(cli.Choice(&s.Recipe, "tabular", "plain"), "recipe", "the best model that we know how to train, or the textbook's")
 	f.Var(cli.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled")
+	f.Var(cli.Int(&s.Features.Bins, 0, nn.MaxRamp), "bins", "also give each number as up to N ramps between its quantiles; 0 for none")
 	f.Var(cli.Choice(&s.Features.Impute, "median", "mean"), "impute", "what stands in for a missing number")
 	f.BoolVar(&s.Features.MissingFlags, "missing-flags", s.Features.MissingFlags, "add an input for each column with missing cells; =false for none")
 	f.Var(cli.Ints(&s.Hidden, nn.MaxIndex), "hidden", "the widths of the hidden layers, or none")
 	f.Var(cli.Choice(&s.Activation, nn.ReLU, nn.Sigmoid, nn.Tanh), "activation", "of the hidden layers")
 	f.Var(cli.Choice(&s.Output, nn.Softmax, nn.Sigmoid, nn.Linear), "output", "the last layer's activation")
-	f.Var(cli.Choice(&s.Init.Weights, distributions...), "init-weights", "what the first weights are drawn from")
+	f.Var(cli.Choice(&s.Init.Weights, distributions...), "init-weights", "the first weights' `DISTRIBUTION`: fan-in, normal, uniform or zero")
 	f.Var(cli.Positive(&s.Init.Scale), "init-scale", "multiplies the first weights")
-	f.Var(cli.Choice(&s.Init.Biases, distributions...), "init-biases", "what the first biases are drawn from")
+	f.Var(cli.Choice(&s.Init.Biases, distributions...), "init-biases", "the first biases' `DISTRIBUTION`, likewise")
 }
 
 func (s *Settings) trainingFlags(f *pflag.FlagSet) {
-	f.Var(cli.Choice(&s.Objective.Loss, nn.CrossEntropy, nn.BinaryCrossEntropy, nn.SquaredError), "loss", "what training makes small; squared-error is half the sum of squares")
+	f.Var(cli.Choice(&s.Objective.Loss, nn.CrossEntropy, nn.BinaryCrossEntropy, nn.SquaredError), "loss", "the `LOSS`: cross-entropy, binary-cross-entropy, or squared-error (half the sum of squares)")
 	f.Var(cli.Choice(&s.Reduction, "mean", "sum"), "reduction", "how a step's rows' gradients are combined")
 	f.Var(cli.Choice(&s.Rule.Method, nn.AdamW, nn.SGD), "optimizer", "the update rule")
 	f.Var(cli.Positive(&s.Rate), "lr", "the learning rate, at its peak")

@@ -88,7 +88,7 @@ func (d *Dir) Save(net *nn.Network, c Checkpoint) error {
 	earlier := slices.DeleteFunc(d.checkpointNames(), func(other string) bool { return other > name })
 	for _, old := range earlier[:max(len(earlier)-kept, 0)] {
 		if err := d.disk.Remove(d.File(old)); err != nil {
-			return err
+			return fmt.Errorf("removing %s: %w", d.File(old), err)
 		}
 	}
 	return nil

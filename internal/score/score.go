@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/integrate"
 	"gonum.org/v1/gonum/stat"
 
@@ -111,5 +112,5 @@ func area(class int, answers []float64, probabilities func(row int) []float64) f
 	}
 	stat.SortWeightedLabeled(chances, members, nil)
 	hits, alarms, _ := stat.ROC(nil, chances, members, nil)
-	return integrate.Trapezoidal(alarms, hits)
+	return scalar.Round(integrate.Trapezoidal(alarms, hits), 12) // or a guess would score 0.49999999999999994
 }

@@ -9,16 +9,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-)
 
-// fixture returns a path among the real tables, which are kept outside the project.
-func fixture(t *testing.T, path string) string {
-	root := os.Getenv("LOCKSTEP_FIXTURES")
-	if root == "" {
-		t.Skip("LOCKSTEP_FIXTURES is not set")
-	}
-	return filepath.Join(root, "data", path)
-}
+	"github.com/lockstep-train/lockstep/internal/fixtures"
+)
 
 func readFile(t *testing.T, path string, kind Kind) *Table {
 	r := must(Open(path))
@@ -27,7 +20,7 @@ func readFile(t *testing.T, path string, kind Kind) *Table {
 }
 
 func TestCSVSpectrum(t *testing.T) {
-	dir := fixture(t, "formats/csv-spectrum")
+	dir := fixtures.Path(t, "formats/csv-spectrum")
 	for _, file := range must(os.ReadDir(filepath.Join(dir, "csvs"))) {
 		var want []map[string]string
 		must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "json", strings.TrimSuffix(file.Name(), "csv")+"json"))), &want))
@@ -61,7 +54,7 @@ func TestRealTables(t *testing.T) {
 		{"raw/winequality-red.csv", 1599, "nnnnnnnnnnnn", 0, 0},
 		{"tasks/adult-train.csv.gz", 32561, "ncncncccccnnncc", 0, 0},
 	} {
-		table := readFile(t, fixture(t, c.path), Auto)
+		table := readFile(t, fixtures.Path(t, c.path), Auto)
 		kinds := ""
 		for _, column := range table.Columns {
 			kinds += column.Kind.String()[:1]
@@ -71,6 +64,6 @@ func TestRealTables(t *testing.T) {
 			t.Errorf("%s: %d rows, kinds %s, %d missing; want %+v", c.path, table.Rows, kinds, missing, c)
 		}
 	}
-	_, err := Open(fixture(t, "raw/adult.data.gz"))
+	_, err := Open(fixtures.Path(t, "raw/adult.data.gz"))
 	checkInputError(t, err, "no header")
 }

@@ -62,18 +62,25 @@ func (f *File) Encode(format Format) []byte {
 	text, _ := json.Marshal(header)                      // strings and integers cannot fail
 	parts[1] = append(text, "       "[:-len(text)&7]...) // aligns the data for readers that map it
 	parts[0] = binary.LittleEndian.AppendUint64(nil, uint64(len(parts[1])))
-	file := slices.Concat(parts...)
-	at := bytes.Index(file, []byte(checksumPrefix)) + len(checksumPrefix)
-	copy(file[at:], checksum(file, at))
+	return Seal(slices.Concat(parts...))
+}
+
+// Seal writes a file's checksum into its place, if it has one.
+func Seal(file []byte) []byte {
+	place, sum := checksum(file)
+	copy(place, sum)
 	return file
 }
 
-func checksum(file []byte, at int) string {
+// checksum returns the part of a file that holds its checksum, and what belongs there.
+func checksum(file []byte) (place []byte, sum string) {
+	before, after, _ := bytes.Cut(file, []byte(checksumPrefix))
+	place = after[:min(len(after), len(blankChecksum))]
 	h := sha256.New()
-	h.Write(file[:at])
-	h.Write([]byte(blankChecksum))
-	h.Write(file[at+len(blankChecksum):])
-	return hex.EncodeToString(h.Sum(nil))
+	for _, part := range [][]byte{before, []byte(checksumPrefix + blankChecksum), after[len(place):]} {
+		h.Write(part)
+	}
+	return place, hex.EncodeToString(h.Sum(nil))
 }
 
 // Sniff reports whether a file's first bytes are those of a safetensors file, which no text can be.
@@ -104,8 +111,7 @@ func Decode(file []byte, format Format) (*File, error) {
 	if f.Metadata["format"] != format.Name {
 		return nil, fmt.Errorf("it is not a %s file", format.Name)
 	}
-	sum := f.Metadata["sha256"]
-	if at := bytes.Index(file, []byte(checksumPrefix+sum)); at < 0 || len(sum) != len(blankChecksum) || checksum(file, at+len(checksumPrefix)) != sum {
+	if place, sum := checksum(file); string(place) != sum {
 		return nil, errors.New("it is cut short or altered: its checksum does not match")
 	}
 	if version := f.Metadata["version"]; version != strconv.Itoa(format.Version) {

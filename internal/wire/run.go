@@ -11,11 +11,11 @@ import (
 
 // A Run is what a worker knows of a run.
 type Run struct {
-	ID                  string
-	Network             *nn.Network
-	Objective           nn.Objective
-	Plan                shard.Plan
-	Numbers, Categories int // as in nn.Examples
+	ID        string
+	Network   *nn.Network
+	Objective nn.Objective
+	Plan      shard.Plan
+	Layout    nn.Layout
 }
 
 // Encode returns the run's message.
@@ -25,7 +25,7 @@ func (r *Run) Encode() *pb.Run {
 		Widths: Convert[uint32](r.Network.Widths), HiddenActivation: string(r.Network.Hidden), OutputActivation: string(r.Network.Output),
 		Loss: string(r.Objective.Loss), Dropout: r.Objective.Dropout,
 		Rows: uint64(r.Plan.Rows), Batch: uint64(r.Plan.Batch), Shards: uint32(r.Plan.Shards),
-		Numbers: uint32(r.Numbers), Categories: uint32(r.Categories),
+		Numbers: uint32(r.Layout.Numbers), Ramps: Convert[uint32](r.Layout.Ramps), Categories: uint32(r.Layout.Categories),
 	}
 }
 
@@ -41,9 +41,9 @@ func DecodeRun(m *pb.Run) (*Run, error) {
 		ID: m.GetId(), Network: net,
 		Objective: nn.Objective{Loss: nn.Loss(m.GetLoss()), Dropout: m.GetDropout(), Seed: m.GetSeed()},
 		Plan:      shard.Plan{Rows: int(m.GetRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
-		Numbers:   int(m.GetNumbers()), Categories: int(m.GetCategories()),
+		Layout:    nn.Layout{Numbers: int(m.GetNumbers()), Ramps: Convert[int](m.GetRamps()), Categories: int(m.GetCategories())},
 	}
-	if p := r.Plan; p.Shards < 1 || p.Shards > shard.MaxShards || p.Batch < p.Shards || p.Rows < p.Batch || p.Rows > math.MaxInt32 || r.Numbers+r.Categories > net.Inputs() {
+	if p := r.Plan; p.Shards < 1 || p.Shards > shard.MaxShards || p.Batch < p.Shards || p.Rows < p.Batch || p.Rows > math.MaxInt32 || !r.Layout.Fits(net) {
 		return nil, errors.New("the run's counts of rows, shards and cells do not fit together")
 	}
 	return r, r.Objective.Check(net)

@@ -16,6 +16,9 @@ const ProtocolVersion = 1
 // Heartbeat is the time between signs of life, several to the shortest silence that either side acts on.
 const Heartbeat = 100 * time.Millisecond
 
+// RetryEvery is the time between a worker's attempts to join. It keeps a restarted coordinator waiting only a moment.
+const RetryEvery = 200 * time.Millisecond
+
 const (
 	// window lets a large vector flow without waiting for acknowledgements. Both
 	// windows are set, for setting one leaves the other at 64 KiB.

@@ -344,9 +344,10 @@ type Run struct {
 	Rows   uint64 `protobuf:"varint,8,opt,name=rows,proto3" json:"rows,omitempty"`
 	Batch  uint64 `protobuf:"varint,9,opt,name=batch,proto3" json:"batch,omitempty"`
 	Shards uint32 `protobuf:"varint,10,opt,name=shards,proto3" json:"shards,omitempty"`
-	// The counts of each kind of cell in a row.
-	Numbers       uint32 `protobuf:"varint,11,opt,name=numbers,proto3" json:"numbers,omitempty"`
-	Categories    uint32 `protobuf:"varint,12,opt,name=categories,proto3" json:"categories,omitempty"`
+	// A row's cells, as in nn.Layout.
+	Numbers       uint32   `protobuf:"varint,11,opt,name=numbers,proto3" json:"numbers,omitempty"`
+	Ramps         []uint32 `protobuf:"varint,12,rep,packed,name=ramps,proto3" json:"ramps,omitempty"`
+	Categories    uint32   `protobuf:"varint,13,opt,name=categories,proto3" json:"categories,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -456,6 +457,13 @@ func (x *Run) GetNumbers() uint32 {
 		return x.Numbers
 	}
 	return 0
+}
+
+func (x *Run) GetRamps() []uint32 {
+	if x != nil {
+		return x.Ramps
+	}
+	return nil
 }
 
 func (x *Run) GetCategories() uint32 {
@@ -828,7 +836,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x12arithmetic_version\x18\x02 \x01(\rR\x11arithmeticVersion\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
-	"\athreads\x18\x05 \x01(\rR\athreads\"\xc5\x02\n" +
+	"\athreads\x18\x05 \x01(\rR\athreads\"\xdb\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12\x16\n" +
@@ -841,9 +849,10 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x05batch\x18\t \x01(\x04R\x05batch\x12\x16\n" +
 	"\x06shards\x18\n" +
 	" \x01(\rR\x06shards\x12\x18\n" +
-	"\anumbers\x18\v \x01(\rR\anumbers\x12\x1e\n" +
+	"\anumbers\x18\v \x01(\rR\anumbers\x12\x14\n" +
+	"\x05ramps\x18\f \x03(\rR\x05ramps\x12\x1e\n" +
 	"\n" +
-	"categories\x18\f \x01(\rR\n" +
+	"categories\x18\r \x01(\rR\n" +
 	"categories\"\a\n" +
 	"\x05Ready\"J\n" +
 	"\x04Task\x12\x12\n" +

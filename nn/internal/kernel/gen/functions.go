@@ -26,7 +26,7 @@ func (p *program) polynomial(x value, coefficients ...float32) value {
 // expParts splits e^x into power·(1+rest), where power is a power of two.
 func (p *program) expParts(x value) (power, rest value) {
 	const (
-		round  = 3 << 22       // adding it leaves the nearest integer in the low bits
+		round  = 3 << 22         // adding it leaves the nearest integer in the low bits
 		ln2Top = 22713.0 / 32768 // short, so that its product with that integer is exact
 	)
 	x = p.clamp(x, expLimit)

@@ -1,0 +1,215 @@
+package rundir
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"reflect"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/tensorfile"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// These are the network and the run of the checkpoint in testdata, which never changes.
+var network, _ = nn.NewNetwork(nn.Architecture{Widths: []int{12, 4, 2}, Hidden: nn.ReLU, Output: nn.Softmax})
+
+const storedRun = "15e19a88b725b3d845871a28b9b33934bbc50861af7854158559591ac8ad9753"
+
+func identity(rate string) Identity {
+	return Identity{"data", map[string]string{"target": "y", "lr": rate}, nn.ArithmeticVersion}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func begin(t *testing.T) *Dir {
+	t.Helper()
+	d, err := Open(t.TempDir(), identity("1"), false)
+	check(t, err)
+	t.Cleanup(d.Close)
+	check(t, d.Begin())
+	return d
+}
+
+func at(step int) Checkpoint {
+	draw := func(seed int) []float32 {
+		return network.Initialize(nn.Init{Weights: nn.Normal, Biases: nn.Normal, Scale: 1}, uint64(seed))
+	}
+	return Checkpoint{&nn.State{Step: step, Weights: draw(step), Moments: [][]float32{draw(-step), draw(99)}, Scales: nn.Scales{1, 2, -3, 4, 5}}, Timing{1.5, 0.25}}
+}
+
+func latest(t *testing.T, d *Dir) (c Checkpoint, skipped []string) {
+	t.Helper()
+	c, err := d.Latest(network, at(0).State, func(path string, _ error) { skipped = append(skipped, path) })
+	check(t, err)
+	return c, skipped
+}
+
+func TestTheLastFewAreKeptAndADamagedOneIsPassedOver(t *testing.T) {
+	d := begin(t)
+	for step := 8; step <= 12; step++ {
+		check(t, d.Save(network, at(step)))
+	}
+	names := d.checkpointNames()
+	if c, _ := latest(t, d); len(names) != kept || !reflect.DeepEqual(c, at(12)) {
+		t.Fatalf("kept %v, and the latest is at step %d or differs", names, c.Step)
+	}
+	check(t, os.Truncate(d.File(names[2]), 700))
+	if c, skipped := latest(t, d); !reflect.DeepEqual(c, at(11)) || len(skipped) != 1 || skipped[0] != d.File(names[2]) {
+		t.Errorf("resumed at step %d, passing over %v", c.Step, skipped)
+	}
+}
+
+// A failingDisk fails one operation. A crashing one does nothing from then on.
+type failingDisk struct {
+	left     *int
+	crashing bool
+}
+
+func (d failingDisk) do(operation func() error) error {
+	if *d.left--; *d.left == 0 || *d.left < 0 && d.crashing {
+		return syscall.ENOSPC
+	}
+	return operation()
+}
+
+func (d failingDisk) Rename(from, to string) error {
+	return d.do(func() error { return osDisk{}.Rename(from, to) })
+}
+func (d failingDisk) Remove(path string) error {
+	return d.do(func() error { return osDisk{}.Remove(path) })
+}
+func (d failingDisk) SyncDirectory(path string) error {
+	return d.do(func() error { return osDisk{}.SyncDirectory(path) })
+}
+
+func (d failingDisk) Create(path string) (file, error) {
+	f := &failingFile{disk: d}
+	return f, d.do(func() (err error) {
+		f.file, err = osDisk{}.Create(path)
+		return err
+	})
+}
+
+type failingFile struct {
+	disk failingDisk
+	file file
+}
+
+func (f *failingFile) Sync() error { return f.disk.do(f.file.Sync) }
+func (f *failingFile) Close() error {
+	return errors.Join(f.file.Close(), f.disk.do(func() error { return nil }))
+}
+
+// Write fails half way.
+func (f *failingFile) Write(p []byte) (int, error) {
+	n, _ := f.file.Write(p[:len(p)/2])
+	return len(p), f.disk.do(func() (err error) {
+		_, err = f.file.Write(p[n:])
+		return err
+	})
+}
+
+func TestFailingTheNthDiskOperationLosesNothingSaved(t *testing.T) {
+	for _, crashing := range []bool{false, true} {
+		for n := 1; ; n++ {
+			d, left, saved := begin(t), n, 0
+			d.disk = failingDisk{&left, crashing}
+			var err error
+			for step := 1; step <= 5 && err == nil; step++ {
+				if err = d.Save(network, at(step)); err == nil {
+					saved = step
+				}
+			}
+			if err == nil {
+				err = d.WriteBytes(Model, []byte("whole"))
+			}
+			if left > 0 {
+				if n < 30 || err != nil {
+					t.Errorf("only %d operations, or: %v", n, err)
+				}
+				break
+			}
+			if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), d.Path) {
+				t.Fatalf("operation %d failed, and the error is %v", n, err)
+			}
+			if c, skipped := latest(t, d); c.Step < saved || skipped != nil || c.Step > 0 && !reflect.DeepEqual(c, at(c.Step)) {
+				t.Fatalf("operation %d: saved step %d, but resumed at %d, passing over %v", n, saved, c.Step, skipped)
+			}
+			if model, err := os.ReadFile(d.File(Model)); err == nil && string(model) != "whole" {
+				t.Fatalf("operation %d left the model as %q", n, model)
+			}
+		}
+	}
+}
+
+func TestADirectoryServesOneRunAndOneCoordinator(t *testing.T) {
+	d := begin(t)
+	check(t, errors.Join(d.Save(network, at(1)), d.WriteBytes(Model, nil), d.WriteBytes(Metrics, nil), d.WriteBytes("notes.txt", nil)))
+	refused := func(id Identity, want string) {
+		t.Helper()
+		if _, err := Open(d.Path, id, false); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	refused(identity("1"), "another coordinator")
+	d.Close()
+	refused(identity("2"), `--lr was "1" and is now "2"`)
+	refused(Identity{"other", identity("1").Options, nn.ArithmeticVersion}, "the data differs")
+
+	next, err := Open(d.Path, identity("2"), true)
+	check(t, err)
+	if c, _ := latest(t, next); next.Finished() || c.Step != 0 || !d.Finished() {
+		t.Error("--overwrite must ignore the old run, and keep it until the new one begins")
+	}
+	check(t, next.Begin())
+	if d.has(Model) || d.checkpointNames() != nil || !d.has("notes.txt") {
+		t.Error("beginning must remove the old run's files and no others")
+	}
+	check(t, errors.Join(next.Clear(), next.WriteBytes(Model, nil)))
+	next.Close()
+	refused(identity("2"), "model.safetensors of unknown origin")
+}
+
+func TestDefaultPathStaysInRuns(t *testing.T) {
+	id := Identity{Options: map[string]string{"target": "../price €"}}
+	if got := id.DefaultPath(); !strings.HasSuffix(got, "___price__-"+id.ID()[:12]) || len(got) != len("runs/___price__-")+12 {
+		t.Errorf("got %s", got)
+	}
+}
+
+func stored(t testing.TB) []byte {
+	t.Helper()
+	file, err := os.ReadFile("testdata/version-1.safetensors")
+	check(t, err)
+	return file
+}
+
+func TestVersion1OpensWhole(t *testing.T) {
+	c, err := decode(stored(t), network, storedRun, 2)
+	check(t, err)
+	if c.Step != 48 || !bytes.Equal(c.encode(network, storedRun), stored(t)) {
+		t.Errorf("it opens at step %d, or does not encode to the same bytes", c.Step)
+	}
+	if _, err := decode(stored(t), network, "another", 2); err == nil {
+		t.Error("another run accepts it")
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(stored(f))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		c, err := decode(tensorfile.Seal(bytes.Clone(file)), network, storedRun, 2)
+		if err == nil && (c.Step < 0 || len(c.Weights) != network.Size() || len(c.Moments[1]) != network.Size() || len(c.Scales) != network.Quantities()) {
+			t.Errorf("accepted %+v", c.State)
+		}
+	})
+}

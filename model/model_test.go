@@ -1,0 +1,127 @@
+package model
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/internal/tensorfile"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// The files in testdata were written by the release of their version, from the
+// synthetic sample. They never change: every later release must open them.
+func stored(t testing.TB) []byte {
+	t.Helper()
+	file, err := os.ReadFile("testdata/version-1.safetensors")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+// predict runs a model on one row, of these numbers and of each category's given value.
+func predict(m *Model, numbers []float64, values []string) ([]float64, error) {
+	var columns []*table.Column
+	for i := range m.Encoding.Numbers {
+		columns = append(columns, &table.Column{Numbers: []float64{numbers[i%len(numbers)]}})
+	}
+	for i := range m.Encoding.Categories {
+		columns = append(columns, &table.Column{Codes: []int32{0}, Values: []string{values[i%len(values)]}})
+	}
+	_, examples := m.Encoding.Shape()
+	examples.Cells = make([]float32, examples.Width())
+	m.Encoding.Bind(columns).Encode(examples.Cells, 0)
+	cpu, err := nn.NewCPU(1, "")
+	if err != nil {
+		return nil, err
+	}
+	defer cpu.Close()
+	return m.Predictor(cpu).Predict(&examples)
+}
+
+func TestVersion1OpensAndPredictsAsItDid(t *testing.T) {
+	m, err := Decode(stored(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := predict(m, []float64{30, 43.99, 3, 3}, []string{"yearly", "east"})
+	if err != nil || math.Abs(p[1]-0.3577347) > 1e-7 {
+		t.Errorf("got %v (%v), want 0.3577347 for yes", p, err)
+	}
+	if again, err := m.Encode(); !bytes.Equal(again, stored(t)) {
+		t.Errorf("encoding it again gives other bytes (%v)", err)
+	}
+}
+
+func TestEveryCutAndEveryFlippedByteIsRefused(t *testing.T) {
+	file := stored(t)
+	for i := range file {
+		_, cut := Decode(file[:i])
+		file[i] ^= 1
+		_, flipped := Decode(file)
+		file[i] ^= 1
+		if cut == nil || flipped == nil {
+			t.Fatalf("byte %d: cutting gave %v, and flipping %v", i, cut, flipped)
+		}
+	}
+}
+
+func TestNewerVersionIsNamed(t *testing.T) {
+	_, err := Decode(tensorfile.New(nil).Encode(tensorfile.Format{Name: format.Name, Version: 99}))
+	if !errors.Is(err, tensorfile.ErrVersion) || !strings.Contains(err.Error(), "99") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWeightsThatAreNotFiniteMakeNoFile(t *testing.T) {
+	m, _ := Decode(stored(t))
+	m.Weights[3] = float32(math.Inf(1))
+	if file, err := m.Encode(); file != nil || !errors.Is(err, ErrNotFinite) {
+		t.Errorf("got %d bytes and %v", len(file), err)
+	}
+}
+
+func TestOutputsBecomeProbabilitiesOrAmounts(t *testing.T) {
+	for _, c := range []struct {
+		output nn.Activation
+		target features.Target
+		biases []float32
+		want   []float64
+	}{
+		{nn.Linear, features.Target{Center: 100, Scale: 10}, []float32{-2}, []float64{80}},
+		{nn.Sigmoid, features.Target{Classes: []string{"a", "b"}}, []float32{float32(math.Log(3))}, []float64{0.25, 0.75}},
+		{nn.Sigmoid, features.Target{Classes: []string{"a", "b", "c"}}, []float32{0, 0, 30}, []float64{0.25, 0.25, 0.5}},
+	} {
+		net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{1, len(c.biases)}, Hidden: nn.ReLU, Output: c.output})
+		m := &Model{net, make([]float32, net.Size()), &features.Encoding{Numbers: []features.Number{{Scale: 1}}, Target: c.target}}
+		copy(net.Layers[0].Bias.Row(m.Weights, 0), c.biases)
+		got, err := predict(m, []float64{1}, nil)
+		for i, want := range c.want {
+			if err != nil || math.Abs(got[i]-want) > 1e-6 {
+				t.Fatalf("got %v (%v), want %v", got, err, c.want)
+			}
+		}
+	}
+}
+
+// The checksum would stop nearly every input, so each is also tried with its checksum put right.
+func FuzzDecode(f *testing.F) {
+	f.Add(stored(f))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		_, _ = Decode(file)
+		m, err := Decode(tensorfile.Seal(bytes.Clone(file)))
+		if err != nil {
+			return
+		}
+		if p, err := predict(m, []float64{1, math.NaN()}, []string{"yearly", "?"}); err == nil && len(p) != max(len(m.Encoding.Target.Classes), 1) {
+			t.Errorf("%d predictions for the classes %q", len(p), m.Encoding.Target.Classes)
+		}
+		_ = m.Summary()
+	})
+}
