@@ -1,0 +1,99 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+var pace struct {
+	sync.Once
+	epochsPerSecond float64
+}
+
+// lasting returns a cluster whose run takes about this long on this machine, which leaves time for faults.
+func lasting(t testing.TB, seconds float64) *cluster {
+	const options = "--hidden 16 --checkpoint-every 100ms --epochs "
+	pace.Do(func() {
+		m := newMachine(t)
+		m.run("coordinator --out run --workers 1 --spawn --threads 1 %s 40", options)
+		pace.epochsPerSecond = 40 / m.metrics("run").Seconds
+	})
+	return newCluster(t, fmt.Sprint(options, int(seconds*pace.epochsPerSecond))).withToken()
+}
+
+func TestWorkersDieLeaveAndJoin(t *testing.T) {
+	c := lasting(t, 3)
+	coordinator, workers := c.coordinator(3), c.workers(3)
+	c.steps(3)
+	workers[0].kill()
+	c.steps(2)
+	workers[1].signal(syscall.SIGTERM).exits(0)
+	c.steps(1)
+	workers[2].kill()
+	coordinator.says("is lost").says("has left").says("No worker is left")
+	first := c.worker()
+	c.steps(1)
+	second := c.worker()
+	c.steps(2)
+	first.kill()
+	c.finishes(coordinator, second)
+}
+
+func TestAFrozenWorkerIsPassedOverAndComesBack(t *testing.T) {
+	c := lasting(t, 3)
+	coordinator, workers := c.coordinator(2), c.workers(2)
+	c.steps(2)
+	workers[0].signal(syscall.SIGSTOP)
+	coordinator.says("has fallen silent")
+	c.steps(1)
+	workers[0].signal(syscall.SIGCONT)
+	coordinator.says("is back")
+	c.steps(2)
+	workers[1].signal(syscall.SIGSTOP) // and stays so: it must not hold up the end
+	c.finishes(coordinator, workers[0])
+}
+
+func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
+	c := lasting(t, 5)
+	coordinator, workers := c.coordinator(2), c.workers(2)
+	c.steps(2)
+	c.start("coordinator --out run %s", c.options).exits(2).says("another coordinator is running in run")
+
+	coordinator.signal(syscall.SIGINT).exits(130).says("the same command resumes")
+	stopped := c.progress().Step
+	coordinator = c.coordinator(9).says(fmt.Sprintf("Resuming after step %d ", stopped)) // one worker is enough to resume
+	c.steps(2)
+	coordinator.signal(syscall.SIGTERM).exits(143)
+
+	c.coordinator(2, "--seed 1").exits(2).says(`--seed was "0" and is now "1"`)
+	checkpoints, _ := filepath.Glob(c.path("run/checkpoints/step-*"))
+	newest := checkpoints[len(checkpoints)-1]
+	check(t, os.Truncate(newest, 1000))
+	coordinator = c.coordinator(2).says(filepath.Base(newest) + ": it is cut short").says("Resuming")
+	c.steps(2)
+	coordinator.kill()
+
+	coordinator = c.coordinator(2).says("Resuming")
+	c.steps(2)
+	coordinator.signal(syscall.SIGSTOP)
+	workers[0].says("it has fallen silent")
+	c.finishes(coordinator.signal(syscall.SIGCONT), workers[0], workers[1])
+}
+
+// Each slice is seconds of portable arithmetic, far longer than any silence that is acted on.
+func TestLongStepsMoveNothing(t *testing.T) {
+	if racing || testing.Short() {
+		t.Skip("too slow with the race detector or -short")
+	}
+	m := newMachine(t)
+	coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --hidden 300,300 --batch full --epochs 1 --holdout 0")
+	if coordinator.said("Worker ") != 2 || m.metrics("run").Longest < 1 {
+		t.Errorf("want two joins and no other news, in a step of over 1 s; it took %.1f s", m.metrics("run").Longest)
+	}
+}

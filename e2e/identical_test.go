@@ -1,0 +1,94 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// brief has dropout, a short last step, and a network large enough for threads to share a sum.
+const brief = "--hidden 190,170 --epochs 1 --batch 300 --holdout 0.8"
+
+func needKernels(t *testing.T, set string) {
+	if !slices.Contains(nn.KernelSets(), set) {
+		t.Skipf("this CPU lacks %s", set)
+	}
+}
+
+// The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion or the model's format version.
+func TestSameBytesOnAnyCluster(t *testing.T) {
+	const want = "785c002f7b99f837bef49ae9ceb5562778fb5423f6f377e7028a192d5f20cf2b"
+	requireModel := func(t *testing.T, m machine) {
+		if got := m.model("run"); got != want {
+			t.Errorf("the model's SHA-256 is %s, want %s", got, want)
+		}
+	}
+	for _, set := range []string{"avx512", "avx2", "portable"} {
+		for threads := 1; threads <= 2; threads++ {
+			t.Run(fmt.Sprintf("one process, %s, %d threads", set, threads), func(t *testing.T) {
+				needKernels(t, set)
+				m := newMachine(t).with("LOCKSTEP_KERNELS=" + set)
+				m.run("coordinator --out run --threads %d %s", threads, brief).says(set + " kernels")
+				requireModel(t, m)
+			})
+		}
+	}
+	for _, workers := range []int{1, 3, 4} {
+		for threads := 1; threads <= 2; threads++ {
+			t.Run(fmt.Sprintf("%d spawned workers, %d threads", workers, threads), func(t *testing.T) {
+				m := newMachine(t)
+				m.run("coordinator --out run --spawn --workers %d --threads %d %s", workers, threads, brief)
+				requireModel(t, m)
+			})
+		}
+	}
+	t.Run("workers on different kernel sets", func(t *testing.T) {
+		c, sets := newCluster(t, brief), nn.KernelSets()
+		processes := []*process{c.coordinator(4)}
+		for i := range 4 {
+			processes = append(processes, c.worker("--kernels", sets[i%len(sets)]))
+		}
+		c.finishes(processes...)
+		requireModel(t, c.machine)
+	})
+}
+
+// testdata/run-1 is a run that the first release was stopped in. It never changes.
+func TestAStoredRunResumes(t *testing.T) {
+	c := newCluster(t, "--hidden 4 --bins 2 --epochs 200")
+	check(t, os.CopyFS(c.path("run"), os.DirFS("testdata/run-1")))
+	c.finishes(c.start("coordinator --out run %s", c.options).says("Resuming after step"))
+}
+
+func TestThreeRowsOnEightWorkers(t *testing.T) {
+	c := newCluster(t, "--data three.csv --target y --holdout 0 --epochs 5")
+	c.write("three.csv", "x,y\n1,a\n2,b\n3,a\n")
+	c.finishes(c.start("coordinator --out run --workers 8 --spawn %s", c.options).says("A larger --batch makes more shards"))
+}
+
+func TestSixtyFourWorkersAllCompute(t *testing.T) {
+	if racing {
+		t.Skip("65 processes under the race detector are too slow to keep up their heartbeats")
+	}
+	c := newCluster(t, "--hidden 8 --epochs 30 --batch 4096 --holdout 0")
+	c.finishes(c.start("coordinator --out run --workers 64 --spawn %s", c.options).says("Starting with 64 workers and 64 shards"))
+}
+
+// 50 million parameters are 200 MB, far beyond gRPC's limit on a message.
+func TestFiftyMillionParameters(t *testing.T) {
+	if racing || testing.Short() || len(nn.KernelSets()) == 1 {
+		t.Skip("too slow with the race detector, -short or portable kernels")
+	}
+	c := newCluster(t, "--data few.csv --target y --hidden 7100,7100 --epochs 2 --holdout 0 --optimizer sgd")
+	c.write("few.csv", "x,y\n"+strings.Repeat("1,a\n2,b\n", 33))
+	c.finishes(c.start("coordinator --out run --workers 2 --spawn %s", c.options))
+	if got := c.metrics("run").Parameters; got < 50_000_000 {
+		t.Errorf("only %d parameters", got)
+	}
+}

@@ -1,0 +1,68 @@
+//go:build unix
+
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lockstep-train/lockstep/internal/fixtures"
+)
+
+func TestDefaultsOnRealTablesFromFourWorkers(t *testing.T) {
+	for _, task := range []struct {
+		name, target string
+		accuracy     float64
+	}{{"hr", "left", 0.97}, {"rain", "RainTomorrow", 0.855}} {
+		t.Run(task.name, func(t *testing.T) {
+			c := newCluster(t, "--target "+task.target+" --data "+fixtures.Path(t, "tasks/"+task.name+"-train.csv.gz"))
+			c.finishes(append(c.workers(4), c.coordinator(4))...)
+			eval := c.run("lockstep eval --json --model run/model.safetensors %s", fixtures.Path(t, "tasks/"+task.name+"-test.csv.gz"))
+			got := decode[scores](t, eval.stdout.String()).Accuracy
+			if t.Logf("test accuracy %.4f", got); got < task.accuracy {
+				t.Errorf("want at least %g", task.accuracy)
+			}
+		})
+	}
+}
+
+func TestTutorials(t *testing.T) {
+	m := newMachine(t)
+	examples, err := filepath.Abs("../examples")
+	check(t, err)
+	m.run("coordinator --out attrition --config %s/attrition.yaml --data %s", examples, fixtures.Path(t, "raw/HR_comma_sep.csv.gz"))
+	if got := m.metrics("attrition"); got.Holdout.Accuracy < 0.93 || got.Steps != 10_000 || got.Parameters != 42 {
+		t.Errorf("attrition: %s", m.read("attrition/metrics.json"))
+	}
+	rain := m.run("coordinator --out rain --config %s/rain.yaml --data %s", examples, fixtures.Path(t, "raw/weatherAUS.csv.gz"))
+	if !strings.Contains(rain.stdout.String(), `no better than guessing: always answering "No" is right 79.8%`) {
+		t.Errorf("rain:\n%s", &rain.stdout)
+	}
+}
+
+// BenchmarkStall reports the longest step of a default run on the rain table in which one of four workers fails.
+func BenchmarkStall(b *testing.B) {
+	for _, fault := range []struct {
+		name   string
+		signal syscall.Signal
+		target float64 // seconds
+	}{{"none", 0, 0.1}, {"killed", syscall.SIGKILL, 0.1}, {"frozen", syscall.SIGSTOP, 1}} {
+		b.Run(fault.name, func(b *testing.B) {
+			longest := 0.0
+			for b.Loop() {
+				c := newCluster(b, "--target RainTomorrow --data "+fixtures.Path(b, "tasks/rain-train.csv.gz"))
+				coordinator, workers := c.coordinator(4), c.workers(4)
+				c.steps(4)
+				c.steps(4)
+				workers[0].signal(fault.signal)
+				coordinator.exits(0)
+				longest = max(longest, c.metrics("run").Longest)
+			}
+			if b.ReportMetric(1000*longest, "longest-step-ms"); longest > fault.target {
+				b.Errorf("a step took %.3f s, above the target of %g s", longest, fault.target)
+			}
+		})
+	}
+}
