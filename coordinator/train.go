@@ -59,9 +59,9 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 	}
 	// The state changes only between steps, so it is sound however the loop ended.
 	if failed := r.dir.Save(r.Network, r.Checkpoint); failed != nil {
-		return fmt.Errorf("%w\nThe earlier checkpoints are unharmed: mend this, and the same command resumes from them.", failed)
+		return fmt.Errorf("%w\nThe earlier checkpoints are unharmed: mend this, and the same command resumes from them", failed)
 	} else if err != nil {
-		return fmt.Errorf("%w\nStep %d of %d is saved, and the same command resumes from it.", err, r.Step, r.steps)
+		return fmt.Errorf("%w\nStep %d of %d is saved, and the same command resumes from it", err, r.Step, r.steps)
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func BenchmarkStep(b *testing.B) {
 			eachShape(b, threads, func(b *testing.B, net *Network, blocks []Block, cpu *CPU) {
 				t := newTrainer(net, Objective{Loss: CrossEntropy}, Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.999}, cpu)
 				b.ReportAllocs()
-				againstPeak(b, net, blocks, cpu, func() { t.step(blocks, 1e-5) })
+				againstPeak(b, net, blocks, cpu, func() { must(t.step(blocks, 1e-5)) })
 			})
 		})
 	}

@@ -94,7 +94,7 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		case hopeless || failed && !o.Stay:
 			return err
 		case o.GiveUpAfter > 0 && time.Since(alone) > o.GiveUpAfter:
-			return fmt.Errorf("gave up after %v: %v", o.GiveUpAfter, err)
+			return fmt.Errorf("gave up after %v: %w", o.GiveUpAfter, err)
 		case err == nil:
 			err = errors.New("the run has finished")
 		}
@@ -146,8 +146,8 @@ func (w *worker) token() (token.Token, error) {
 		return *w.Token, nil
 	}
 	t, err := token.Load(w.TokenFile)
-	if _, missing := errors.AsType[*token.MissingError](err); missing {
-		return t, fmt.Errorf("%v; a coordinator on this machine creates it, and one elsewhere prints how to bring it here", err)
+	if missing, ok := errors.AsType[*token.MissingError](err); ok {
+		return t, fmt.Errorf("%w; a coordinator on this machine creates it, and one elsewhere prints how to bring it here", missing)
 	} else if err != nil {
 		return t, final{err}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// An Encoding's inputs are its numbers, then their bins, then their missing flags,
+// An Encoding gives as inputs its numbers, then their bins, then their missing flags,
 // then each category's values and its missing flag. Its JSON is part of the model format.
 type Encoding struct {
 	Numbers    []Number   `json:"numbers"`

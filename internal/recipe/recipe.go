@@ -79,11 +79,12 @@ func tabular(rows int, columns []*table.Column) recipe {
 // It chooses whichever of the output and the loss was not given to suit the other.
 func (s *Settings) Network(inputs, classes int) (*nn.Network, error) {
 	loss := &s.Objective.Loss
-	if classes == 0 {
+	switch {
+	case classes == 0:
 		s.Output, *loss = cmp.Or(s.Output, nn.Linear), cmp.Or(*loss, nn.SquaredError)
-	} else if *loss == nn.BinaryCrossEntropy || s.Output == nn.Sigmoid {
+	case *loss == nn.BinaryCrossEntropy || s.Output == nn.Sigmoid:
 		s.Output, *loss = cmp.Or(s.Output, nn.Sigmoid), cmp.Or(*loss, nn.BinaryCrossEntropy)
-	} else {
+	default:
 		s.Output, *loss = cmp.Or(s.Output, nn.Softmax), cmp.Or(*loss, nn.CrossEntropy)
 	}
 	if (classes == 0) != (s.Output == nn.Linear) {

@@ -67,7 +67,7 @@ func (r *Reader) parseAhead(fields []field) iter.Seq[*block] {
 				}
 			}
 			if err != nil {
-				if err != io.EOF {
+				if !errors.Is(err, io.EOF) {
 					yield(&block{err: err})
 				}
 				return

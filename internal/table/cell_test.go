@@ -33,7 +33,7 @@ func TestParseNumberRefuses(t *testing.T) {
 
 func TestCategoryValue(t *testing.T) {
 	for text, want := range map[string]string{
-		" a ": "a", "3.0": "3", "-3.00": "-3", "007": "007", "30": "30", "3.": "3.", "3.10": "3.10",
+		"  a  ": "a", "3.0": "3", "-3.00": "-3", "007": "007", "30": "30", "3.": "3.", "3.10": "3.10",
 		".0": ".0", "v1.0": "v1.0", "1.0.0": "1.0.0", "e\u0301": "é", "a\u00a0b": "a b",
 	} {
 		if got := CategoryValue(text); got != want {
@@ -43,7 +43,7 @@ func TestCategoryValue(t *testing.T) {
 }
 
 func TestIsMissing(t *testing.T) {
-	for text, want := range map[string]bool{"": true, " n/A ": true, "NULL": true, "nan": true, "None": false, "0": false, "-": false} {
+	for text, want := range map[string]bool{"": true, "  n/A  ": true, "NULL": true, "nan": true, "None": false, "0": false, "-": false} {
 		if IsMissing(text) != want {
 			t.Errorf("IsMissing(%q) = %v", text, !want)
 		}

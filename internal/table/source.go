@@ -45,7 +45,7 @@ type chunk struct {
 func newSource(name string, r io.Reader) (*source, error) {
 	buffered := bufio.NewReaderSize(r, bufferBytes)
 	magic, err := buffered.Peek(len(gzipMagic))
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, readError(name, err)
 	}
 	r = buffered

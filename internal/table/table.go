@@ -12,6 +12,7 @@ import "sort"
 // Kind is how a column's cells are read.
 type Kind int
 
+// The kinds.
 const (
 	Auto     Kind = iota // Number or Category, whichever the cells call for
 	Number               // finite numbers

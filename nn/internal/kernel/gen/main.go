@@ -35,7 +35,7 @@ func newFile(name string) *file {
 	return f
 }
 
-func (f *file) line(format string, args ...any) { fmt.Fprintf(f, format+"\n", args...) }
+func (f *file) line(format string, args ...any) { fmt.Fprintf(&f.Buffer, format+"\n", args...) }
 
 // op writes one instruction.
 func (f *file) op(format string, args ...any) { f.line("\t"+format, args...) }
