@@ -64,7 +64,14 @@ type machine struct {
 	wrapper []string // a command that runs the rest of its arguments
 }
 
+// noteSources lists the commands' directories. go test cannot see what the
+// build read, and would otherwise repeat a cached result after they change.
+var noteSources = sync.OnceFunc(func() {
+	_, _ = filepath.Glob("../[a-z]*/*/*/*/*")
+})
+
 func newMachine(t testing.TB) machine {
+	noteSources()
 	home := t.TempDir()
 	return machine{t: t, home: home, env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}}
 }
