@@ -1,0 +1,128 @@
+// Package spool holds arrays that may be larger than memory.
+//
+// Arrays live on the heap until the process's budget is spent, and after that in
+// temporary files, which are mapped for reading, so that the system can drop
+// their pages at will. They are written with ordinary calls, where a full disk
+// is an error and not a signal.
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/edsrzf/mmap-go"
+)
+
+// Budget is the bytes of arrays that may yet go on the heap. Only tests change it.
+var Budget atomic.Int64
+
+// The collector lets the heap grow to twice what is live, so this is about half a gibibyte at most.
+func init() { Budget.Store(192 << 20) }
+
+// An Element has no pointers, so it can live outside the heap.
+type Element interface {
+	~uint8 | ~int32 | ~uint64 | ~float32 | ~float64
+}
+
+// An Array is written, and then read through Slice. The zero value is empty.
+type Array[T Element] struct {
+	heap   []T
+	file   *os.File
+	length int
+	mapped mmap.MMap
+}
+
+// Bytes views values as they lie in memory.
+func Bytes[T Element](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), size[T](len(values)))
+}
+
+func size[T Element](n int) int64 { return int64(n) * int64(unsafe.Sizeof(T(0))) }
+
+// New returns an array of n zeros, for WriteAt.
+func New[T Element](n int) (*Array[T], error) {
+	a := &Array[T]{}
+	return a, a.resize(n, n)
+}
+
+// Append adds values to the end.
+func (a *Array[T]) Append(values []T) error {
+	at := a.length
+	if err := a.resize(at+len(values), 2*(at+len(values))); err != nil {
+		return err
+	}
+	return a.WriteAt(values, at)
+}
+
+// resize moves to a heap array of this capacity if need be, or to a file if the budget forbids.
+func (a *Array[T]) resize(length, capacity int) (err error) {
+	a.length = length
+	if a.file != nil {
+		return nil
+	}
+	old := a.heap
+	if length <= cap(old) {
+		a.heap = old[:length]
+		return nil
+	}
+	if Budget.Add(size[T](cap(old)-capacity)) >= 0 {
+		a.heap = append(make([]T, 0, capacity), old...)[:length]
+		return nil
+	}
+	Budget.Add(size[T](capacity))
+	a.heap = nil
+	if a.file, err = os.CreateTemp("", "lockstep-spool"); err != nil {
+		return explain(err)
+	}
+	_ = os.Remove(a.file.Name()) // so that no crash leaves it behind; Windows refuses, and Close tries again
+	return a.WriteAt(old, 0)
+}
+
+func explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("spooling rows to %s: %w; set TMPDIR to a directory with room", os.TempDir(), err)
+}
+
+// WriteAt sets the values from an index on. Goroutines may write separate parts at once.
+func (a *Array[T]) WriteAt(values []T, index int) error {
+	if a.file == nil {
+		copy(a.heap[index:][:len(values)], values)
+		return nil
+	}
+	_, err := a.file.WriteAt(Bytes(values), size[T](index))
+	return explain(err)
+}
+
+// Slice ends the writing and returns the values, which must not be changed. They are valid until Close.
+func (a *Array[T]) Slice() ([]T, error) {
+	if a.file == nil {
+		return a.heap, nil
+	}
+	err := a.file.Truncate(size[T](a.length))
+	if err == nil && a.mapped == nil {
+		a.mapped, err = mmap.Map(a.file, mmap.RDONLY, 0)
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&a.mapped[0])), a.length), nil
+}
+
+// Close frees the array. One that is needed until the process ends need not be closed.
+func (a *Array[T]) Close() (err error) {
+	Budget.Add(size[T](cap(a.heap)))
+	if a.mapped != nil {
+		err = a.mapped.Unmap()
+	}
+	if a.file != nil {
+		err = errors.Join(err, a.file.Close())
+		_ = os.Remove(a.file.Name()) // it has usually gone already
+	}
+	*a = Array[T]{}
+	return err
+}
