@@ -14,7 +14,7 @@ import (
 )
 
 func readFile(t *testing.T, path string, kind Kind) *Table {
-	r := must(Open(path))
+	r := must(Open(path, Options{}))
 	t.Cleanup(func() { must(0, r.Close()) })
 	return must(r.ReadAll(every(r, kind)))
 }
@@ -64,6 +64,6 @@ func TestRealTables(t *testing.T) {
 			t.Errorf("%s: %d rows, kinds %s, %d missing; want %+v", c.path, table.Rows, kinds, missing, c)
 		}
 	}
-	_, err := Open(fixtures.Path(t, "raw/adult.data.gz"))
+	_, err := Open(fixtures.Path(t, "raw/adult.data.gz"), Options{})
 	checkInputError(t, err, "no header")
 }

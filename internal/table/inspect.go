@@ -18,8 +18,8 @@ const commonestShown = 3
 
 // Inspect writes a file's row count and a line about each column. A column that
 // ReadAll would refuse to give a kind is listed with the reason.
-func Inspect(w io.Writer, path string) error {
-	r, err := Open(path)
+func Inspect(w io.Writer, path string, o Options) error {
+	r, err := Open(path, o)
 	if err != nil {
 		return err
 	}

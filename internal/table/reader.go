@@ -21,12 +21,12 @@ type Reader struct {
 }
 
 // Open opens a CSV file, plain or gzipped, and reads its header.
-func Open(path string) (*Reader, error) {
+func Open(path string, o Options) (*Reader, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, readError(path, err)
 	}
-	r, err := NewReader(path, file)
+	r, err := NewReader(path, file, o)
 	if err != nil {
 		_ = file.Close() // err says more
 		return nil, err
@@ -36,7 +36,7 @@ func Open(path string) (*Reader, error) {
 }
 
 // NewReader is like Open for a stream, which messages call by name.
-func NewReader(name string, in io.Reader) (*Reader, error) {
+func NewReader(name string, in io.Reader, _ Options) (*Reader, error) {
 	src, err := newSource(name, in)
 	if err != nil {
 		return nil, err

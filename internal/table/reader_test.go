@@ -17,7 +17,7 @@ import (
 
 // open reads from text in chunks of the given size.
 func open(text string, chunkSize int) (*Reader, error) {
-	r, err := NewReader("t.csv", strings.NewReader(text))
+	r, err := NewReader("t.csv", strings.NewReader(text), Options{})
 	if err == nil {
 		r.src.chunkSize = chunkSize
 	}
@@ -62,7 +62,7 @@ func show(t *Table) string {
 
 func lines(t *Table) (lines []int) {
 	for row := range t.Rows {
-		lines = append(lines, t.Line(row))
+		lines = append(lines, t.lines.line(row))
 	}
 	return lines
 }
@@ -296,8 +296,8 @@ func TestBatches(t *testing.T) {
 			continue
 		}
 		for row, value := range batch.Columns[0].Numbers {
-			if value != float64(rows) || batch.Line(row) != rows+2 {
-				t.Fatalf("row %d is %v on line %d", rows, value, batch.Line(row))
+			if value != float64(rows) || batch.lines.line(row) != rows+2 {
+				t.Fatalf("row %d is %v on line %d", rows, value, batch.lines.line(row))
 			}
 			rows++
 		}
@@ -324,9 +324,9 @@ func TestBatches(t *testing.T) {
 
 func TestOpen(t *testing.T) {
 	dir := t.TempDir()
-	_, err := Open(dir)
+	_, err := Open(dir, Options{})
 	checkInputError(t, err, "give the path of a readable CSV file")
-	_, err = Open(filepath.Join(dir, "absent.csv"))
+	_, err = Open(filepath.Join(dir, "absent.csv"), Options{})
 	checkInputError(t, err, "absent.csv")
 }
 
@@ -334,7 +334,7 @@ func TestInspect(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "t.csv")
 	must(0, os.WriteFile(path, []byte("x,\x1b[1my,z,w\n1,a,1,\n2,b\a,2,\n6,A,?!,\nNA,A,4,\n"), 0o600))
 	var out strings.Builder
-	must(0, Inspect(&out, path))
+	must(0, Inspect(&out, path, Options{}))
 	const want = `4 rows, 4 columns
 
 column      type      missing  values

@@ -7,7 +7,10 @@
 // refused with an error from fault.Inputf, never guessed at.
 package table
 
-import "sort"
+import (
+	"fmt"
+	"sort"
+)
 
 // Kind is how a column's cells are read.
 type Kind int
@@ -18,10 +21,21 @@ const (
 	Number               // finite numbers
 	Category             // labels, each stored once
 	Text                 // cells as written
+	Time                 // dates and times of day
+	Key                  // a hash of each label, for columns with any number of them
 )
 
+// Codes that are no index into Values.
+const (
+	Missing int32 = -1
+	Other   int32 = -2 // a value that came after Values was full
+)
+
+// MaxValues is the most distinct values that ReadAll keeps of one category.
+const MaxValues = 100_000
+
 func (k Kind) String() string {
-	return [...]string{"auto", "number", "category", "text"}[k]
+	return [...]string{"auto", "number", "category", "text", "time", "key"}[k]
 }
 
 // Want asks for one column. A name may be wanted twice, with different kinds.
@@ -38,6 +52,9 @@ type Column struct {
 	Codes   []int32   // Category: one per row, an index into Values or -1 where missing
 	Values  []string  // Category: the distinct values in order of first appearance
 	Texts   []string  // Text: one per row, trimmed, with spellings of missing kept
+
+	// Overflowed says that some of Codes are Other. In a batch none are.
+	Overflowed bool
 }
 
 // Table is all the rows of a file, or one batch of them.
@@ -48,8 +65,8 @@ type Table struct {
 	lines   lineIndex
 }
 
-// Line returns the line of the file, counted from 1, on which a row starts.
-func (t *Table) Line(row int) int { return t.lines.line(row) }
+// Where names the file and the line on which a row starts.
+func (t *Table) Where(row int) string { return fmt.Sprintf("%s, line %d", t.Name, t.lines.line(row)) }
 
 // lineIndex maps rows to lines. It lists only the rows that do not start on the
 // line after their predecessor's, so it is tiny for an ordinary file.

@@ -1,0 +1,61 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/fault"
+)
+
+// Options settle what a file leaves open. The zero value suits most files.
+type Options struct {
+	Encoding  string // of a file that is not UTF-8 and has no byte-order mark
+	Header    string // auto, yes or no; "" is auto
+	Separator string // one character, or comma, semicolon, tab or bar
+	Decimal   string // point or comma
+	Dates     string // dmy or mdy
+
+	// Progress, if not nil, is told the bytes of input read so far, and their
+	// total or 0. It is called from the goroutine that reads.
+	Progress func(done, total int64)
+	// Note, if not nil, is given what the user should be told about the file.
+	Note func(sentence string)
+}
+
+// Flags declares the options that a user can set.
+func (o *Options) Flags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.Encoding, "encoding", o.Encoding, "the `NAME` of the table's encoding if it is not UTF-8, such as windows-1252 or shift_jis")
+	flags.Var(cli.Choice(&o.Header, "auto", "yes", "no"), "header", "whether the table starts with a line of column names")
+	flags.BoolFunc("no-header", "the same as --header no: the columns are named column1, column2, ...", func(text string) error {
+		none, err := strconv.ParseBool(text)
+		if none {
+			o.Header = "no"
+		}
+		return err
+	})
+	flags.StringVar(&o.Separator, "separator", o.Separator, "the `CHARACTER` between cells, or comma, semicolon, tab or bar, if it is not found")
+	flags.Var(cli.Choice(&o.Decimal, "point", "comma"), "decimal", "the decimal mark, where 1,234 or 1.234 could mean two things")
+	flags.Var(cli.Choice(&o.Dates, "dmy", "mdy"), "dates", "the order of day and month, where 01/02/2024 could mean two things")
+}
+
+func (o *Options) notef(format string, args ...any) {
+	if o.Note != nil {
+		o.Note(fmt.Sprintf(format, args...))
+	}
+}
+
+var separatorNames = map[string]string{"comma": ",", "semicolon": ";", "tab": "\t", `\t`: "\t", "bar": "|", "pipe": "|", "space": " "}
+
+// separator returns the character that Separator stands for, or "".
+func (o *Options) separator() (string, error) {
+	s := cmp.Or(separatorNames[strings.ToLower(o.Separator)], o.Separator)
+	if len(s) > 1 || strings.ContainsAny(s, "\"\r\n") {
+		return "", fault.Inputf("--separator %s: want one ASCII character, or comma, semicolon, tab, bar or space", quoted(s))
+	}
+	return s, nil
+}
