@@ -32,6 +32,7 @@ type cluster struct {
 	ticker    *time.Ticker
 	total     *nn.Sum
 	snapshots snapshots
+	timesheet timesheet
 	staff     int // the present workers, as last announced
 }
 
@@ -65,7 +66,9 @@ func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
 }
 
 func (c *cluster) sum(ctx context.Context, state *nn.State, staffed func(int)) (*nn.Sum, error) {
-	c.schedule.Begin()
+	rows, _ := c.job.Plan.Size(state.Step)
+	began := c.now()
+	c.schedule.Begin(rows < c.job.Plan.Batch)
 	clear(c.total.Values)
 	clear(c.total.Peaks)
 	for !c.schedule.Done() {
@@ -84,6 +87,7 @@ func (c *cluster) sum(ctx context.Context, state *nn.State, staffed func(int)) (
 			return nil, err
 		}
 	}
+	c.timesheet.endRound(c.now() - began)
 	return c.total, nil
 }
 
@@ -123,7 +127,8 @@ func (c *cluster) handle(e event) {
 			l.weights = nil
 		}
 		c.noteReturn(l, func() {
-			if c.schedule.Answer(l.id, time.Duration(e.result.GetComputeNanoseconds()), c.now()) {
+			if computing := time.Duration(e.result.GetComputeNanoseconds()); c.schedule.Answer(l.id, computing, c.now()) {
+				c.timesheet.computed(computing)
 				c.cpu.Add(c.total, l.sum)
 			}
 		})
@@ -174,6 +179,9 @@ func (c *cluster) close(outcome error) {
 		end = &pb.End{}
 	} else if errors.Is(outcome, nn.ErrDiverged) {
 		end = &pb.End{Failure: nn.ErrDiverged.Error()}
+	}
+	if outcome == nil && c.timesheet.rounds > 0 {
+		c.log.Printf("%v", &c.timesheet)
 	}
 	var linger time.Duration
 	if end != nil && c.spawned == nil {

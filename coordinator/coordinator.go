@@ -9,8 +9,10 @@ import (
 	"io"
 
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -37,7 +39,9 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 	defer r.cpu.Close()
 
 	var workers crew = &local{cpu: r.cpu, log: log}
-	if o.Workers > 0 {
+	if o.Workers == 0 && o.Listen != (gossip.Address{}) {
+		log.Printf("No port opens, since --listen has no effect without --workers.")
+	} else if o.Workers > 0 {
 		if workers, err = listen(ctx, o, r.cpu, log); err != nil {
 			return err
 		}
@@ -57,12 +61,24 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 	defer r.dir.Close()
 	log.Printf("Run directory: %s", path)
 
-	if r.dir.Finished() {
+	if r.finished() {
 		log.Printf("This run has already finished; --overwrite trains it again.")
 	} else if err := r.carryOut(ctx, workers); err != nil {
 		return err
 	}
 	return r.report(out)
+}
+
+// finished reports whether the results are there and sound. If not, the last checkpoint gives them again.
+func (r *run) finished() bool {
+	if !r.dir.Finished() {
+		return false
+	}
+	_, err := model.Load(r.dir.File(rundir.Model))
+	if err != nil {
+		r.log.Printf("%v. It will be written again.", err)
+	}
+	return err == nil
 }
 
 // interruptibly abandons f, which may be blocked on a file, when ctx ends.
@@ -122,6 +138,11 @@ func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
 // remedy names the likeliest causes of a divergence.
 func (r *run) remedy() string {
 	advice := fmt.Sprintf("The steps were too large: lower --lr from %g", r.settings.Rate)
+	if r.Step == 0 {
+		advice = fmt.Sprintf("The first weights or the inputs are too large: lower --init-scale from %g", r.settings.Init.Scale)
+	} else if r.settings.Rate*r.settings.Rule.WeightDecay > 1 {
+		advice += fmt.Sprintf(", or --weight-decay from %g", r.settings.Rule.WeightDecay)
+	}
 	if r.settings.Features.Scale == "none" {
 		advice += ", or scale the numbers with --scale standard"
 	}

@@ -103,7 +103,7 @@ func holdOut(t *table.Table, labelled []int32, s *recipe.Settings, log *console.
 	}
 	sides := split.Last(labelled, s.Holdout)
 	if s.Split == "random" {
-		sides = split.Random(labelled, s.Holdout, s.Objective.Seed, t.Columns[1:], classes)
+		sides = split.Random(labelled, s.Holdout, s.Objective.Seed, features.Candidates(t.Columns[1:], t.Rows, s.Features), classes)
 	}
 	if sides.Duplicates > 0 {
 		log.Printf("Found %s, each held out only with its twins.", console.Count(sides.Duplicates, "duplicate row"))

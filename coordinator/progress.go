@@ -41,7 +41,7 @@ type progressLine struct {
 }
 
 func startProgress(dir *rundir.Dir, log *console.Console, step, steps int) (*progress, error) {
-	file, err := os.OpenFile(dir.File(rundir.Progress), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := dir.AppendLines(rundir.Progress)
 	if err != nil {
 		return nil, err
 	}

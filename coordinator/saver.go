@@ -12,7 +12,7 @@ type saver struct {
 	dir     *rundir.Dir
 	net     *nn.Network
 	every   time.Duration
-	due     time.Time
+	due     time.Time // these two are the writer's while there is one
 	copy    nn.State
 	writing chan error // nil unless a write is unaccounted for
 }
@@ -24,17 +24,23 @@ func newSaver(dir *rundir.Dir, net *nn.Network, every time.Duration) *saver {
 // offer starts a write if one is due, and returns the error of the last. The
 // wait starts when a write ends, so a slow disk is never written to without pause.
 func (s *saver) offer(c rundir.Checkpoint, now time.Time) error {
-	switch {
-	case len(s.writing) > 0:
-		s.due = now.Add(s.every)
-		return s.wait()
-	case s.writing == nil && now.After(s.due):
+	if len(s.writing) > 0 {
+		if err := s.wait(); err != nil {
+			return err
+		}
+	}
+	if s.writing == nil && now.After(s.due) {
 		s.copy.Set(c.State)
-		c.State = &s.copy
-		s.writing = make(chan error, 1)
-		go func(done chan<- error, c rundir.Checkpoint) { done <- s.dir.Save(s.net, c) }(s.writing, c)
+		c.State, s.writing = &s.copy, make(chan error, 1)
+		go s.write(c, s.writing)
 	}
 	return nil
+}
+
+func (s *saver) write(c rundir.Checkpoint, done chan<- error) {
+	err := s.dir.Save(s.net, c)
+	s.due = time.Now().Add(s.every)
+	done <- err
 }
 
 // wait lets a write in progress end.

@@ -119,6 +119,15 @@ func TestSeparatorsAndCompressionGiveTheSameModel(t *testing.T) {
 	}
 }
 
+func TestANameColumnDoesNotHideDuplicates(t *testing.T) {
+	m, text := newMachine(t), "name,x,y\n"
+	for i := range 600 {
+		text += fmt.Sprintf("n%d,%d,%d\n", i, i%400, i%2)
+	}
+	m.write("t.csv", text)
+	m.run("coordinator --data t.csv --target y %s", tiny).says("Found 200 duplicate rows")
+}
+
 func TestEachKindOfTargetIsLearned(t *testing.T) {
 	m, text := newMachine(t), "x,z,amount,quadrant\n"
 	for i := range 2000 {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 var pace struct {
@@ -92,8 +93,38 @@ func TestLongStepsMoveNothing(t *testing.T) {
 		t.Skip("too slow with the race detector or -short")
 	}
 	m := newMachine(t)
-	coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --hidden 300,300 --batch full --epochs 1 --holdout 0")
-	if coordinator.said("Worker ") != 2 || m.metrics("run").Longest < 1 {
+	coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --hidden 300,300 --batch full --epochs 2 --holdout 0")
+	if coordinator.said("Worker ") != 2 || coordinator.said("mostly wait") > 0 || m.metrics("run").Longest < 1 {
 		t.Errorf("want two joins and no other news, in a step of over 1 s; it took %.1f s", m.metrics("run").Longest)
 	}
+}
+
+func TestAWorkerFrozenBeforeItsFirstTaskHearsOfTheEnd(t *testing.T) {
+	c := newCluster(t, tiny).withToken()
+	coordinator, frozen := c.coordinator(2).says("Waiting for"), c.worker().says("Joined")
+	time.Sleep(200 * time.Millisecond) // lets it say that it is ready
+	frozen.signal(syscall.SIGSTOP)
+	others := c.workers(2)
+	coordinator.exits(0)
+	c.finishes(frozen.signal(syscall.SIGCONT), others[0])
+}
+
+// Ctrl-C on "coordinator 2>&1 | tee log" ends tee first.
+func TestLosingTheLogsReaderLosesNothingElse(t *testing.T) {
+	c := newCluster(t, "--epochs 100000")
+	c.wrapper = []string{"sh", "-c", `mkfifo log; head -n 1 log & exec "$@" 2>log`, "sh"}
+	coordinator := c.start("coordinator --out run %s", c.options)
+	c.steps(1)
+	c.steps(1)
+	coordinator.signal(syscall.SIGINT).exits(130)
+	if !c.has(fmt.Sprintf("run/checkpoints/step-%012d.safetensors", c.progress().Step)) {
+		t.Error("the last step is not saved")
+	}
+}
+
+func TestADamagedModelIsWrittenAgain(t *testing.T) {
+	c := newCluster(t, tiny)
+	c.run("coordinator --out run %s", tiny)
+	check(t, os.Truncate(c.path("run/model.safetensors"), 900))
+	c.finishes(c.start("coordinator --out run %s", tiny).says("It will be written again"))
 }

@@ -8,15 +8,16 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 // A network is some network namespaces on a bridge, which nothing joins to the outside.
 type network struct {
-	t      *testing.T
+	t      testing.TB
 	prefix string
 }
 
-func needRoot(t *testing.T, programs ...string) {
+func needRoot(t testing.TB, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
@@ -28,7 +29,7 @@ func needRoot(t *testing.T, programs ...string) {
 	}
 }
 
-func newNetwork(t *testing.T, hosts int) *network {
+func newNetwork(t testing.TB, hosts int) *network {
 	needRoot(t, "ip", "nft")
 	n := &network{t, fmt.Sprintf("lockstep-%d-", os.Getpid())}
 	for i := 0; i <= hosts; i++ { // 0 holds the bridge
@@ -108,6 +109,32 @@ func TestPartitionsAndACoordinatorThatMoves(t *testing.T) {
 	coordinator = start(4).says("Resuming")
 	a.says("Joined the coordinator at 10.77.0.4")
 	c.finishes(coordinator, a, b)
+}
+
+// BenchmarkRejoin times the worst case: the old host vanishes with no connection closed, just as its name moves.
+func BenchmarkRejoin(b *testing.B) {
+	n, c := newNetwork(b, 3), newCluster(b, "--epochs 100000").withToken()
+	c.write("hosts", "10.77.0.1 trainer\n")
+	host := 1
+	coordinator, worker := n.on(host, c.machine).start("coordinator --workers 1 --out run %s", c.options), n.on(3, c.machine).start("worker --join trainer")
+	longest := 0.0
+	for b.Loop() {
+		c.steps(1)
+		time.Sleep(5 * time.Second) // for as long as Go keeps /etc/hosts
+		joins := worker.said("Joined")
+		n.cut(host)
+		coordinator.kill()
+		c.write("hosts", fmt.Sprintf("10.77.0.%d trainer\n", 3-host))
+		moved := time.Now()
+		coordinator = n.on(3-host, c.machine).start("coordinator --workers 1 --out run %s", c.options)
+		eventually(b, "the worker", func() bool { return worker.said("Joined") > joins })
+		longest = max(longest, time.Since(moved).Seconds())
+		n.mend(host)
+		host = 3 - host
+	}
+	if b.ReportMetric(longest, "longest-rejoin-s"); longest > 3 {
+		b.Error("that is above the target of 3 s")
+	}
 }
 
 func TestAFullDiskHarmsNoCheckpoint(t *testing.T) {

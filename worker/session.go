@@ -145,12 +145,18 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		case *pb.TrainResponse_Run:
 			err = s.begin(event.Run)
 		case *pb.TrainResponse_Task:
-			err = s.perform(ctx, event.Task)
-		case *pb.TrainResponse_End:
-			if cause := event.End.GetFailure(); cause != "" {
-				return runFailure{cause}
+			if err = s.perform(ctx, event.Task); err != nil {
+				// The run may have ended without us. That word is then waiting, or else the watchdog hangs up.
+				for s.stream.RecvMsg(in) == nil && m.GetEnd() == nil {
+					continue
+				}
 			}
+		}
+		if end := m.GetEnd(); end != nil {
 			s.computer = nil
+			if end.GetFailure() != "" {
+				return runFailure{end.GetFailure()}
+			}
 			return nil
 		}
 	}

@@ -147,6 +147,9 @@ func (w *worker) token() (token.Token, error) {
 	}
 	t, err := token.Load(w.TokenFile)
 	if missing, ok := errors.AsType[*token.MissingError](err); ok {
+		if w.TokenFile != "" {
+			return t, fmt.Errorf("there is no token in the --token-file %s", w.TokenFile)
+		}
 		return t, fmt.Errorf("%w; a coordinator on this machine creates it, and one elsewhere prints how to bring it here", missing)
 	} else if err != nil {
 		return t, final{err}

@@ -47,11 +47,16 @@ type Interruption struct{ Signal syscall.Signal }
 
 func (i Interruption) Error() string { return fmt.Sprintf("stopped by a signal (%v)", i.Signal) }
 
-// Interruptible returns a context that SIGINT or SIGTERM ends. A second signal ends the process.
+// Interruptible returns a context that SIGINT, SIGTERM or SIGHUP ends. A second
+// signal ends the process, but losing the reader of its output does not.
 func Interruptible() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	signal.Ignore(syscall.SIGPIPE)
 	go func() {
 		s := <-signals
 		signal.Stop(signals)

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"os"
 	"strings"
 
@@ -48,11 +50,14 @@ func readConfig(flags *pflag.FlagSet, path string) error {
 		return fault.Inputf("--config: %w", err)
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
 		return fault.Inputf("%s: %w", path, err)
 	}
-	if len(document.Content) == 0 {
-		return nil
+	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
+		return fault.Inputf("%s has more than one document: remove the line of --- between them", path)
 	}
 	top := document.Content[0]
 	if top.Kind != yaml.MappingNode {
@@ -89,7 +94,13 @@ func flatten(node *yaml.Node) (string, error) {
 		err := node.Decode(&items)
 		return joinList(items), err
 	}
+	if node.Tag == "!!null" {
+		return "", errors.New("it is empty")
+	}
 	var text string
-	err := node.Decode(&text)
-	return text, err
+	if err := node.Decode(&text); err != nil || !strings.HasPrefix(text, "~/") {
+		return text, err
+	}
+	home, err := os.UserHomeDir() // as a shell would
+	return home + text[1:], err
 }

@@ -51,13 +51,15 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 
 func TestFaultsNameTheirSource(t *testing.T) {
 	for config, want := range map[string]string{
-		"lr: 1\nrate: 2":  `c.yaml, line 2: there is no option "rate"`,
-		"lr: 1\nlr: 2":    `c.yaml, line 2: "lr" is set twice`,
-		"\nlr: .nan":      "c.yaml, line 2: invalid value for lr: want a number above 0",
-		"hidden: [4, 0]":  "c.yaml, line 1: invalid value for hidden",
-		"lr: {a: 1}":      "c.yaml, line 1: invalid value for lr",
-		"just some words": `c.yaml, line 1: want lines of the form "option: value"`,
-		"lr: [":           "c.yaml: yaml: line 1",
+		"lr: 1\nrate: 2":    `c.yaml, line 2: there is no option "rate"`,
+		"lr: 1\nlr: 2":      `c.yaml, line 2: "lr" is set twice`,
+		"\nlr: .nan":        "c.yaml, line 2: invalid value for lr: want a number above 0",
+		"hidden: [4, 0]":    "c.yaml, line 1: invalid value for hidden",
+		"hidden:":           "c.yaml, line 1: invalid value for hidden: it is empty",
+		"lr: 1\n---\nlr: 2": "more than one document",
+		"lr: {a: 1}":        "c.yaml, line 1: invalid value for lr",
+		"just some words":   `c.yaml, line 1: want lines of the form "option: value"`,
+		"lr: [":             "c.yaml: yaml: line 1",
 	} {
 		if _, err := complete(t, config); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", config, err, want)

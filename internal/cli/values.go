@@ -60,6 +60,17 @@ func Int(target *int, least, most int) pflag.Value {
 	return value[int]{target, "N", func(text string) (int, error) { return parseInt(text, least, most) }, sprint[int]}
 }
 
+// Uint accepts any whole number from 0 up, in decimal even with leading zeros.
+func Uint(target *uint64) pflag.Value {
+	return value[uint64]{target, "N", func(text string) (uint64, error) {
+		n, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return 0, errors.New("want a whole number from 0 up")
+		}
+		return n, nil
+	}, sprint[uint64]}
+}
+
 // IntOr accepts a whole number from 1 up, or a word that stands for 0.
 func IntOr(target *int, most int, word string) pflag.Value {
 	return value[int]{target, "N|" + word, func(text string) (int, error) {

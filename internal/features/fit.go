@@ -147,7 +147,7 @@ func fitCategory(column *table.Column, rows []int32, o Options) (c Category, lef
 			codes = append(codes, code)
 		}
 	}
-	if (len(codes) > maxValues || identifies(len(codes), len(rows))) && !slices.Contains(o.Categorical, column.Name) {
+	if o.tooVaried(column, len(codes), len(rows)) {
 		return c, fmt.Sprintf("it has %d different values in %d training rows, like a name or a date (--categorical keeps up to %d of them)", len(codes), len(rows), maxValues)
 	}
 	slices.SortFunc(codes, func(a, b int) int {
@@ -158,6 +158,17 @@ func fitCategory(column *table.Column, rows []int32, o Options) (c Category, lef
 	}
 	slices.Sort(c.Values)
 	return c, uninformative(len(codes), c.Flag)
+}
+
+func (o Options) tooVaried(column *table.Column, distinct, rows int) bool {
+	return (distinct > maxValues || identifies(distinct, rows)) && !slices.Contains(o.Categorical, column.Name)
+}
+
+// Candidates leaves out the categories that are not going to be inputs. A name would make every row look distinct.
+func Candidates(columns []*table.Column, rows int, o Options) []*table.Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool {
+		return c.Kind == table.Category && (o.NumericOnly || o.tooVaried(c, len(c.Values), rows))
+	})
 }
 
 // identifies reports whether most values stand for a single row. A handful of rows cannot show that.

@@ -29,6 +29,9 @@ const (
 	// maxClasses is far above any table's real labels.
 	maxClasses = 10_000
 
+	// largestAmount keeps sums of squared errors finite.
+	largestAmount = 1e100
+
 	// fewNumbers is the most whole numbers that are taken for class codes rather than amounts: the digits.
 	fewNumbers = 10
 )
@@ -135,6 +138,9 @@ func (t *Target) Want() table.Want {
 // Answers returns the amount, or the index of the class, in each of the labelled rows of a table's column.
 func (t *Target) Answers(tab *table.Table, column *table.Column, rows []int32) ([]float64, error) {
 	if t.Classes == nil {
+		if i := slices.IndexFunc(rows, func(row int32) bool { return math.Abs(column.Numbers[row]) > largestAmount }); i >= 0 {
+			return nil, fault.Inputf("%s, line %d: column %q is too large to score", tab.Name, tab.Line(int(rows[i])), column.Name)
+		}
 		return present(column, rows), nil
 	}
 	indexes := make(map[string]int, len(t.Classes))

@@ -97,7 +97,7 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 	f.Var(cli.Int(&s.Epochs, 1, math.MaxInt32), "epochs", "passes over the training rows")
 	f.Var(cli.Share(&s.Objective.Dropout), "dropout", "the share of hidden units silenced for each row")
 	f.Var(cli.NonNegative(&s.Rule.WeightDecay), "weight-decay", "each step shrinks weights by this times the rate")
-	f.Uint64Var(&s.Objective.Seed, "seed", s.Objective.Seed, "the `NUMBER` behind the split, the shuffles, the first weights and dropout")
+	f.Var(cli.Uint(&s.Objective.Seed), "seed", "decides the split, the shuffles, the first weights and dropout")
 }
 
 // Values spells every setting as its flag does, by name.

@@ -39,7 +39,7 @@ func (id Identity) DefaultPath() string {
 
 func (id Identity) differences(theirs Identity) (differences []string) {
 	if id.Data != theirs.Data {
-		differences = append(differences, "the data differs in the columns read")
+		differences = append(differences, "the data differs in the columns read, which can also change the options that the recipe chooses")
 	}
 	if id.Arithmetic != theirs.Arithmetic {
 		differences = append(differences, fmt.Sprintf("it was trained by a release with arithmetic version %d, and this one has %d", theirs.Arithmetic, id.Arithmetic))

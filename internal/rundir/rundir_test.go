@@ -179,6 +179,18 @@ func TestADirectoryServesOneRunAndOneCoordinator(t *testing.T) {
 	refused(identity("2"), "model.safetensors of unknown origin")
 }
 
+func TestHalfALineIsDroppedBeforeAppending(t *testing.T) {
+	d := begin(t)
+	check(t, d.WriteBytes(Progress, []byte("one\ntw")))
+	f, err := d.AppendLines(Progress)
+	check(t, err)
+	_, err = f.WriteString("three\n")
+	check(t, errors.Join(err, f.Close()))
+	if text, _ := os.ReadFile(d.File(Progress)); string(text) != "one\nthree\n" {
+		t.Errorf("got %q", text)
+	}
+}
+
 func TestDefaultPathStaysInRuns(t *testing.T) {
 	id := Identity{Options: map[string]string{"target": "../price €"}}
 	if got := id.DefaultPath(); !strings.HasSuffix(got, "___price__-"+id.ID()[:12]) || len(got) != len("runs/___price__-")+12 {

@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,4 +82,14 @@ func (d *Dir) WriteJSON(name string, value any) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(value)
 	})
+}
+
+// AppendLines opens a file of lines for appending, without any half line that a failed write left.
+func (d *Dir) AppendLines(name string) (*os.File, error) {
+	if text, err := os.ReadFile(d.File(name)); err == nil {
+		if err := os.Truncate(d.File(name), int64(bytes.LastIndexByte(text, '\n')+1)); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(d.File(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 }

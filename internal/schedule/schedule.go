@@ -31,6 +31,8 @@ type Schedule struct {
 	owners  []*worker // by shard; nil while no worker is present
 
 	round   int
+	short   bool
+	ticked  time.Duration
 	counted []bool // by shard
 	left    int
 	changed bool          // since the last balance
@@ -51,6 +53,7 @@ type worker struct {
 
 type task struct {
 	round  int
+	short  bool
 	shards []int
 	sent   time.Duration
 }
@@ -72,9 +75,11 @@ func New(shards int) *Schedule {
 	return &Schedule{owners: make([]*worker, shards), counted: make([]bool, shards)}
 }
 
-// Begin starts a round. Answers to earlier rounds no longer count.
-func (s *Schedule) Begin() {
+// Begin starts a round. Answers to earlier rounds no longer count. A short
+// round, an epoch's last, is not taken as a measure of anyone's speed.
+func (s *Schedule) Begin(short bool) {
 	s.round++
+	s.short = short
 	s.left = len(s.counted)
 	clear(s.counted)
 }
@@ -123,10 +128,12 @@ func (s *Schedule) Answer(id ID, computing, now time.Duration) (counts bool) {
 	w := s.find(id)
 	t := w.task
 	w.task = nil
-	if !w.absent { // time spent frozen says nothing of its speed
-		w.cost = blend(w.cost, computing.Seconds()/float64(len(t.shards)))
+	if !t.short {
+		w.delay = blend(w.delay, (now-t.sent).Seconds()/float64(len(t.shards)))
+		if !w.absent { // time spent frozen says nothing of its speed
+			w.cost = blend(w.cost, computing.Seconds()/float64(len(t.shards)))
+		}
 	}
-	w.delay = blend(w.delay, (now-t.sent).Seconds()/float64(len(t.shards)))
 	s.Heard(id, now)
 	if !s.canCount(t) {
 		return false
@@ -150,11 +157,19 @@ func (s *Schedule) canCount(t *task) bool {
 	return t != nil && t.round == s.round && !slices.ContainsFunc(t.shards, func(shard int) bool { return s.counted[shard] })
 }
 
-// Tick gives up waiting for workers that have become silent or late.
+// Tick gives up waiting for workers that have become silent or late. It is due
+// many times in a Silence, so a long gap is the caller's own pause, and is held against nobody.
 func (s *Schedule) Tick(now time.Duration) (lapses []Lapse) {
-	slowest := 0.0
+	slowest, paused := 0.0, now-s.ticked > Silence/2
+	s.ticked = now
 	for _, w := range s.workers {
 		slowest = max(slowest, w.delay)
+		if paused {
+			w.heard = now
+		}
+		if paused && w.task != nil {
+			w.task.sent = now
+		}
 	}
 	for _, w := range s.workers {
 		switch {
@@ -197,7 +212,7 @@ func (s *Schedule) Assign(now time.Duration) (assignments []Assignment) {
 			}
 		}
 		if shards != nil {
-			w.task = &task{s.round, shards, now}
+			w.task = &task{s.round, s.short, shards, now}
 			assignments = append(assignments, Assignment{w.id, shards})
 		}
 	}

@@ -22,7 +22,7 @@ func tell(t *testing.T, shards int, workers ...ID) *story {
 	for _, id := range workers {
 		s.Join(id, 0)
 	}
-	s.Begin()
+	s.Begin(false)
 	return s
 }
 
@@ -61,7 +61,7 @@ func (s *story) next() {
 	if !s.Done() {
 		s.t.Fatalf("at %v: the round is not done", s.now)
 	}
-	s.Begin()
+	s.Begin(false)
 }
 
 func TestADeadWorkersShardsAreRedoneWithinTheRound(t *testing.T) {
@@ -105,6 +105,21 @@ func TestTenSecondStepsMoveNothing(t *testing.T) {
 		s.answers(2, 10*time.Second, true)
 		s.next()
 	}
+}
+
+func TestNeitherAShortRoundNorOurOwnPauseMakesAnyoneLate(t *testing.T) {
+	s := tell(t, 2, 1, 2)
+	s.Begin(true)
+	s.assigns("[{1 [0]} {2 [1]}]")
+	s.passes(50*ms, "[]", 1, 2)
+	s.answers(1, ms, true)
+	s.answers(2, ms, true)
+	s.next()
+	s.assigns("[{1 [0]} {2 [1]}]")
+	s.passes(10*time.Second, "[]", 1, 2)
+	s.answers(1, 10*time.Second, true)
+	s.now += time.Hour
+	s.passes(200*ms, "[]")
 }
 
 func TestAWorkerThatBeatsButNeverAnswersIsLate(t *testing.T) {
@@ -175,7 +190,7 @@ func TestRandomFaults(t *testing.T) {
 
 		for round := range rounds {
 			counts := make([]int, shards)
-			for s.Begin(); !s.Done(); now += 50 * ms {
+			for s.Begin(false); !s.Done(); now += 50 * ms {
 				if now > 10*time.Minute {
 					t.Fatalf("seed %d: round %d never ends", seed, round)
 				}

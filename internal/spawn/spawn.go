@@ -45,7 +45,7 @@ func Child() *cobra.Command {
 			_, _ = io.Copy(io.Discard, stdin)
 			os.Exit(0)
 		}()
-		signal.Ignore(os.Interrupt) // Ctrl-C reaches the whole group, and is the parent's to act on
+		signal.Ignore(os.Interrupt, syscall.SIGHUP) // these reach the whole group, and are the parent's to act on
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 		defer stop()
 		o.Token, o.Stay = &t, true
@@ -72,7 +72,7 @@ func Start(n int, join string, t token.Token, cpu cli.CPU) (*Group, error) {
 	for range n {
 		child := exec.Command(program, verb, "--join", join, "--threads", fmt.Sprint(cpu.Threads), "--kernels", cpu.Kernels)
 		child.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, cli.Prefix) })
-		child.Stderr = os.Stderr
+		child.Stderr, child.SysProcAttr = os.Stderr, attributes()
 		stdin, err := child.StdinPipe()
 		if err != nil {
 			return g, err
