@@ -48,7 +48,7 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 	}
 	defer func() { workers.close(err) }()
 
-	if r.job, err = interruptibly(ctx, func() (*job, error) { return prepare(o.Data, o.Settings, log) }); err != nil {
+	if r.job, err = interruptibly(ctx, func() (*job, error) { return prepare(o, log) }); err != nil {
 		return err
 	}
 	path := o.Out

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/schedule"
+	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
@@ -109,7 +110,7 @@ func (l *link) accept(m *pb.TrainRequest) error {
 		return nil
 	case m.GetReady() != nil && l.sum == nil && closed(l.offered):
 		l.sum = l.job.Network.NewSum()
-		l.parts.Vector = wire.Bytes(l.sum.Values)
+		l.parts.Vector = spool.Bytes(l.sum.Values)
 		l.post(event{link: l})
 		return nil
 	case result == nil || !l.asked.Load():
@@ -142,7 +143,7 @@ func (l *link) send(done <-chan struct{}) {
 		case <-offered:
 			offered, err = nil, l.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: l.job.Encode()}})
 		case o := <-l.orders:
-			err = wire.Send(l.stream, wire.Bytes(o.weights), &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: o.task}})
+			err = wire.Send(l.stream, spool.Bytes(o.weights), &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: o.task}})
 		}
 	}
 }

@@ -9,13 +9,15 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/recipe"
+	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/internal/token"
 )
 
 // Options are a coordinator's flags. Only the data and Settings affect the model.
 type Options struct {
-	Data     string
-	Settings *recipe.Settings
+	Data, TestData string
+	Reading        table.Options
+	Settings       *recipe.Settings
 
 	Out             string
 	Overwrite       bool
@@ -38,12 +40,14 @@ const maxWorkers = 1024
 func (o *Options) Groups() []cli.Group {
 	return append([]cli.Group{
 		{Title: "Run", Declare: func(f *pflag.FlagSet) {
-			f.StringVar(&o.Data, "data", "", "the table: a CSV `FILE`, plain or gzipped (default: a synthetic sample)")
+			f.StringVar(&o.Data, "data", "", "the table: a CSV or Parquet `FILE`, a directory or glob of them, or - for standard input (default: a synthetic sample)")
+			f.StringVar(&o.TestData, "test-data", "", "another `FILE` to score the model on")
 			cli.ConfigFlag(f)
 			f.StringVar(&o.Out, "out", "", "the run's `DIRECTORY`, where the same command resumes (default: runs/<target>-<hash>)")
 			f.BoolVar(&o.Overwrite, "overwrite", false, "replace a different or finished run in --out")
 			f.DurationVar(&o.CheckpointEvery, "checkpoint-every", 5*time.Second, "the time between checkpoints")
 		}},
+		{Title: "Reading", Declare: o.Reading.Flags},
 		{Title: "Cluster", Declare: func(f *pflag.FlagSet) {
 			f.Var(cli.Int(&o.Workers, 0, maxWorkers), "workers", "start once this many workers have joined (default: train in this process)")
 			f.BoolVar(&o.Spawn, "spawn", false, "start the workers on this machine")
@@ -59,6 +63,10 @@ func (o *Options) check() error {
 	switch {
 	case o.Spawn && o.Workers == 0:
 		return fault.Inputf("--spawn needs --workers N")
+	case o.Settings.Group != "" && o.Settings.Split == "last":
+		return fault.Inputf("--group needs --split random")
+	case o.TestData == "-":
+		return fault.Inputf("--test-data is read before and after training, so it cannot be standard input")
 	case o.CheckpointEvery <= 0:
 		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
 	}

@@ -1,10 +1,10 @@
 package coordinator
 
 import (
-	"runtime"
-	"slices"
-	"sync"
+	"fmt"
+	"math"
 
+	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/features"
@@ -22,155 +22,130 @@ type job struct {
 	*wire.Run
 	identity rundir.Identity
 	settings *recipe.Settings
-	encoding *features.Encoding
 	steps    int
-	shards   []*nn.Examples
 
-	holdout     *nn.Examples
-	heldRows    []int32 // in the file's order
-	heldAnswers []float64
+	rows    *split.Split
+	binding *features.Binding
+	answers *features.Answers
+	shards  []*nn.Examples
 }
 
 // prepare reads, splits, fits and encodes, and says what it decided.
-func prepare(path string, s *recipe.Settings, log *console.Console) (*job, error) {
-	t, err := read(path, s)
+func prepare(o *Options, log *console.Console) (*job, error) {
+	s := o.Settings
+	t, err := read(o, log)
 	if err != nil {
 		return nil, err
 	}
 	log.Printf("Read %s from %s.", console.Count(t.Rows, "row"), t.Name)
-	column := t.Columns[0]
-	labelled := features.Labelled(column)
-	if len(labelled) == 0 {
-		return nil, fault.Inputf("%s: the target %q has no values", t.Name, column.Name)
-	} else if len(labelled) < t.Rows {
-		log.Printf("Left out %s with no %q.", console.Count(t.Rows-len(labelled), "row"), column.Name)
-	}
-	inferTask(column, s, log)
-	training, held := holdOut(t, labelled, s, log)
-	target, err := fitTarget(column, labelled, training, s, log)
-	if err != nil {
+	j := &job{settings: s}
+	if err := j.fit(t, log); err != nil {
 		return nil, err
 	}
-
-	s.Complete(len(training), t.Columns[1:])
-	fitted, err := features.Fit(t.Columns[1:], training, target, s.Features)
-	if err != nil {
-		return nil, err
-	}
-	for _, sentence := range fitted.LeftOut {
-		log.Printf("%s", sentence)
-	}
-	inputs, shape := fitted.Shape()
+	inputs, layout := j.binding.Shape()
 	if inputs == 0 {
-		return nil, fault.Inputf("%s has no column left to predict %q from", t.Name, column.Name)
+		return nil, fault.Inputf("%s has no column left to predict %q from", t.Name, s.Target)
 	}
-	net, err := s.Network(inputs, len(target.Classes))
+	net, err := s.Network(inputs, len(j.binding.Target.Classes))
 	if err != nil {
 		return nil, err
 	}
+	if o.TestData != "" {
+		if err := (apply.File{Path: o.TestData, Reading: o.Reading}).Check(j.binding.Encoding); err != nil {
+			return nil, fmt.Errorf("--test-data: %w", err)
+		}
+	}
 
-	j := &job{
-		identity: rundir.Identity{Data: fingerprint(t), Options: s.Values(), Arithmetic: nn.ArithmeticVersion},
-		settings: s, encoding: fitted.Encoding, heldRows: held,
-	}
-	j.Run = &wire.Run{
-		ID: j.identity.ID(), Network: net, Objective: s.Objective,
-		Plan: shard.NewPlan(len(training), s.Batch, s.Objective.Seed), Layout: shape.Layout,
-	}
+	j.identity = rundir.Identity{Data: fingerprint(t.Table), Options: s.Values(), Arithmetic: nn.ArithmeticVersion}
+	j.Run = &wire.Run{ID: j.identity.ID(), Network: net, Objective: s.Objective, Plan: shard.NewPlan(j.rows.Training, s.Batch, s.Objective.Seed), Layout: layout}
 	j.steps = s.Epochs * j.Plan.StepsPerEpoch()
-	log.Printf("Training on %s and holding out %d; %s and %s make %s.", console.Count(len(training), "row"), len(held),
-		console.Count(len(fitted.Numbers), "numeric column"), console.Count(len(fitted.Categories), "categorical column"), console.Count(inputs, "input"))
+	log.Printf("Training on %s and holding out %d; %s make %s.", console.Count(j.rows.Training, "row"), j.rows.Held,
+		console.Count(len(j.binding.Wants()), "column"), console.Count(inputs, "input"))
 	log.Printf("The %s recipe: widths %v, %s; %s of %s, %s in all.", s.Recipe, net.Widths, console.Count(net.Parameters(), "parameter"),
 		console.Count(s.Epochs, "epoch"), console.Count(j.Plan.StepsPerEpoch(), "step"), console.Count(j.steps, "step"))
-	return j, j.encode(t, fitted.Binding, training)
+	return j, j.deal()
 }
 
-func inferTask(column *table.Column, s *recipe.Settings, log *console.Console) {
+// fit settles the task, the split and the encoding, in the order in which each needs the others.
+func (j *job) fit(t *columns, log *console.Console) (err error) {
+	s := j.settings
+	say := func(sentences []string) {
+		for _, sentence := range sentences {
+			log.Printf("%s", sentence)
+		}
+	}
 	inferred := ""
 	if s.Task == "" {
-		s.Task, inferred = "regress", " (inferred; --task changes it)"
-		if features.LooksLikeClasses(column) {
-			s.Task = "classify"
+		if s.Task, err = features.InferTask(t.target); err != nil {
+			return err
 		}
+		inferred = " (inferred; --task changes it)"
 	}
-	log.Printf("Task: %s %q%s.", s.Task, column.Name, inferred)
-}
+	log.Printf("Task: %s %q%s.", s.Task, s.Target, inferred)
+	target, notes, err := features.NewTarget(t.target, s.Task == "classify", s.Features)
+	if say(notes); err != nil {
+		return err
+	}
+	if j.answers, err = target.Answers(t.Table, t.target); err != nil {
+		return err
+	}
 
-func holdOut(t *table.Table, labelled []int32, s *recipe.Settings, log *console.Console) (training, held []int32) {
-	var classes *table.Column
-	if s.Task == "classify" {
-		classes = t.Columns[0]
+	inputs, notes := features.Choose(t.inputs, s.Features)
+	say(notes)
+	if err := j.split(t, inputs, log); err != nil {
+		return err
 	}
-	sides := split.Last(labelled, s.Holdout)
-	if s.Split == "random" {
-		sides = split.Random(labelled, s.Holdout, s.Objective.Seed, features.Candidates(t.Columns[1:], t.Rows, s.Features), classes)
+	notes, err = target.Fit(j.answers, j.rows, s.Positive)
+	if say(notes); err != nil {
+		return err
 	}
-	if sides.Duplicates > 0 {
-		log.Printf("Found %s, each held out only with its twins.", console.Count(sides.Duplicates, "duplicate row"))
-	}
-	return sides.Training, sides.Held
-}
-
-func fitTarget(column *table.Column, labelled, training []int32, s *recipe.Settings, log *console.Console) (features.Target, error) {
-	if s.Task == "regress" {
-		if s.Positive != "" {
-			return features.Target{}, fault.Inputf("--positive needs classes: give --task classify, or leave it out")
-		}
-		return features.FitAmounts(column, training)
-	}
-	target, err := features.FitClasses(column, labelled, training, s.Positive)
-	switch {
-	case err != nil:
-	case len(target.Classes) == 2:
+	if classes := len(target.Classes); classes == 2 {
 		s.Positive = target.Classes[target.Positive]
 		log.Printf("Of its 2 classes the positive one is %q, with %.1f%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
-	default:
-		log.Printf("It has %d classes.", len(target.Classes))
+	} else if classes > 2 {
+		log.Printf("It has %d classes.", classes)
 	}
-	return target, err
+	say(features.Leaks(inputs, &target, j.answers, j.rows))
+
+	s.Complete(j.rows.Training, inputs)
+	j.binding, notes, err = features.Fit(inputs, j.rows, target, s.Features)
+	say(notes)
+	return err
 }
 
-// encode fills the shards and the held-out rows. It walks the columns in order
-// and scatters whole rows, which misses the cache once a row and not once a cell.
-func (j *job) encode(t *table.Table, binding *features.Binding, training []int32) error {
-	rows := slices.Concat(training, j.heldRows)
-	answers, err := j.encoding.Target.Answers(t, t.Columns[0], rows)
+func (j *job) split(t *columns, inputs []*table.Column, log *console.Console) (err error) {
+	s := j.settings
+	stratified := s.Task == "classify" && t.group == nil // a group has rows of any class
+	rows := split.Table{Rows: t.Rows, Keys: features.Digests(inputs, s.Features), Stratum: func(row int) int {
+		switch answer := j.answers.At(row); {
+		case math.IsNaN(answer):
+			return -1
+		case stratified:
+			return int(answer)
+		}
+		return 0
+	}}
+	switch {
+	case s.Split == "last" || s.Holdout == 0:
+		j.rows, err = split.Last(rows, s.Holdout)
+	case t.group != nil:
+		rows.Keys = features.Digests([]*table.Column{t.group}, s.Features)
+		if j.rows, err = split.Grouped(rows, s.Holdout, s.Objective.Seed); err == nil && j.rows.Held == 0 {
+			err = fault.Inputf("--group %q has too few different values to hold any out", s.Group)
+		}
+	default:
+		if j.rows, err = split.Random(rows, s.Holdout, s.Objective.Seed); err == nil && j.rows.Duplicates > 0 {
+			log.Printf("Found %s, each held out only with its twins.", console.Count(j.rows.Duplicates, "duplicate row"))
+		}
+	}
 	if err != nil {
 		return err
 	}
-	j.heldAnswers = slices.Clone(answers[len(training):])
-
-	_, all := j.encoding.Shape()
-	all.Cells = make([]float32, len(rows)*all.Width())
-	places, next := make([]int32, len(rows)), 0
-	take := func(count int) *nn.Examples {
-		part := all
-		part.Cells = all.Cells[next*all.Width():][:count*all.Width()]
-		next += count
-		return &part
+	if j.rows.Training == 0 {
+		return fault.Inputf("%s: the target %q has no values", t.Name, s.Target)
 	}
-	for _, dealt := range j.Plan.Deal() {
-		for i, index := range dealt {
-			places[index] = int32(next + i)
-		}
-		j.shards = append(j.shards, take(len(dealt)))
+	if unused := t.Rows - j.rows.Training - j.rows.Held; unused > 0 {
+		log.Printf("Left out %s with no %q.", console.Count(unused, "row"), s.Target)
 	}
-	for i := next; i < len(rows); i++ {
-		places[i] = int32(i)
-	}
-	j.holdout = take(len(j.heldRows))
-
-	var group sync.WaitGroup
-	threads := runtime.GOMAXPROCS(0)
-	for thread := range threads {
-		group.Go(func() {
-			for i := len(rows) * thread / threads; i < len(rows)*(thread+1)/threads; i++ {
-				cells := all.Row(int(places[i]))
-				binding.Encode(cells, int(rows[i]))
-				cells[len(cells)-1] = j.encoding.Target.Cell(answers[i])
-			}
-		})
-	}
-	group.Wait()
 	return nil
 }

@@ -3,101 +3,133 @@ package coordinator
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/lockstep-train/lockstep/internal/apply"
+	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/internal/recipe"
 	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/table"
-	"github.com/lockstep-train/lockstep/internal/wire"
 )
 
-// read returns the target column and then those that may become inputs. It
-// respells the settings' column names as the header does.
-func read(path string, s *recipe.Settings) (*table.Table, error) {
-	reader, err := open(path, s)
+// columns are a table's, by what they are for.
+type columns struct {
+	*table.Table
+	target, group *table.Column // group is nil without --group
+	inputs        []*table.Column
+}
+
+func read(o *Options, log *console.Console) (*columns, error) {
+	reading, done := apply.Announcing(o.Reading, log)
+	defer done()
+	s := o.Settings
+	reader, err := open(o.Data, reading, s)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = reader.Close() }() // it was only read
-
-	if s.Target == "" {
-		return nil, fault.Inputf("--target is needed: name the column to predict. %s has these:\n  %s", path, strings.Join(quoted(reader.Header()), "\n  "))
-	}
-	if s.Target, err = reader.Find(s.Target); err != nil {
-		return nil, fmt.Errorf("--target: %w", err)
-	}
-	if s.Ignore, err = findAll(reader, s.Ignore); err != nil {
-		return nil, fmt.Errorf("--ignore: %w", err)
-	}
-	if s.Features.Categorical, err = findAll(reader, s.Features.Categorical); err != nil {
-		return nil, fmt.Errorf("--categorical: %w", err)
-	}
-	if slices.Contains(s.Ignore, s.Target) {
-		return nil, fault.Inputf("column %q is both --target and in --ignore", s.Target)
+	if err := respell(reader, s); err != nil {
+		return nil, err
 	}
 
 	want := func(name string) table.Want {
-		if slices.Contains(s.Features.Categorical, name) {
+		switch {
+		case slices.Contains(s.Features.Numeric, name) || name == s.Target && s.Task == "regress":
+			return table.Want{Name: name, Kind: table.Number}
+		case slices.Contains(s.Features.Categorical, name):
 			return table.Want{Name: name, Kind: table.Category}
 		}
 		return table.Want{Name: name, Kind: table.Auto}
 	}
 	wants := []table.Want{want(s.Target)}
-	if s.Task == "regress" {
-		if wants[0].Kind == table.Category {
-			return nil, fault.Inputf("the target %q cannot be --categorical with --task regress", s.Target)
-		}
-		wants[0].Kind = table.Number
-	}
 	for _, name := range reader.Header() {
-		if name != s.Target && !slices.Contains(s.Ignore, name) {
+		if name != s.Target && name != s.Group && !slices.Contains(s.Ignore, name) {
 			wants = append(wants, want(name))
 		}
 	}
-	return reader.ReadAll(wants)
+	end := len(wants)
+	if s.Group != "" {
+		wants = append(wants, table.Want{Name: s.Group, Kind: table.Key})
+	}
+	t, err := reader.ReadAll(wants)
+	if err != nil {
+		return nil, err
+	}
+	c := &columns{Table: t, target: t.Columns[0], inputs: t.Columns[1:end]}
+	if s.Group != "" {
+		c.group = t.Columns[end]
+	}
+	return c, nil
 }
 
-func open(path string, s *recipe.Settings) (*table.Reader, error) {
+func open(path string, reading table.Options, s *recipe.Settings) (*table.Reader, error) {
 	if path != "" {
-		return table.Open(path)
+		return table.Open(path, reading)
 	}
 	if s.Target = cmp.Or(s.Target, sample.Target); s.Target != sample.Target {
 		return nil, fault.Inputf("--data is needed: give the table that has the column %q", s.Target)
 	}
-	return table.NewReader(sample.Name, bytes.NewReader(sample.CSV(sample.Rows)))
+	return table.NewReader(sample.Name, bytes.NewReader(sample.CSV(sample.Rows)), table.Options{})
 }
 
-// findAll sorts the names, since their order means nothing.
-func findAll(reader *table.Reader, names []string) (found []string, err error) {
-	for _, name := range names {
-		if name, err = reader.Find(name); err != nil {
-			return nil, err
+// respell gives the settings' columns the header's spelling, sorts their lists, and checks that they agree.
+func respell(reader *table.Reader, s *recipe.Settings) (err error) {
+	if s.Target == "" {
+		list := ""
+		for _, name := range reader.Header() {
+			list += fmt.Sprintf("\n  %q", name)
 		}
-		found = append(found, name)
+		return fault.Inputf("--target is needed: name the column to predict. The table has these:%s", list)
 	}
-	slices.Sort(found)
-	return slices.Compact(found), nil
-}
+	find := func(flag string, name *string) {
+		if err == nil && *name != "" {
+			if *name, err = reader.Find(*name); err != nil {
+				err = fmt.Errorf("--%s: %w", flag, err)
+			}
+		}
+	}
+	findAll := func(flag string, names *[]string) {
+		for i := range *names {
+			find(flag, &(*names)[i])
+		}
+		slices.Sort(*names)
+		*names = slices.Compact(*names)
+	}
+	f := &s.Features
+	find("target", &s.Target)
+	find("group", &s.Group)
+	findAll("ignore", &s.Ignore)
+	findAll("categorical", &f.Categorical)
+	findAll("numeric", &f.Numeric)
+	findAll("keep-case", &f.KeepCase)
 
-func quoted(names []string) (list []string) {
-	for _, name := range names {
-		list = append(list, fmt.Sprintf("%q", name))
+	both := slices.IndexFunc(f.Numeric, func(name string) bool { return slices.Contains(f.Categorical, name) })
+	switch {
+	case err != nil:
+		return err
+	case slices.Contains(s.Ignore, s.Target) || s.Group == s.Target:
+		return fault.Inputf("column %q is the --target, so it cannot be in --ignore or --group", s.Target)
+	case s.Task == "regress" && slices.Contains(f.Categorical, s.Target):
+		return fault.Inputf("the target %q cannot be --categorical with --task regress", s.Target)
+	case both >= 0:
+		return fault.Inputf("column %q is both --numeric and --categorical", f.Numeric[both])
 	}
-	return list
+	return nil
 }
 
 // fingerprint hashes a table's names and cells, so a file may be moved, compressed or saved again.
 func fingerprint(t *table.Table) string {
-	h := sha256.New()
-	for _, c := range t.Columns {
-		_, _ = fmt.Fprintf(h, "%q %v %d %q\n", c.Name, c.Kind, t.Rows, c.Values) // a hash cannot fail
-		h.Write(wire.Bytes(c.Numbers))
-		h.Write(wire.Bytes(c.Codes))
-	}
-	return hex.EncodeToString(h.Sum(nil))
+	parts := make([]string, len(t.Columns))
+	parallel.For(len(parts), func(i int) {
+		c := t.Columns[i]
+		parts[i] = fmt.Sprintf("%q %v %x %x %x", c.Name, c.Kind, xxhash.Sum64(fmt.Appendf(nil, "%q", c.Values)),
+			xxhash.Sum64(spool.Bytes(c.Numbers)), xxhash.Sum64(spool.Bytes(c.Codes)))
+	})
+	return fmt.Sprintf("%016x", xxhash.Sum64String(fmt.Sprint(parts)))
 }

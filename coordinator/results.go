@@ -7,16 +7,18 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/score"
+	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// metrics is the content of metrics.json. The scores are absent if no rows were held out.
+// metrics is the content of metrics.json. Scores are absent if there were no rows for them.
 type metrics struct {
 	Steps      int `json:"steps"`
 	Parameters int `json:"parameters"`
@@ -24,20 +26,30 @@ type metrics struct {
 	RowsPerSecond float64       `json:"rows_per_second"`
 	Holdout       *score.Scores `json:"holdout,omitempty"`
 	Baseline      *score.Scores `json:"baseline,omitempty"`
+	Test          *score.Scores `json:"test,omitempty"`
 }
 
 // finish writes the model and its scores.
 func (r *run) finish() error {
-	m := &model.Model{Network: r.Network, Weights: r.Weights, Encoding: r.encoding}
+	m := &model.Model{Network: r.Network, Weights: r.Weights, Encoding: r.binding.Encoding}
 	predictor := m.Predictor(r.cpu)
+	results := metrics{Steps: r.steps, Parameters: r.Network.Parameters(), Timing: r.Timing}
+	results.RowsPerSecond = float64(r.settings.Epochs) * float64(r.Plan.Rows) / max(r.TrainSeconds, 1e-9)
 
 	// No step has measured the weights that the last one left, so try them on some training rows too.
 	tried := *r.shards[0]
 	tried.Cells = tried.Cells[:min(tried.Len(), nn.MaxBlockRows)*tried.Width()]
-	_, overflow := predictor.Predict(&tried)
-	predictions, heldOverflow := predictor.Predict(r.holdout)
-	file, err := m.Encode()
-	if errors.Is(err, model.ErrNotFinite) || overflow != nil || heldOverflow != nil {
+	_, err := predictor.Predict(&tried)
+	if err == nil && r.rows.Held > 0 {
+		if results.Holdout, err = r.scoreHoldout(predictor); err == nil {
+			results.Baseline = results.Holdout.Baseline
+		}
+	}
+	var file []byte
+	if err == nil {
+		file, err = m.Encode()
+	}
+	if errors.Is(err, model.ErrNotFinite) || errors.Is(err, model.ErrOverflow) {
 		return nn.ErrDiverged
 	} else if err != nil {
 		return err
@@ -45,32 +57,44 @@ func (r *run) finish() error {
 	if err := r.dir.WriteBytes(rundir.Model, file); err != nil {
 		return err
 	}
-
-	results := metrics{Steps: r.steps, Parameters: r.Network.Parameters(), Timing: r.Timing}
-	results.RowsPerSecond = float64(r.settings.Epochs) * float64(r.Plan.Rows) / max(r.TrainSeconds, 1e-9)
-	if len(r.heldRows) > 0 {
-		results.Holdout = score.Measure(&r.encoding.Target, r.heldAnswers, predictions)
-		results.Baseline = results.Holdout.Baseline
-		if err := r.dir.Write(rundir.Holdout, func(w io.Writer) error { return r.writeHoldout(w, predictions) }); err != nil {
-			return err
-		}
-	}
 	return r.dir.WriteJSON(rundir.Metrics, results)
 }
 
-func (r *run) writeHoldout(out io.Writer, predictions []float64) error {
-	target := &r.encoding.Target
-	w := apply.NewWriter(out, target, []string{"row", "actual"})
-	for i, answer := range r.heldAnswers {
-		var actual string
-		if target.Classes != nil {
-			actual = target.Classes[int(answer)]
-		} else {
-			actual = strconv.FormatFloat(answer, 'f', -1, 64)
-		}
-		w.Row([]string{strconv.Itoa(int(r.heldRows[i]) + 1), actual}, predictions, i)
+// scoreHoldout also writes the held-out rows' predictions.
+func (r *run) scoreHoldout(predictor *model.Predictor) (*score.Scores, error) {
+	target := &r.binding.Target
+	tally := score.NewTally(target)
+	err := r.dir.Write(rundir.Holdout, func(out io.Writer) error {
+		w := apply.NewWriter(out, target, []string{"row", "actual"})
+		err := apply.Rows(predictor, r.binding, r.rows.Rows(split.Held), func(row int, prediction []float64) {
+			answer, cells := r.answers.At(row), [2]string{strconv.Itoa(row + 1)}
+			if target.Classes != nil {
+				cells[1] = target.Classes[int(answer)]
+			} else {
+				cells[1] = strconv.FormatFloat(answer, 'f', -1, 64)
+			}
+			tally.Add(answer, prediction)
+			w.Row(cells[:], prediction)
+		})
+		return errors.Join(err, w.Flush())
+	})
+	if err != nil {
+		return nil, err
 	}
-	return w.Flush()
+	return tally.Scores(), nil
+}
+
+// scoreTestData adds to the metrics, even those of a run that finished without --test-data.
+func (r *run) scoreTestData(results *metrics) error {
+	m, err := model.Load(r.dir.File(rundir.Model))
+	if err != nil {
+		return err
+	}
+	file := apply.File{Path: r.options.TestData, Reading: r.options.Reading, Log: r.log}
+	if results.Test, err = file.Score(m.Predictor(r.cpu)); err != nil {
+		return fmt.Errorf("--test-data: %w", err)
+	}
+	return r.dir.WriteJSON(rundir.Metrics, results)
 }
 
 // report prints a finished run from its metrics, whichever process finished it.
@@ -83,14 +107,23 @@ func (r *run) report(out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("reading %s: %w; delete it, and the same command writes it again", r.dir.File(rundir.Metrics), err)
 	}
-	scores := "No rows were held out; lockstep eval scores the model on another file.\n"
+	var scores []string
 	if m.Holdout != nil {
 		source := ""
 		if r.options.Data == "" {
 			source = " of the synthetic sample"
 		}
-		scores = fmt.Sprintf("Scores on %s%s:\n%v", console.Count(m.Holdout.Rows, "held-out row"), source, m.Holdout)
+		scores = append(scores, fmt.Sprintf("Scores on %s%s:\n%v", console.Count(m.Holdout.Rows, "held-out row"), source, m.Holdout))
 	}
-	_, err = fmt.Fprintf(out, "%s\nTrained in %.2f s, at %.0f rows a second.\nModel: %s\n", scores, m.TrainSeconds, m.RowsPerSecond, r.dir.File(rundir.Model))
+	if r.options.TestData != "" {
+		if err := r.scoreTestData(&m); err != nil {
+			return err
+		}
+		scores = append(scores, fmt.Sprintf("Scores on %s of %s:\n%v", console.Count(m.Test.Rows, "row"), r.options.TestData, m.Test))
+	}
+	if scores == nil {
+		scores = []string{"No rows were held out; --test-data or lockstep eval scores the model on another file.\n"}
+	}
+	_, err = fmt.Fprintf(out, "%s\nTrained in %.2f s, at %.0f rows a second.\nModel: %s\n", strings.Join(scores, "\n"), m.TrainSeconds, m.RowsPerSecond, r.dir.File(rundir.Model))
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
@@ -102,5 +103,5 @@ func (s *service) Rows(request *pb.RowsRequest, stream pb.CoordinatorService_Row
 			cells = append(cells, shard.Row(int(row))...)
 		}
 	}
-	return wire.Send(stream, wire.Bytes(cells), &pb.RowsResponse{})
+	return wire.Send(stream, spool.Bytes(cells), &pb.RowsResponse{})
 }

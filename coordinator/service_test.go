@@ -42,6 +42,15 @@ func start(t *testing.T, o *Options, j *job, cpu *nn.CPU, workers crew) (model f
 	}
 }
 
+// openCluster returns a cluster on loopback, and the options of a worker that joins it.
+func openCluster(t *testing.T, cpu *nn.CPU) (*cluster, worker.Options) {
+	t.Helper()
+	secret, anyPort := token.Random(), netip.AddrPortFrom(gossip.Loopback, 0)
+	ports, err := openPorts(secret, anyPort, anyPort)
+	check(t, err)
+	return newCluster(secret, ports, cpu, quiet), worker.Options{Join: gossip.Address{Host: "127.0.0.1", Port: ports.bind.Port()}, Token: &secret, GiveUpAfter: time.Minute}
+}
+
 func hello(protocol uint32) *pb.TrainRequest {
 	return &pb.TrainRequest{Event: &pb.TrainRequest_Hello{Hello: &pb.Hello{ProtocolVersion: protocol, ArithmeticVersion: nn.ArithmeticVersion}}}
 }
@@ -51,13 +60,10 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 	o, j, cpu := prepared(t, "--hidden", "8", "--epochs", "2", "--workers", "1", "--threads", "1")
 	want := start(t, o, j, cpu, &local{cpu: cpu, log: quiet})()
 
-	secret := token.Random()
-	anyPort := netip.AddrPortFrom(gossip.Loopback, 0)
-	ports, err := openPorts(secret, anyPort, anyPort)
-	check(t, err)
-	model := start(t, o, j, cpu, newCluster(secret, ports, cpu, quiet))
+	c, honest := openCluster(t, cpu)
+	model, secret := start(t, o, j, cpu, c), *honest.Token
 	dial := func(secret token.Token) pb.CoordinatorServiceClient {
-		conn, err := wire.Dial(secret, gossip.RPCAddress(ports.bind).String())
+		conn, err := wire.Dial(secret, fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
 		check(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 		return pb.NewCoordinatorServiceClient(conn)
@@ -112,7 +118,6 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 		}
 	}
 
-	honest := worker.Options{Join: gossip.Address{Host: "127.0.0.1", Port: ports.bind.Port()}, Token: &secret, GiveUpAfter: time.Minute}
 	check(t, worker.Run(t.Context(), honest, quiet))
 	if !bytes.Equal(model(), want) {
 		t.Error("the model differs from one process's")

@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +27,7 @@ func check(t *testing.T, err error) {
 var quiet = console.New(io.Discard)
 
 // prepared parses a command line and reads its table.
-func prepared(t *testing.T, args ...string) (*Options, *job, *nn.CPU) {
+func prepared(t testing.TB, args ...string) (*Options, *job, *nn.CPU) {
 	t.Helper()
 	o, flags := NewOptions(), pflag.NewFlagSet("", pflag.ContinueOnError)
 	for _, g := range o.Groups() {
@@ -35,7 +35,7 @@ func prepared(t *testing.T, args ...string) (*Options, *job, *nn.CPU) {
 	}
 	check(t, flags.Parse(args))
 	check(t, cli.Complete(flags))
-	j, err := prepare(o.Data, o.Settings, quiet)
+	j, err := prepare(o, quiet)
 	check(t, err)
 	cpu, err := o.CPU.Start()
 	check(t, err)

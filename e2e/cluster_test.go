@@ -110,11 +110,11 @@ type scores struct {
 }
 
 type metrics struct {
-	Steps, Parameters int
-	Seconds           float64 `json:"train_seconds"`
-	Longest           float64 `json:"longest_step_seconds"`
-	RowsPerSecond     float64 `json:"rows_per_second"`
-	Holdout, Baseline *scores
+	Steps, Parameters       int
+	Seconds                 float64 `json:"train_seconds"`
+	Longest                 float64 `json:"longest_step_seconds"`
+	RowsPerSecond           float64 `json:"rows_per_second"`
+	Holdout, Baseline, Test *scores
 }
 
 func decode[T any](t testing.TB, text string) (value T) {

@@ -28,15 +28,12 @@ func stored(t testing.TB) []byte {
 // predict runs a model on one row, of these numbers and of each category's given value.
 func predict(m *Model, numbers []float64, values []string) ([]float64, error) {
 	var columns []*table.Column
-	for i := range m.Encoding.Numbers {
-		columns = append(columns, &table.Column{Numbers: []float64{numbers[i%len(numbers)]}})
+	for i := range m.Encoding.Wants() {
+		columns = append(columns, &table.Column{Numbers: []float64{numbers[i%len(numbers)]}, Codes: []int32{0}, Values: []string{values[i%len(values)]}})
 	}
-	for i := range m.Encoding.Categories {
-		columns = append(columns, &table.Column{Codes: []int32{0}, Values: []string{values[i%len(values)]}})
-	}
-	_, examples := m.Encoding.Shape()
-	examples.Cells = make([]float32, examples.Width())
-	m.Encoding.Bind(columns).Encode(examples.Cells, 0)
+	binding := m.Encoding.Bind(columns)
+	examples := nn.Examples{Layout: binding.Layout, Cells: make([]float32, binding.Layout.Width())}
+	binding.Encode(examples.Cells, []int32{0}, []int32{0})
 	cpu, err := nn.NewCPU(1, "")
 	if err != nil {
 		return nil, err

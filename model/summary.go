@@ -14,31 +14,22 @@ func (m *Model) Summary() string {
 	if target.Classes == nil {
 		fmt.Fprintf(&text, "Predicts the amount %q, whose training mean is %.6g.\n", target.Name, target.Center)
 	} else {
-		fmt.Fprintf(&text, "Predicts the class %q: %s.\n", target.Name, some(target.Classes))
+		fmt.Fprintf(&text, "Predicts the class %q: %s.\n", target.Name, console.Some(target.Classes))
 	}
 	fmt.Fprintf(&text, "Network of widths %v, %s hidden units, %s output, %s.\n\n", net.Widths, net.Hidden, net.Output, console.Count(net.Parameters(), "parameter"))
 
 	lines := []string{"column\ttype\tencoding"}
 	flag := map[bool]string{true: "; flagged when missing"}
 	for _, n := range m.Encoding.Numbers {
-		lines = append(lines, fmt.Sprintf("%s\tnumber\tcenter %.6g, scale %.6g, fill %.6g, %s%s",
-			console.Printable(n.Name), n.Center, n.Scale, n.Fill, console.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag]))
+		kind := "number"
+		if n.Part != "" {
+			kind = "time: " + console.Printable(string(n.Part))
+		}
+		lines = append(lines, fmt.Sprintf("%s\t%s\tcenter %.6g, scale %.6g, fill %.6g, %s%s",
+			console.Printable(n.Name), kind, n.Center, n.Scale, n.Fill, console.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag]))
 	}
 	for _, c := range m.Encoding.Categories {
-		lines = append(lines, fmt.Sprintf("%s\tcategory\tone-hot of %s%s", console.Printable(c.Name), some(c.Values), flag[c.Flag]))
+		lines = append(lines, fmt.Sprintf("%s\tcategory\tone-hot of %s%s", console.Printable(c.Name), console.Some(c.Values), flag[c.Flag]))
 	}
 	return text.String() + console.Grid(0, lines...)
-}
-
-// some lists the first few values.
-func some(values []string) string {
-	const few = 5
-	var quoted []string
-	for _, v := range values[:min(len(values), few)] {
-		quoted = append(quoted, fmt.Sprintf("%q", v))
-	}
-	if len(values) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(values)-few)
-	}
-	return strings.Join(quoted, ", ")
 }

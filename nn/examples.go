@@ -2,6 +2,7 @@ package nn
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -14,6 +15,9 @@ type Layout struct {
 	// Each ramp is this many inputs, which a cell x, from 0 to that many, fills
 	// from the left: input i is x-i, held within 0 and 1.
 	Ramps []int
+
+	// Flags are inputs that are 0 or 1. They are the bits of whole numbers, FlagsPerCell to a cell and lowest first.
+	Flags int
 
 	// Categories are indexes of further inputs that are 1, or -1 for none, while all the others are 0.
 	Categories int
@@ -32,11 +36,16 @@ type Examples struct {
 const MaxIndex = 1 << 24
 
 // Width returns the number of cells in a row.
-func (l *Layout) Width() int { return l.Numbers + len(l.Ramps) + l.Categories + 1 }
+func (l *Layout) Width() int { return l.Numbers + len(l.Ramps) + l.flagCells() + l.Categories + 1 }
 
-// Dense counts the inputs of the numbers and the ramps.
+// FlagsPerCell is the bits that a float32 holds exactly.
+const FlagsPerCell = 24
+
+func (l *Layout) flagCells() int { return (l.Flags + FlagsPerCell - 1) / FlagsPerCell }
+
+// Dense counts the inputs of the numbers, the ramps and the flags.
 func (l *Layout) Dense() int {
-	inputs := l.Numbers
+	inputs := l.Numbers + l.Flags
 	for _, width := range l.Ramps {
 		inputs += width
 	}
@@ -64,6 +73,11 @@ func (e *Examples) Expand(inputs []float32, i int) (target float32) {
 		full := min(max(int(x), 0), width-1)
 		copy(rest, ones[:full])
 		rest[full], rest = x-float32(full), rest[width:]
+	}
+	for j, cell := range row[e.Numbers+len(e.Ramps) : len(row)-1-e.Categories] {
+		for set := uint32(cell) & (1<<min(e.Flags-j*FlagsPerCell, FlagsPerCell) - 1); set != 0; set &= set - 1 {
+			rest[j*FlagsPerCell+bits.TrailingZeros32(set)] = 1
+		}
 	}
 	for _, hot := range row[len(row)-1-e.Categories : len(row)-1] {
 		if hot >= 0 {

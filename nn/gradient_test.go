@@ -271,3 +271,23 @@ func TestDivergenceIsReportedBeforeTheWeightsChange(t *testing.T) {
 	}
 	t.Error("a rate of 10,000 did not diverge")
 }
+
+// The ten million rows are 200 shuffles of 50,000, so every block differs while the true mean is cheap to find.
+func TestFullBatchOfTenMillionRowsMatchesReference(t *testing.T) {
+	if testing.Short() || len(KernelSets()) == 1 {
+		t.Skip("too slow with -short or portable kernels")
+	}
+	net, r := must(NewNetwork(Architecture{[]int{7, 8, 2}, Tanh, Softmax})), rand.New(rand.NewPCG(9, 9))
+	examples := randomExamples(r, net, 3, 50_000)
+	var blocks []Block
+	for range 200 {
+		blocks = append(blocks, cut(examples, r.Perm(examples.Len()), MaxBlockRows)...)
+	}
+	tr := newTrainer(net, Objective{Loss: CrossEntropy}, Rule{Method: SGD}, testCPU(t, 2, ""))
+	loss := must(tr.step(blocks, 0))
+	x, targets := dense(net, examples)
+	ref := reference.Network{Widths: net.Widths, Hidden: "tanh", Output: "softmax", Loss: "cross-entropy"}
+	_, wantLoss, want := ref.Gradient(parameters(net, tr.state.Weights), x, targets)
+	requireClose(t, "loss", []float64{loss}, []float64{wantLoss}, 1e-5)
+	requireClose(t, "gradient", parameters(net, tr.state.Moments[0]), want, 2e-5)
+}

@@ -46,8 +46,9 @@ const (
 	// spareBits lets a quantity grow 16-fold from one step to the next before its sum could overflow.
 	spareBits = 4
 
-	// slackBits is how much precision a step may lose before it is repeated.
-	slackBits = 7
+	// slackBits is how much precision a step may lose before it is repeated, so
+	// long as that leaves leastBits. Thousands of blocks leave little to lose.
+	slackBits, leastBits = 7, 12
 
 	// These keep a scale, and its inverse over any count of rows, a normal float32.
 	minScale, maxScale = -126, 80
@@ -65,6 +66,8 @@ var ErrDiverged = errors.New("the loss or its gradient is no longer finite")
 // Peaks do not depend on scales, so a repeated step always fits.
 func (s Scales) adapt(peaks []uint32, blocks int) (fits bool, err error) {
 	const infinity = 0xff << 23
+	room := 30 - int32(bits.Len(uint(blocks-1))) // for one block, if the sum is to stay within ±2^30
+	slack := min(max(room-spareBits-leastBits, 1), slackBits)
 	fits = true
 	for i, peak := range peaks {
 		if peak >= infinity {
@@ -73,10 +76,9 @@ func (s Scales) adapt(peaks []uint32, blocks int) (fits bool, err error) {
 		if peak == 0 {
 			continue
 		}
-		// The peak is below 2^(exponent-126), so at this scale the sum is within ±2^30.
-		limit := 30 - int32(bits.Len(uint(blocks-1))) - (int32(peak>>23) - 126)
+		limit := room - (int32(peak>>23) - 126) // the peak is below 2^(exponent-126)
 		ideal := min(max(limit-spareBits, minScale), maxScale)
-		if s[i] > limit || s[i] < ideal-slackBits {
+		if s[i] > limit || s[i] < ideal-slack {
 			fits, s[i] = false, ideal
 		}
 		// Rising slowly keeps room for a quantity that is large only now and then.

@@ -4,7 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
+	"runtime"
+	"slices"
 
+	"google.golang.org/grpc"
+
+	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
@@ -13,23 +19,68 @@ import (
 // fetcher gets a run's rows from the session's coordinator.
 func (s *session) fetcher(run *wire.Run) Fetch {
 	return func(ctx context.Context, shard int, rows []int32) (*nn.Examples, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
 		stream, err := s.client.Rows(ctx, &pb.RowsRequest{RunId: run.ID, Shard: uint32(shard), Rows: wire.Convert[uint32](rows)})
 		if err != nil {
 			return nil, err
 		}
-		count := len(rows)
-		if rows == nil {
-			count = run.Plan.Len(shard)
-		}
 		examples := &nn.Examples{Layout: run.Layout}
-		examples.Cells = make([]float32, count*examples.Width())
-		cells := wire.Assembly{Vector: wire.Bytes(examples.Cells)}
-		for in := (wire.Incoming{Message: new(pb.RowsResponse), Place: cells.Place}); err == nil; s.alive() {
-			err = stream.RecvMsg(in)
+		if rows != nil {
+			examples.Cells = make([]float32, 0, len(rows)*examples.Width())
+			err = s.receive(stream, len(rows)*examples.Width(), func(part []float32) error {
+				examples.Cells = append(examples.Cells, part...)
+				return nil
+			})
+		} else {
+			err = s.receiveShard(stream, examples, run.Plan.Len(shard))
 		}
-		if !errors.Is(err, io.EOF) {
+		if err != nil {
 			return nil, err
 		}
-		return examples, errors.Join(cells.Finish(), examples.Check(run.Network))
+		return examples, examples.Check(run.Network)
+	}
+}
+
+// receiveShard keeps a shard on disk if memory is short. Its room is freed once nothing refers to the examples.
+func (s *session) receiveShard(stream grpc.ClientStream, examples *nn.Examples, rows int) error {
+	cells, err := spool.New[float32](rows * examples.Width())
+	runtime.AddCleanup(examples, func(cells *spool.Array[float32]) { _ = cells.Close() }, cells)
+	if at := 0; err == nil {
+		err = s.receive(stream, rows*examples.Width(), func(part []float32) error {
+			at += len(part)
+			return cells.WriteAt(part, at-len(part))
+		})
+	}
+	if err == nil {
+		examples.Cells, err = cells.Slice()
+	}
+	if _, full := errors.AsType[*fs.PathError](err); full {
+		s.spoolFailed.Do(func() { s.log.Printf("Cannot keep a shard: %v.", err) })
+	}
+	return err
+}
+
+// receive hands over a known number of cells, part by part.
+func (s *session) receive(stream grpc.ClientStream, cells int, take func(part []float32) error) error {
+	var part []float32
+	in := wire.Incoming{Message: new(pb.RowsResponse), Place: func(length int) ([]byte, error) {
+		if cells -= length / 4; cells < 0 || length%4 != 0 {
+			return nil, wire.ErrLength
+		}
+		part = slices.Grow(part, length/4)[:length/4]
+		return spool.Bytes(part), nil
+	}}
+	for ; ; part = part[:0] {
+		switch err := stream.RecvMsg(in); {
+		case errors.Is(err, io.EOF) && cells == 0:
+			return nil
+		case err != nil:
+			return err
+		}
+		s.alive()
+		if err := take(part); err != nil {
+			return err
+		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/gossip"
+	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
@@ -34,6 +35,8 @@ type session struct {
 	working sync.Mutex   // held from a task to its result, so that leaving waits for it
 	quiet   atomic.Int32 // heartbeat intervals spent waiting on the coordinator; negative while computing
 	served  bool
+
+	spoolFailed sync.Once
 
 	state   nn.State
 	weights wire.Assembly
@@ -181,7 +184,7 @@ func (s *session) begin(m *pb.Run) error {
 		}
 		s.state.Weights, s.sum = make([]float32, run.Network.Size()), run.Network.NewSum()
 	})
-	s.weights = wire.Assembly{Vector: wire.Bytes(s.state.Weights)}
+	s.weights = wire.Assembly{Vector: spool.Bytes(s.state.Weights)}
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}})
 	return err
 }
@@ -205,7 +208,7 @@ func (s *session) perform(ctx context.Context, task *pb.Task) error {
 	start := time.Now()
 	s.busy(func() { s.computer.Gradient(s.sum, &s.state) })
 	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(time.Since(start))}
-	return wire.Send(s, wire.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
+	return wire.Send(s, spool.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
 }
 
 // alive notes progress that only a living coordinator allows.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -33,11 +34,18 @@ func oneFile(cmd *cobra.Command, args []string) error {
 }
 
 func inspect() *cobra.Command {
-	return &cobra.Command{
+	var reading table.Options
+	cmd := &cobra.Command{
 		Use: "inspect FILE", Short: "Describe a table's columns, or a model", Args: oneFile,
+		Example: "  lockstep inspect sales.csv\n  lockstep inspect model.safetensors",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if !isModel(args[0]) {
-				return table.Inspect(os.Stdout, args[0])
+				reading, done := apply.Announcing(reading, console.New(os.Stderr))
+				var listing strings.Builder
+				err := table.Inspect(&listing, args[0], reading)
+				done()
+				fmt.Print(listing.String())
+				return err
 			}
 			m, err := model.Load(args[0])
 			if err == nil {
@@ -46,6 +54,8 @@ func inspect() *cobra.Command {
 			return err
 		},
 	}
+	cli.AddFlags(cmd, cli.Group{Title: "Reading", Declare: reading.Flags})
+	return cmd
 }
 
 // isModel leaves pipes unread, and any error for the table reader to report.
@@ -69,8 +79,8 @@ func predict() *cobra.Command {
 		Example: "  lockstep predict --model model.safetensors new.csv --keep id > predictions.csv",
 	}, func(f *pflag.FlagSet) {
 		f.Var(cli.Names(&keep), "keep", "columns to copy in front of each prediction")
-	}, func(job apply.Job) error {
-		return job.Predict(os.Stdout, keep)
+	}, func(file apply.File, p *model.Predictor) error {
+		return file.Predict(p, os.Stdout, keep)
 	})
 }
 
@@ -81,8 +91,8 @@ func eval() *cobra.Command {
 		Example: "  lockstep eval --model model.safetensors test.csv",
 	}, func(f *pflag.FlagSet) {
 		f.BoolVar(&asJSON, "json", false, "print the scores as JSON")
-	}, func(job apply.Job) error {
-		scores, err := job.Score()
+	}, func(file apply.File, p *model.Predictor) error {
+		scores, err := file.Score(p)
 		if err != nil {
 			return err
 		}
@@ -95,14 +105,15 @@ func eval() *cobra.Command {
 }
 
 // applying completes a command that runs a model over one file.
-func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.Job) error) *cobra.Command {
+func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.File, *model.Predictor) error) *cobra.Command {
 	var path string
 	var options cli.CPU
+	var reading table.Options
 	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: func(f *pflag.FlagSet) {
 		f.StringVar(&path, "model", "", "the `MODEL` file: model.safetensors in a run's directory")
 		declare(f)
 		options.Flags(f)
-	}})
+	}}, cli.Group{Title: "Reading", Declare: reading.Flags})
 	cmd.Args = oneFile
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if path == "" {
@@ -117,7 +128,7 @@ func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.J
 			return err
 		}
 		defer cpu.Close()
-		return run(apply.Job{Predictor: m.Predictor(cpu), Path: args[0], Log: console.New(os.Stderr)})
+		return run(apply.File{Path: args[0], Reading: reading, Log: console.New(os.Stderr)}, m.Predictor(cpu))
 	}
 	return cmd
 }

@@ -37,17 +37,16 @@ func NewWriter(out io.Writer, target *features.Target, leading []string) *Writer
 	return w
 }
 
-// Row writes the leading cells and one row of predictions. Flush reports any error.
-func (w *Writer) Row(leading []string, predictions []float64, row int) {
+// Row writes the leading cells and a row's prediction. Flush reports any error.
+func (w *Writer) Row(leading []string, prediction []float64) {
 	w.record = append(w.record[:0], leading...)
-	if n := len(w.target.Classes); n > 0 {
-		probabilities := predictions[row*n:][:n]
-		w.record = append(w.record, w.target.Classes[floats.MaxIdx(probabilities)])
-		for _, p := range probabilities {
+	if w.target.Classes != nil {
+		w.record = append(w.record, w.target.Classes[floats.MaxIdx(prediction)])
+		for _, p := range prediction {
 			w.record = append(w.record, strconv.FormatFloat(p, 'g', -1, 32))
 		}
 	} else {
-		w.record = append(w.record, w.amount(predictions[row]))
+		w.record = append(w.record, w.amount(prediction[0]))
 	}
 	w.write(w.record)
 }

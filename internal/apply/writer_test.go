@@ -21,7 +21,7 @@ func TestWriter(t *testing.T) {
 	} {
 		var out strings.Builder
 		w := NewWriter(&out, &c.target, []string{"=id"})
-		w.Row([]string{c.kept}, c.predictions, 0)
+		w.Row([]string{c.kept}, c.predictions)
 		if err := w.Flush(); out.String() != c.want || err != nil {
 			t.Errorf("got %q (%v), want %q", out.String(), err, c.want)
 		}

@@ -74,3 +74,10 @@ func (c *Console) Progress(share float64, status string, final bool) {
 		c.draw(line+"\n", "")
 	}
 }
+
+// Clear removes the bar.
+func (c *Console) Clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.draw("", "")
+}

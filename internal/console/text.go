@@ -31,3 +31,16 @@ func Grid(flags uint, lines ...string) string {
 	_ = w.Flush()
 	return text.String()
 }
+
+// Some quotes the first few of a list.
+func Some(values []string) string {
+	const few = 5
+	var quoted []string
+	for _, v := range values[:min(len(values), few)] {
+		quoted = append(quoted, strconv.Quote(v))
+	}
+	if len(values) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(values)-few)
+	}
+	return strings.Join(quoted, ", ")
+}

@@ -4,7 +4,6 @@ package features
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/table"
@@ -22,9 +21,10 @@ type Encoding struct {
 	Clip float64 `json:"clip"`
 }
 
-// A Number becomes (x-Center)/Scale, with Fill for a missing x.
+// A Number becomes (x-Center)/Scale, with Fill for a missing x. A time's parts are neighbours of the same name.
 type Number struct {
 	Name   string  `json:"name"`
+	Part   Part    `json:"part,omitempty"`
 	Fill   float64 `json:"fill"`
 	Center float64 `json:"center"`
 	Scale  float64 `json:"scale"`
@@ -35,42 +35,30 @@ type Number struct {
 	Edges []float64 `json:"edges,omitempty"`
 }
 
-// position counts the bins below x, with the part of the one that it is in.
-func (n *Number) position(x float64) float64 {
-	above, _ := slices.BinarySearch(n.Edges, x)
-	if above == 0 || above == len(n.Edges) {
-		return float64(max(above-1, 0))
-	}
-	return float64(above-1) + (x-n.Edges[above-1])/(n.Edges[above]-n.Edges[above-1])
-}
-
 // A Category has one input for each of its values. Any other value sets none.
 type Category struct {
 	Name   string   `json:"name"`
-	Values []string `json:"values"` // sorted
+	Match  Match    `json:"match"`
+	Values []string `json:"values"` // as keys
 	Flag   bool     `json:"missing_flag"`
 }
 
-// largest bounds a scaled number, so that one wild cell cannot overflow float32 inside the network.
-const largest = 1e15
-
-// Shape returns the width of the network's input, and empty examples of this encoding.
-func (e *Encoding) Shape() (inputs int, examples nn.Examples) {
-	examples.Numbers = len(e.Numbers)
+// Shape returns the width of the network's input, and the layout of a row's cells.
+func (e *Encoding) Shape() (inputs int, layout nn.Layout) {
+	layout = nn.Layout{Numbers: len(e.Numbers), Categories: len(e.Categories)}
 	for _, n := range e.Numbers {
 		if len(n.Edges) > 0 {
-			examples.Ramps = append(examples.Ramps, len(n.Edges)-1)
+			layout.Ramps = append(layout.Ramps, len(n.Edges)-1)
 		}
 		if n.Flag {
-			examples.Categories++
+			layout.Flags++
 		}
 	}
-	inputs = examples.Dense() + examples.Categories
-	examples.Categories += len(e.Categories)
+	inputs = layout.Dense()
 	for _, c := range e.Categories {
 		inputs += c.inputs()
 	}
-	return inputs, examples
+	return inputs, layout
 }
 
 func (c *Category) inputs() int {
@@ -84,85 +72,28 @@ func (c *Category) inputs() int {
 func (e *Encoding) Check() error {
 	t := e.Target
 	if slices.ContainsFunc(e.Numbers, func(n Number) bool { return n.Scale <= 0 || !slices.IsSorted(n.Edges) }) ||
-		slices.ContainsFunc(e.Categories, func(c Category) bool { return !slices.IsSorted(c.Values) }) ||
 		len(t.Classes) == 1 || len(t.Shares) != len(t.Classes) || t.Positive < 0 || t.Positive > 1 {
 		return errors.New("its preprocessing is inconsistent")
 	}
 	return nil
 }
 
+// startsColumn reports whether a number reads another column than the one before it.
+func (e *Encoding) startsColumn(i int) bool {
+	return i == 0 || e.Numbers[i].Name != e.Numbers[i-1].Name
+}
+
 // Wants lists the input columns, in the order that Bind takes them.
 func (e *Encoding) Wants() (wants []table.Want) {
-	for _, n := range e.Numbers {
-		wants = append(wants, table.Want{Name: n.Name, Kind: table.Number})
+	for i, n := range e.Numbers {
+		if e.startsColumn(i) && n.Part == "" {
+			wants = append(wants, table.Want{Name: n.Name, Kind: table.Number})
+		} else if e.startsColumn(i) {
+			wants = append(wants, table.Want{Name: n.Name, Kind: table.Time})
+		}
 	}
 	for _, c := range e.Categories {
 		wants = append(wants, table.Want{Name: c.Name, Kind: table.Category})
 	}
 	return wants
-}
-
-// A Binding encodes the rows of one table. It is safe for concurrent use.
-type Binding struct {
-	*Encoding
-	numbers, categories []*table.Column
-	inputs              [][]float32 // for each category, the input of code+1, or -1
-	ramps, dense        int         // as in the layout
-}
-
-// Bind takes the columns that Wants lists.
-func (e *Encoding) Bind(columns []*table.Column) *Binding {
-	b := &Binding{Encoding: e, numbers: columns[:len(e.Numbers)], categories: columns[len(e.Numbers):][:len(e.Categories)]}
-	first, numbers := (&Encoding{Numbers: e.Numbers}).Shape()
-	b.ramps, b.dense = len(numbers.Ramps), numbers.Dense()
-	for i, c := range e.Categories {
-		inputs := slices.Repeat([]float32{-1}, 1+len(b.categories[i].Values))
-		if c.Flag {
-			inputs[0] = float32(first + len(c.Values))
-		}
-		for code, value := range b.categories[i].Values {
-			if at, known := slices.BinarySearch(c.Values, value); known {
-				inputs[code+1] = float32(first + at)
-			}
-		}
-		b.inputs, first = append(b.inputs, inputs), first+c.inputs()
-	}
-	return b
-}
-
-// Encode writes a row's cells, all but the target.
-func (b *Binding) Encode(cells []float32, row int) {
-	ramps, hot, flag := cells[len(b.Numbers):], cells[len(b.Numbers)+b.ramps:], b.dense
-	for i := range b.Numbers {
-		n, x, set := &b.Numbers[i], b.numbers[i].Numbers[row], -1
-		if math.IsNaN(x) {
-			x, set = n.Fill, flag
-		}
-		if n.Flag {
-			hot[0], hot, flag = float32(set), hot[1:], flag+1
-		}
-		if len(n.Edges) > 0 {
-			ramps[0], ramps = float32(n.position(x)), ramps[1:]
-		}
-		x = min(max((x-n.Center)/n.Scale, -largest), largest)
-		if b.Clip > 0 {
-			ratio := x / b.Clip
-			x /= math.Sqrt(1 + float64(ratio*ratio))
-		}
-		cells[i] = float32(x)
-	}
-	for i, column := range b.categories {
-		hot[i] = b.inputs[i][column.Codes[row]+1]
-	}
-}
-
-// CountUnseen adds, for each category, the cells whose value has no input.
-func (b *Binding) CountUnseen(counts []int) {
-	for i, column := range b.categories {
-		for _, code := range column.Codes {
-			if code >= 0 && b.inputs[i][code+1] < 0 {
-				counts[i]++
-			}
-		}
-	}
 }

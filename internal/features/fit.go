@@ -3,23 +3,21 @@ package features
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// Options says how to fit. The strings are the values of the flags of the same names.
+// Options says how to fit. They hold the values of the flags of the same names.
 type Options struct {
-	Scale, Impute             string
-	Bins                      int
-	MissingFlags, NumericOnly bool
-	Categorical               []string // kept however many values they have
+	Scale, Impute                  string
+	Bins                           int
+	MissingFlags, NumericOnly      bool
+	Categorical, Numeric, KeepCase []string
 }
 
 const (
@@ -28,159 +26,122 @@ const (
 
 	// robustClip leaves the bulk of a column nearly straight and tames its tails.
 	robustClip = 3
+
+	// quantileRows places a quantile to within half a percent of the rows.
+	quantileRows = 1 << 15
 )
 
-// Fitted is an encoding and an account of how it came about.
-type Fitted struct {
-	*Binding
-	LeftOut []string // a sentence for each column
+// fitted is what one column becomes.
+type fitted struct {
+	numbers    []Number
+	categories []Category
+	notes      []string
 }
 
-// Fit learns an encoding from the training rows of columns.
-func Fit(columns []*table.Column, rows []int32, target Target, o Options) (*Fitted, error) {
-	type result struct {
-		number   Number
-		category Category
-		leftOut  string
-	}
-	results := make([]result, len(columns))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, column := range columns {
-		group.Go(func() error {
-			switch r := &results[i]; {
-			case column.Kind == table.Number:
-				r.number, r.leftOut = fitNumber(column, rows, o)
-			case o.NumericOnly:
-				r.leftOut = "it is not numeric"
-			default:
-				r.category, r.leftOut = fitCategory(column, rows, o)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // nothing fails
+// Fit learns an encoding from the training rows of columns, and returns it bound to them, with sentences for the user.
+func Fit(columns []*table.Column, rows *split.Split, target Target, o Options) (b *Binding, notes []string, err error) {
+	results, sample := make([]fitted, len(columns)), rows.Sample(quantileRows)
+	parallel.For(len(columns), func(i int) {
+		if columns[i].Kind == table.Category {
+			results[i] = fitCategory(columns[i], rows, o)
+		} else {
+			results[i] = fitNumbers(columns[i], rows, sample, o)
+		}
+	})
 
-	e, f := &Encoding{Target: target}, &Fitted{}
+	e := &Encoding{Target: target}
 	var numbers, categories []*table.Column
 	for i, r := range results {
-		switch column := columns[i]; {
-		case r.leftOut != "":
-			f.LeftOut = append(f.LeftOut, fmt.Sprintf("Column %q is left out: %s.", column.Name, r.leftOut))
-		case column.Kind == table.Category:
-			e.Categories, categories = append(e.Categories, r.category), append(categories, column)
-		case !r.number.isFinite():
-			return nil, fault.Inputf("column %q has numbers too large to scale: mend them, or give --ignore", column.Name)
-		default:
-			e.Numbers, numbers = append(e.Numbers, r.number), append(numbers, column)
+		if slices.ContainsFunc(r.numbers, func(n Number) bool { return !n.isFinite() }) {
+			return nil, nil, fault.Inputf("column %q has numbers too large to scale: mend them, or give --ignore", columns[i].Name)
+		}
+		e.Numbers, e.Categories, notes = append(e.Numbers, r.numbers...), append(e.Categories, r.categories...), append(notes, r.notes...)
+		if r.numbers != nil {
+			numbers = append(numbers, columns[i])
+		} else if r.categories != nil {
+			categories = append(categories, columns[i])
 		}
 	}
 	if o.Scale == "robust" {
 		e.Clip = robustClip
 	}
 	if inputs, _ := e.Shape(); inputs > nn.MaxIndex {
-		return nil, fault.Inputf("the columns make %d inputs and the limit is %d: leave some out with --ignore", inputs, nn.MaxIndex)
+		return nil, nil, fault.Inputf("the columns make %d inputs and the limit is %d: leave some out with --ignore", inputs, nn.MaxIndex)
 	}
-	f.Binding = e.Bind(append(numbers, categories...))
-	return f, nil
+	return e.Bind(append(numbers, categories...)), notes, nil
 }
 
 func isFinite(x float64) bool { return x-x == 0 }
 
 func (n *Number) isFinite() bool {
-	return isFinite(n.Fill+n.Center+n.Scale) && (n.Edges == nil || isFinite(n.Edges[len(n.Edges)-1]-n.Edges[0]))
+	return isFinite(n.Fill+n.Center+n.Scale+1/n.Scale) && (n.Edges == nil || isFinite(n.Edges[len(n.Edges)-1]-n.Edges[0]))
 }
 
-// uninformative says why a column with this many distinct values teaches nothing, if so.
-func uninformative(distinct int, flagged bool) string {
-	switch {
-	case distinct == 0:
-		return "it has no values in the training rows"
-	case distinct == 1 && !flagged:
-		return "it is constant in the training rows"
+// useless is the result for a column that has no values, or one.
+func useless(column *table.Column, empty bool) fitted {
+	if empty {
+		return fitted{notes: []string{leftOut(column, "it has no values in the training rows")}}
 	}
-	return ""
+	return fitted{notes: []string{leftOut(column, "it is constant in the training rows")}}
 }
 
-func fitNumber(column *table.Column, rows []int32, o Options) (n Number, leftOut string) {
-	x := present(column, rows)
-	n = Number{Name: column.Name, Scale: 1, Flag: o.MissingFlags && len(x) < len(rows)}
-	distinct := min(len(x), 1)
-	if slices.ContainsFunc(x, func(v float64) bool { return v != x[0] }) {
-		distinct = 2
+// fitNumbers fits a number, or each part of a time that varies.
+func fitNumbers(column *table.Column, rows *split.Split, sample []int32, o Options) (f fitted) {
+	parts := []Part{""}
+	if column.Kind == table.Time {
+		parts = timeParts
 	}
-	if leftOut = uninformative(distinct, n.Flag); leftOut != "" {
-		return n, leftOut
+	for i, part := range parts {
+		s := summarize(column.Numbers, part, rows, sample)
+		flag := i == 0 && o.MissingFlags && s.count < rows.Training
+		switch {
+		case i == 0 && (s.count == 0 || s.least == s.most && !flag):
+			return useless(column, s.count == 0)
+		case i == 0 || s.least < s.most:
+			f.numbers = append(f.numbers, fitNumber(Number{Name: column.Name, Part: part, Flag: flag}, s, o))
+		}
 	}
+	if column.Kind == table.Time {
+		parts = nil
+		for _, n := range f.numbers {
+			parts = append(parts, n.Part)
+		}
+		f.notes = []string{fmt.Sprintf("Column %q is a date or time, and gives the numbers %v.", column.Name, parts)}
+	}
+	return f
+}
 
-	mean, deviation := moments(x)
-	n.Fill = mean
-	if o.Impute == "median" || o.Scale == "robust" || o.Bins > 0 {
-		slices.Sort(x)
-	}
+func fitNumber(n Number, s summary, o Options) Number {
+	n.Fill, n.Scale = s.mean, 1
 	if o.Impute == "median" {
-		n.Fill = quantile(x, 1, 2)
+		n.Fill = s.quantile(1, 2)
 	}
 	if o.Bins > 0 {
-		n.Edges = edges(x, o.Bins)
+		n.Edges = s.edges(o.Bins)
 	}
 	switch o.Scale {
 	case "standard":
-		n.Center, n.Scale = mean, cmp.Or(deviation, 1)
+		n.Center, n.Scale = s.mean, cmp.Or(s.deviation, 1)
 	case "robust":
-		n.Center, n.Scale = quantile(x, 1, 2), cmp.Or(quantile(x, 3, 4)-quantile(x, 1, 4), deviation, 1)
+		n.Center, n.Scale = s.quantile(1, 2), cmp.Or(s.quantile(3, 4)-s.quantile(1, 4), s.typicalDistance(), s.deviation, 1)
 	case "max":
-		n.Scale = cmp.Or(max(slices.Max(x), -slices.Min(x)), 1)
+		n.Scale = cmp.Or(max(s.most, -s.least), 1)
 	}
-	return n, ""
+	return n
 }
 
-func fitCategory(column *table.Column, rows []int32, o Options) (c Category, leftOut string) {
-	counts := make([]int, 1+len(column.Values))
-	for _, row := range rows {
-		counts[column.Codes[row]+1]++
+func fitCategory(column *table.Column, rows *split.Split, o Options) fitted {
+	c := Category{Name: column.Name, Match: matchFor(column, o)}
+	labels, missing, _ := c.Match.tally(column, rows.Trains)
+	if c.Flag = o.MissingFlags && missing > 0; len(labels) == 0 || len(labels) == 1 && !c.Flag {
+		return useless(column, len(labels) == 0)
 	}
-	c, counts = Category{Name: column.Name, Flag: o.MissingFlags && counts[0] > 0}, counts[1:]
-	var codes []int
-	for code, count := range counts {
-		if count > 0 {
-			codes = append(codes, code)
-		}
+	notes := merged(c.Name, labels)
+	if len(labels) > maxValues {
+		notes = append(notes, fmt.Sprintf("Column %q has many values: the commonest %d get an input each, and the rest none.", c.Name, maxValues))
 	}
-	if o.tooVaried(column, len(codes), len(rows)) {
-		return c, fmt.Sprintf("it has %d different values in %d training rows, like a name or a date (--categorical keeps up to %d of them)", len(codes), len(rows), maxValues)
+	for _, l := range commonest(labels, maxValues) {
+		c.Values = append(c.Values, l.key)
 	}
-	slices.SortFunc(codes, func(a, b int) int {
-		return cmp.Or(counts[b]-counts[a], cmp.Compare(column.Values[a], column.Values[b]))
-	})
-	for _, code := range codes[:min(len(codes), maxValues)] {
-		c.Values = append(c.Values, column.Values[code])
-	}
-	slices.Sort(c.Values)
-	return c, uninformative(len(codes), c.Flag)
-}
-
-func (o Options) tooVaried(column *table.Column, distinct, rows int) bool {
-	return (distinct > maxValues || identifies(distinct, rows)) && !slices.Contains(o.Categorical, column.Name)
-}
-
-// Candidates leaves out the categories that are not going to be inputs. A name would make every row look distinct.
-func Candidates(columns []*table.Column, rows int, o Options) []*table.Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool {
-		return c.Kind == table.Category && (o.NumericOnly || o.tooVaried(c, len(c.Values), rows))
-	})
-}
-
-// identifies reports whether most values stand for a single row. A handful of rows cannot show that.
-func identifies(distinct, rows int) bool { return distinct > 20 && 2*distinct > rows }
-
-// present lists a column's numbers in rows, without the missing ones.
-func present(column *table.Column, rows []int32) []float64 {
-	x := make([]float64, 0, len(rows))
-	for _, row := range rows {
-		if v := column.Numbers[row]; !math.IsNaN(v) {
-			x = append(x, v)
-		}
-	}
-	return x
+	return fitted{categories: []Category{c}, notes: notes}
 }

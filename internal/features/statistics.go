@@ -3,34 +3,75 @@ package features
 import (
 	"math"
 	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/split"
 )
 
-// These figures reach the model, so they are summed in row order with no fused
-// operations. gonum's depend on the CPU.
-
-// moments returns the mean and standard deviation. It works in differences from
-// the first value, so that large numbers that lie close together keep their digits.
-func moments(x []float64) (mean, deviation float64) {
-	n, shift, squares := float64(len(x)), 0.0, 0.0
-	for _, v := range x {
-		shift += v - x[0]
-	}
-	mean = x[0] + shift/n
-	for _, v := range x {
-		squares += float64((v - mean) * (v - mean))
-	}
-	return mean, math.Sqrt(squares / n)
+// A summary describes a column's training rows. Its figures reach the model, so
+// they are summed in row order with no fused operations. gonum's depend on the CPU.
+type summary struct {
+	count                        int
+	least, most, mean, deviation float64
+	sorted                       []float64 // a sample
 }
 
-// quantile returns the value nearest to i/n of the way through sorted.
-func quantile(sorted []float64, i, n int) float64 {
-	return sorted[min(len(sorted)*i/n, len(sorted)-1)]
+// summarize sums differences from the median, so that large numbers that lie close together keep their digits.
+func summarize(cells []float64, part Part, rows *split.Split, sample []int32) summary {
+	s := summary{sorted: make([]float64, 0, len(sample))}
+	for _, row := range sample {
+		if x := part.of(cells[row]); x == x {
+			s.sorted = append(s.sorted, x+0) // the sum makes -0 into 0
+		}
+	}
+	slices.Sort(s.sorted)
+
+	count, least, most := 0, math.Inf(1), math.Inf(-1)
+	var median, sum, squares float64
+	if len(s.sorted) > 0 {
+		median = s.quantile(1, 2)
+	}
+	for row, cell := range cells {
+		x := part.of(cell)
+		if x != x || !rows.Trains(row) {
+			continue
+		}
+		if x < least || x > most {
+			least, most = min(least, x), max(most, x)
+		}
+		d := x - median
+		count, sum, squares = count+1, sum+d, squares+float64(d*d)
+	}
+	shift := sum / float64(count)
+	s.count, s.least, s.most, s.mean = count, least, most, median+shift
+	s.deviation = math.Sqrt(max(squares/float64(count)-float64(shift*shift), 0))
+	if len(s.sorted) == 0 { // the sample missed a column that is nearly empty
+		s.sorted = []float64{s.mean}
+	}
+	return s
 }
 
-// edges cuts sorted values into at most this many bins of equal count. It gives none for one bin, which adds nothing to the number itself.
-func edges(sorted []float64, bins int) (edges []float64) {
+// quantile returns the value nearest to i/n of the way through the sample.
+func (s *summary) quantile(i, n int) float64 {
+	return s.sorted[min(len(s.sorted)*i/n, len(s.sorted)-1)]
+}
+
+// typicalDistance is the median distance of the other values from the median, or 0 if there are none.
+// It scales a column that is mostly one value, where one wild cell would decide the deviation.
+func (s *summary) typicalDistance() float64 {
+	distances := []float64{0}
+	for _, x := range s.sorted {
+		if d := math.Abs(x - s.quantile(1, 2)); d > 0 {
+			distances = append(distances, d)
+		}
+	}
+	slices.Sort(distances)
+	return distances[len(distances)/2]
+}
+
+// edges cuts the sample into at most this many bins of equal count. It gives none for one bin, which adds nothing to the number itself.
+func (s *summary) edges(bins int) (edges []float64) {
 	for i := range bins + 1 {
-		edges = append(edges, quantile(sorted, i, bins))
+		edges = append(edges, s.quantile(i, bins))
 	}
 	if edges = slices.Compact(edges); len(edges) < 3 {
 		return nil

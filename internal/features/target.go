@@ -1,20 +1,23 @@
 package features
 
 import (
-	"cmp"
-	"maps"
+	"fmt"
+
 	"math"
 	"slices"
 	"strconv"
 
+	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/table"
 )
 
 // A Target is the column to predict. It has classes, or else a center and a scale.
 type Target struct {
 	Name    string `json:"name"`
-	Numeric bool   `json:"numeric"` // its cells are read as numbers, so 1 and 1.0 are one class
+	Numeric bool   `json:"numeric"`         // its cells are read as numbers, so 1 and 1.0 are one class
+	Match   Match  `json:"match,omitempty"` // if they are not
 
 	Classes  []string  `json:"classes,omitempty"`
 	Shares   []float64 `json:"shares,omitempty"` // of the training rows
@@ -29,102 +32,119 @@ const (
 	// maxClasses is far above any table's real labels.
 	maxClasses = 10_000
 
-	// largestAmount keeps sums of squared errors finite.
-	largestAmount = 1e100
-
 	// fewNumbers is the most whole numbers that are taken for class codes rather than amounts: the digits.
 	fewNumbers = 10
 )
 
-// Labelled lists the rows in which the target column has a value.
-func Labelled(column *table.Column) (rows []int32) {
-	for row, code := range column.Codes {
-		if code >= 0 {
-			rows = append(rows, int32(row))
-		}
-	}
-	for row, x := range column.Numbers {
-		if !math.IsNaN(x) {
-			rows = append(rows, int32(row))
-		}
-	}
-	return rows
-}
-
-// LooksLikeClasses reports whether a target column holds text, two numbers, or a few whole ones.
-func LooksLikeClasses(column *table.Column) bool {
-	seen, whole := map[float64]bool{}, true
+// distinct lists a column's numbers in order, stopping once there are more than limit, and counts the cells that it read.
+func distinct(column *table.Column, limit int) (numbers []float64, cells int) {
 	for _, x := range column.Numbers {
-		if math.IsNaN(x) {
+		if x != x {
 			continue
 		}
-		seen[x], whole = true, whole && x == math.Trunc(x)
-		if len(seen) > fewNumbers || len(seen) > 2 && !whole {
-			return false
+		cells++
+		if at, found := slices.BinarySearch(numbers, x); !found {
+			if numbers = slices.Insert(numbers, at, x+0); len(numbers) > limit { // the sum makes -0 into 0
+				break
+			}
 		}
 	}
-	return true
+	return numbers, cells
 }
 
-// label spells a row's class.
-func label(column *table.Column, row int32) string {
-	if column.Kind == table.Number {
-		return strconv.FormatFloat(cmp.Or(column.Numbers[row], 0), 'f', -1, 64) // -0 is 0
+// InferTask takes text, two numbers, or a few whole ones for classes, and any other numbers for amounts.
+func InferTask(column *table.Column) (string, error) {
+	numbers, _ := distinct(column, fewNumbers)
+	switch {
+	case column.Kind == table.Time:
+		return "", fault.Inputf("the target %q holds dates or times, which are neither classes nor amounts: choose another --target", column.Name)
+	case column.Kind == table.Number && isIdentifier(column):
+		return "", fault.Inputf("the target %q looks like an identifier: choose another --target, or give --task regress if it is an amount", column.Name)
+	case len(numbers) > fewNumbers || len(numbers) > 2 && slices.ContainsFunc(numbers, func(x float64) bool { return x != math.Trunc(x) }):
+		return "regress", nil
 	}
-	return column.Values[column.Codes[row]]
+	return "classify", nil
 }
 
-// FitAmounts fits a target for regression.
-func FitAmounts(column *table.Column, training []int32) (Target, error) {
-	t := Target{Name: column.Name, Numeric: true}
-	if t.Center, t.Scale = moments(present(column, training)); t.Scale == 0 {
-		return t, fault.Inputf("the target %q is %g in every training row, so there is nothing to learn", t.Name, t.Center)
-	} else if !isFinite(t.Scale) {
-		return t, fault.Inputf("the target %q has numbers too large to scale", t.Name)
+// NewTarget finds the classes, if it is to classify, among all rows, so that held-out ones can be scored.
+func NewTarget(column *table.Column, classify bool, o Options) (t Target, notes []string, err error) {
+	t = Target{Name: column.Name, Numeric: column.Kind == table.Number}
+	if !classify {
+		return t, nil, nil
 	}
-	return t, nil
-}
-
-// FitClasses fits a target for classification. The classes are those of all
-// labelled rows, so that held-out rows can be scored. An empty positive takes the rarer of two.
-func FitClasses(column *table.Column, labelled, training []int32, positive string) (Target, error) {
-	t := Target{Name: column.Name, Numeric: column.Kind == table.Number}
-	counts := map[string]int{}
-	for _, row := range labelled {
-		counts[label(column, row)] = 0
+	numbers, rows := distinct(column, maxClasses)
+	for _, x := range numbers {
+		t.Classes = append(t.Classes, strconv.FormatFloat(x, 'f', -1, 64))
 	}
-	if len(counts) > maxClasses || identifies(len(counts), len(labelled)) {
-		return t, fault.Inputf("the target %q has %d different values in %d rows, too many to be classes: choose another --target, or --task regress if they are amounts", t.Name, len(counts), len(labelled))
-	}
-	for _, row := range training {
-		counts[label(column, row)]++
-	}
-	t.Classes = slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		if t.Numeric {
-			x, _ := table.ParseNumber(a)
-			y, _ := table.ParseNumber(b)
-			return cmp.Compare(x, y)
+	if !t.Numeric {
+		t.Match = matchFor(column, o)
+		labels, _, _ := t.Match.tally(column, everyRow)
+		for _, l := range labels {
+			t.Classes = append(t.Classes, l.spelling)
 		}
-		return cmp.Compare(a, b)
-	})
-	for _, class := range t.Classes {
-		if counts[class] == len(training) {
-			return t, fault.Inputf("the target %q is %q in every training row, so there is nothing to learn", t.Name, class)
+		rows, notes = total(labels), merged(t.Name, labels)
+	}
+	switch {
+	case len(t.Classes) == 0:
+		err = fault.Inputf("the target %q has no values", t.Name)
+	case identifies(len(t.Classes), rows):
+		err = fault.Inputf("the target %q looks like an identifier or free text, with few repeats: choose another --target, or --task regress if it holds amounts", t.Name)
+	case len(t.Classes) > maxClasses || column.Overflowed:
+		err = fault.Inputf("the target %q has more classes than the limit of %d", t.Name, maxClasses)
+	}
+	return t, notes, err
+}
+
+// Fit learns the training rows' mean and spread, or class shares. An empty positive takes the rarer of two classes.
+func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (notes []string, err error) {
+	if t.Classes == nil {
+		if positive != "" {
+			return nil, fault.Inputf("--positive needs classes: give --task classify, or leave it out")
 		}
-		t.Shares = append(t.Shares, float64(counts[class])/float64(len(training)))
+		s := summarize(answers.column.Numbers, "", rows, rows.Sample(quantileRows))
+		if t.Center, t.Scale = s.mean, s.deviation; t.Scale == 0 {
+			return nil, fault.Inputf("the target %q is %g in every training row, so there is nothing to learn", t.Name, t.Center)
+		}
+		return nil, nil
 	}
 
+	t.Shares = make([]float64, len(t.Classes))
+	held := make([]bool, len(t.Classes))
+	for row, side := range rows.Sides {
+		if side == split.Training {
+			t.Shares[int(answers.At(row))]++
+		} else if side == split.Held {
+			held[int(answers.At(row))] = true
+		}
+	}
+	var oneSided []string
+	for i, count := range t.Shares {
+		if int(count) == rows.Training {
+			return nil, fault.Inputf("the target %q is %q in every training row, so there is nothing to learn", t.Name, t.Classes[i])
+		}
+		if t.Shares[i] /= float64(rows.Training); count == 0 || !held[i] && rows.Held > 0 {
+			oneSided = append(oneSided, t.Classes[i])
+		}
+	}
+	if oneSided != nil {
+		notes = append(notes, fmt.Sprintf("Too rare to split, with no held-out row or no training row, so the scores say little of them: the classes %s.", console.Some(oneSided)))
+	}
+	return notes, t.choosePositive(positive)
+}
+
+func (t *Target) choosePositive(positive string) error {
 	switch {
 	case positive != "" && len(t.Classes) > 2:
-		return t, fault.Inputf("--positive needs two classes, and the target %q has %d", t.Name, len(t.Classes))
+		return fault.Inputf("--positive needs two classes, and the target %q has %d", t.Name, len(t.Classes))
 	case positive != "":
-		if t.Positive = slices.Index(t.Classes, table.CategoryValue(positive)); t.Positive < 0 {
-			return t, fault.Inputf("--positive %q is not a class of %q, which has %q and %q", positive, t.Name, t.Classes[0], t.Classes[1])
+		key := t.Match.key(table.CategoryValue(positive))
+		if t.Positive = slices.IndexFunc(t.Classes, func(class string) bool { return t.Match.key(class) == key }); t.Positive < 0 {
+			return fault.Inputf("--positive %q is not a class of %q, which has %s", positive, t.Name, console.Some(t.Classes))
 		}
 	case len(t.Classes) == 2 && t.Shares[1] <= t.Shares[0]:
 		t.Positive = 1
 	}
-	return t, nil
+	return nil
 }
 
 // Want asks for the target column as training read it.
@@ -133,30 +153,6 @@ func (t *Target) Want() table.Want {
 		return table.Want{Name: t.Name, Kind: table.Number}
 	}
 	return table.Want{Name: t.Name, Kind: table.Category}
-}
-
-// Answers returns the amount, or the index of the class, in each of the labelled rows of a table's column.
-func (t *Target) Answers(tab *table.Table, column *table.Column, rows []int32) ([]float64, error) {
-	if t.Classes == nil {
-		if i := slices.IndexFunc(rows, func(row int32) bool { return math.Abs(column.Numbers[row]) > largestAmount }); i >= 0 {
-			return nil, fault.Inputf("%s, line %d: column %q is too large to score", tab.Name, tab.Line(int(rows[i])), column.Name)
-		}
-		return present(column, rows), nil
-	}
-	indexes := make(map[string]int, len(t.Classes))
-	for i, class := range t.Classes {
-		indexes[class] = i
-	}
-	answers := make([]float64, len(rows))
-	for i, row := range rows {
-		index, known := indexes[label(column, row)]
-		if !known {
-			return nil, fault.Inputf("%s, line %d: column %q is %q, which is not one of the model's classes, such as %q and %q",
-				tab.Name, tab.Line(int(row)), column.Name, label(column, row), t.Classes[0], t.Classes[1])
-		}
-		answers[i] = float64(index)
-	}
-	return answers, nil
 }
 
 // Cell returns what the network is trained towards for an answer.

@@ -36,6 +36,12 @@ func New(seed uint64, use Use, keys ...uint64) Stream {
 // Fork returns a stream unrelated to s and to its forks by other keys.
 func (s Stream) Fork(key uint64) Stream { return Stream(s.Uint64() ^ key*golden) }
 
+// Mix folds x into a running hash.
+func Mix(hash, x uint64) uint64 {
+	high, low := bits.Mul64(hash^x^0xbf58476d1ce4e5b9, golden)
+	return high ^ low
+}
+
 const golden = 0x9e3779b97f4a7c15 // 2^64 over the golden ratio
 
 // Uint64 returns 64 random bits.

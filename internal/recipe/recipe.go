@@ -62,7 +62,7 @@ func tabular(rows int, columns []*table.Column) recipe {
 		batch: 256, rate: 0.01, beta2: 0.95, dropout: 0.15,
 	}
 	// A bin needs some hundreds of rows to be learned, and all bins together should not dwarf the hidden layers.
-	numbers := len(slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool { return c.Kind != table.Number }))
+	numbers := len(slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool { return c.Kind == table.Category }))
 	r.bins = min(32, rows/300, 256/max(numbers, 1))
 	// The batch doubles each time the table grows fourfold, as the gradient's noise allows.
 	for size := 50_000; size <= rows && r.batch < 8192; size *= 4 {

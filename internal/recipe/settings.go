@@ -17,7 +17,7 @@ type Settings struct {
 	Target, Task, Positive string
 	Ignore                 []string
 	Holdout                float64
-	Split                  string
+	Split, Group           string
 	Features               features.Options
 
 	Recipe             string
@@ -65,9 +65,12 @@ func (s *Settings) tableFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Positive, "positive", s.Positive, "the `LABEL` that precision and recall speak of (default: the rarer of two)")
 	f.Var(cli.Names(&s.Ignore), "ignore", "columns to leave out")
 	f.Var(cli.Names(&s.Features.Categorical), "categorical", "columns to read as categories, whatever they look like")
-	f.BoolVar(&s.Features.NumericOnly, "numeric-only", s.Features.NumericOnly, "leave out every category")
+	f.Var(cli.Names(&s.Features.Numeric), "numeric", "columns to read as numbers, even if they look like identifiers")
+	f.Var(cli.Names(&s.Features.KeepCase), "keep-case", "columns whose labels differ if their spelling does, such as a and A")
+	f.BoolVar(&s.Features.NumericOnly, "numeric-only", s.Features.NumericOnly, "leave out every category and date")
 	f.Var(cli.Share(&s.Holdout), "holdout", "the share of rows kept from training and scored; 0 for none")
 	f.Var(cli.Choice(&s.Split, "random", "last"), "split", "which rows are held out")
+	f.StringVar(&s.Group, "group", s.Group, "a `COLUMN`, such as a customer, whose rows are held out together; it is not an input")
 }
 
 func (s *Settings) networkFlags(f *pflag.FlagSet) {

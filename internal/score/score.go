@@ -5,12 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/integrate"
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/lockstep-train/lockstep/internal/features"
 )
 
 // Scores is what `lockstep eval --json` prints.
@@ -41,76 +37,75 @@ type Regression struct {
 	R2   *float64 `json:"r2"` // nil if the rows have one value only
 }
 
-// Measure scores at least one row. predictions holds each row's class probabilities, or its amount.
-func Measure(target *features.Target, answers, predictions []float64) *Scores {
-	s := &Scores{Rows: len(answers), Baseline: &Scores{Rows: len(answers)}}
-	if target.Classes == nil {
-		s.Regression = regress(answers, predictions)
-		s.Baseline.Regression = regress(answers, slices.Repeat([]float64{target.Center}, len(answers)))
+// Scores needs at least one row.
+func (t *Tally) Scores() *Scores {
+	s := &Scores{Rows: t.rows, Baseline: &Scores{Rows: t.rows}}
+	if t.target.Classes == nil {
+		s.Regression, s.Baseline.Regression = t.regression(t.ours), t.regression(t.guess)
 		return s
 	}
-	n := len(target.Classes)
-	s.Classification = classify(target, answers, func(row int) []float64 { return predictions[row*n:][:n] })
-	s.Baseline.Classification = classify(target, answers, func(int) []float64 { return target.Shares })
+	s.Classification, s.Baseline.Classification = t.classification(t.ours), t.classification(t.guess)
+	if s.AUC = t.auc(); s.AUC != nil {
+		s.Baseline.AUC = new(0.5) // a constant ranks every pair as a tie
+	}
 	return s
 }
 
-func regress(answers, predictions []float64) *Regression {
-	n := float64(len(answers))
-	r := &Regression{RMSE: floats.Distance(answers, predictions, 2) / math.Sqrt(n), MAE: floats.Distance(answers, predictions, 1) / n}
-	if r2 := stat.RSquaredFrom(predictions, answers, nil); r2-r2 == 0 && slices.Min(answers) < slices.Max(answers) {
+func (t *Tally) regression(e errorSums) *Regression {
+	r := &Regression{RMSE: math.Sqrt(e.squares / float64(t.rows)), MAE: e.distances / float64(t.rows)}
+	if r2 := 1 - e.squares/t.spread; r2-r2 == 0 {
 		r.R2 = &r2
 	}
 	return r
 }
 
-// leastProbability keeps one confident mistake from making the log loss infinite.
-const leastProbability = 1e-15
+// averaged reports whether a class counts towards precision, recall, F1 and AUC.
+func (t *Tally) averaged(class int) bool {
+	return len(t.target.Classes) > 2 || class == t.target.Positive
+}
 
-func classify(target *features.Target, answers []float64, probabilities func(row int) []float64) *Classification {
-	n, rows := len(target.Classes), float64(len(answers))
-	c := &Classification{Classes: target.Classes, Confusion: slices.Collect(slices.Chunk(make([]int, n*n), n))}
+func (t *Tally) classification(e errorSums) *Classification {
+	n, rows := len(t.target.Classes), float64(t.rows)
+	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.surprise / rows}
 	actual, predicted, right := make([]float64, n), make([]float64, n), 0.0
-	for row, answer := range answers {
-		p := probabilities(row)
-		truth, guess := int(answer), floats.MaxIdx(p)
-		c.Confusion[truth][guess]++
-		actual[truth]++
-		predicted[guess]++
-		c.LogLoss -= math.Log(max(p[truth], leastProbability)) / rows
-	}
-
-	var precisions, recalls, f1s, areas []float64
-	for class := range n {
-		hits := float64(c.Confusion[class][class])
-		right += hits
-		if n == 2 && class != target.Positive || n > 2 && actual[class]+predicted[class] == 0 {
-			continue
+	for truth, counts := range e.confusion {
+		for guess, count := range counts {
+			actual[truth] += float64(count)
+			predicted[guess] += float64(count)
 		}
-		precisions = append(precisions, hits/max(predicted[class], 1))
-		recalls = append(recalls, hits/max(actual[class], 1))
-		f1s = append(f1s, 2*hits/max(actual[class]+predicted[class], 1))
-		if actual[class] > 0 && actual[class] < rows {
-			areas = append(areas, area(class, answers, probabilities))
+	}
+	var precisions, recalls, f1s []float64
+	for class := range n {
+		hits := float64(e.confusion[class][class])
+		if right += hits; t.averaged(class) && (n == 2 || actual[class]+predicted[class] > 0) {
+			precisions = append(precisions, hits/max(predicted[class], 1))
+			recalls = append(recalls, hits/max(actual[class], 1))
+			f1s = append(f1s, 2*hits/max(actual[class]+predicted[class], 1))
 		}
 	}
 	c.Accuracy, c.Precision, c.Recall, c.F1 = right/rows, stat.Mean(precisions, nil), stat.Mean(recalls, nil), stat.Mean(f1s, nil)
-	if areas != nil {
-		c.AUC = new(stat.Mean(areas, nil))
-	}
 	if n == 2 {
-		c.Positive = target.Classes[target.Positive]
+		c.Positive = t.target.Classes[t.target.Positive]
 	}
 	return c
 }
 
-// area is the area under the ROC curve of one class against the rest.
-func area(class int, answers []float64, probabilities func(row int) []float64) float64 {
-	chances, members := make([]float64, len(answers)), make([]bool, len(answers))
-	for row, answer := range answers {
-		chances[row], members[row] = probabilities(row)[class], int(answer) == class
+// auc is the mean area under the ROC curve of a class against the rest, or nil if the rows have only one class.
+func (t *Tally) auc() *float64 {
+	var areas []float64
+	chances, members := make([]float64, len(t.answers)), make([]bool, len(t.answers))
+	for class := range t.target.Classes {
+		for row, answer := range t.answers {
+			chances[row], members[row] = t.chances[row*len(t.target.Classes)+class], int(answer) == class
+		}
+		if t.averaged(class) && slices.Contains(members, true) && slices.Contains(members, false) {
+			stat.SortWeightedLabeled(chances, members, nil)
+			hits, alarms, _ := stat.ROC(nil, chances, members, nil)
+			areas = append(areas, integrate.Trapezoidal(alarms, hits))
+		}
 	}
-	stat.SortWeightedLabeled(chances, members, nil)
-	hits, alarms, _ := stat.ROC(nil, chances, members, nil)
-	return scalar.Round(integrate.Trapezoidal(alarms, hits), 12) // or a guess would score 0.49999999999999994
+	if areas == nil {
+		return nil
+	}
+	return new(stat.Mean(areas, nil))
 }

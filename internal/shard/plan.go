@@ -50,15 +50,15 @@ func (p Plan) before(position, shard int) int { return ceilDiv(position-shard, p
 // Len returns the number of rows in a shard.
 func (p Plan) Len(shard int) int { return p.before(p.Rows, shard) }
 
-// Deal returns each shard's rows, as indexes of training rows.
-func (p Plan) Deal() [][]int32 {
-	order, stream := make([]int32, p.Rows), random.New(p.Seed, random.Deal)
-	stream.Permute(order)
-	shards := make([][]int32, p.Shards)
-	for shard := range shards {
-		shards[shard], order = order[:p.Len(shard)], order[p.Len(shard):]
+// Deal places a round of training rows, those from round·Shards on, one in each
+// shard at index round. It returns the shard of the first, and the rest follow in
+// a circle. So shards fill in the file's order, and each gets rows from all of it.
+func (p Plan) Deal(round int) (first int) {
+	if (round+1)*p.Shards > p.Rows { // the last few rows go to the longer shards
+		return 0
 	}
-	return shards
+	stream := random.New(p.Seed, random.Deal, uint64(round))
+	return stream.Below(p.Shards)
 }
 
 // slice returns the range of a shard's order that a step takes. It may be empty.
@@ -72,36 +72,6 @@ func (p Plan) Size(step int) (rows, blocks int) {
 	rows = min(p.Batch, p.Rows-step%p.StepsPerEpoch()*p.Batch)
 	short, longer := rows/p.Shards, rows%p.Shards // slices differ by at most one row
 	return rows, longer*ceilDiv(short+1, nn.MaxBlockRows) + (p.Shards-longer)*ceilDiv(short, nn.MaxBlockRows)
-}
-
-// A Cursor finds one shard's slice of any step, and remembers the last epoch's order.
-type Cursor struct {
-	plan         Plan
-	shard, epoch int
-	order        []int32
-}
-
-// Cursor returns a cursor for a shard.
-func (p Plan) Cursor(shard int) *Cursor {
-	return &Cursor{p, shard, -1, make([]int32, p.Len(shard))}
-}
-
-// Slice returns the shard's rows for a step. They are valid until the next call.
-func (c *Cursor) Slice(step int) []int32 {
-	epoch := step / c.plan.StepsPerEpoch()
-	switch {
-	case epoch == c.epoch:
-	case c.plan.Batch < c.plan.Rows:
-		stream := random.New(c.plan.Seed, random.Epoch, uint64(c.shard), uint64(epoch))
-		stream.Permute(c.order)
-	case c.epoch < 0: // a full batch has no order to shuffle
-		for i := range c.order {
-			c.order[i] = int32(i)
-		}
-	}
-	c.epoch = epoch
-	from, to := c.plan.slice(step, c.shard)
-	return c.order[from:to]
 }
 
 // AppendBlocks cuts a shard's slice into blocks.

@@ -16,17 +16,21 @@ func TestShardCountFollowsTheBatch(t *testing.T) {
 
 func TestEachEpochUsesEachRowOnceInANewOrder(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	plans := []Plan{NewPlan(3, 512, 1), NewPlan(513, 512, 1), NewPlan(262_200, 0, 1)}
+	plans := []Plan{NewPlan(3, 512, 1), NewPlan(513, 512, 1), NewPlan(262_200, 0, 1), NewPlan(70_001, 100, 1)}
 	for range 100 {
 		plans = append(plans, NewPlan(1+r.IntN(3000), r.IntN(700), r.Uint64()))
 	}
 	for _, p := range plans {
-		dealt := p.Deal()
+		dealt, cursors := make([][]int32, p.Shards), make([]*Cursor, p.Shards)
+		for row := range p.Rows {
+			shard := (p.Deal(row/p.Shards) + row) % p.Shards
+			dealt[shard], cursors[shard] = append(dealt[shard], int32(row)), p.Cursor(shard)
+		}
 		var epochs [2][]int32
 		for step := range 2 * p.StepsPerEpoch() {
 			epoch, rows, blocks := step/p.StepsPerEpoch(), 0, 0
 			for shard := range p.Shards {
-				for _, b := range AppendBlocks(nil, shard, nil, p.Cursor(shard).Slice(step)) {
+				for _, b := range AppendBlocks(nil, shard, nil, cursors[shard].Slice(step)) {
 					rows, blocks = rows+len(b.Rows), blocks+1
 					for _, row := range b.Rows {
 						epochs[epoch] = append(epochs[epoch], dealt[shard][row])
@@ -49,9 +53,9 @@ func TestEachEpochUsesEachRowOnceInANewOrder(t *testing.T) {
 }
 
 func TestCursorCanJump(t *testing.T) {
-	p := NewPlan(1000, 300, 7)
+	p := NewPlan(400_000, 300, 7)
 	c := p.Cursor(3)
-	for _, step := range []int{0, 9, 3, 4, 4, 0} {
+	for _, step := range []int{0, 900, 3, 1400, 1400, 0} {
 		if !slices.Equal(c.Slice(step), p.Cursor(3).Slice(step)) {
 			t.Errorf("step %d depends on the steps before", step)
 		}

@@ -1,109 +1,129 @@
-// Package split chooses the rows that are held out from training.
+// Package split chooses the rows that are held out from training, in memory that does not grow with the table.
 package split
 
 import (
-	"cmp"
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/random"
-	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/internal/spool"
 )
 
-// A Split keeps the file's order on both sides, and at least one row for training.
+// A Side is what a row is used for.
+type Side uint8
+
+// The sides.
+const (
+	Unused Side = iota // it has no target
+	Training
+	Held
+)
+
+// A Split gives each row a side, and leaves at least one for training if any has a target.
 type Split struct {
-	Training, Held []int32
-	Duplicates     int // rows that repeat an earlier row's inputs, and were kept on its side
+	Sides          []Side
+	Training, Held int
+	Duplicates     int // rows known to repeat an earlier one's key, and so to be on its side
 }
 
-// Last holds out the last share of rows.
-func Last(rows []int32, share float64) Split {
-	training := max(len(rows)-int(math.Round(share*float64(len(rows)))), 1)
-	return Split{Training: rows[:training], Held: rows[training:]}
+// A Table is what a split sees of the rows.
+type Table struct {
+	Rows int
+
+	// Stratum returns a row's class, from 0 up, or -1 if the row has no target.
+	Stratum func(row int) int
+
+	// Keys hashes what must not be on both sides, for the rows from first on.
+	Keys func(first int, keys []uint64)
 }
 
-// Random holds out a share of rows, and of each class if classes is not nil.
-// Rows with the same inputs stay together: a model that has seen a row's twin
-// would otherwise be scored on its memory.
-func Random(rows []int32, share float64, seed uint64, inputs []*table.Column, classes *table.Column) Split {
-	if share == 0 {
-		return Split{Training: rows}
-	}
-	groupOf, groups := number(len(rows), digests(rows, inputs))
-	if few(groups, len(rows)) {
-		groupOf, groups = number(len(rows), func(i int) uint64 { return uint64(i) })
-	}
-	var stratifying []*table.Column
-	if classes != nil {
-		stratifying = append(stratifying, classes)
-	}
-	stratumOf, strata := number(len(rows), digests(rows, stratifying))
+// chunkRows keeps a chunk's keys in the first-level cache.
+const chunkRows = 2048
 
-	// A group belongs to the stratum of its first row.
-	sizes, homes, quotas := make([]int32, groups), make([]int32, groups), make([]int, strata)
-	for i, g := range groupOf {
-		if sizes[g]++; sizes[g] == 1 {
-			homes[g] = stratumOf[i]
+// assign makes a split a chunk at a time. held is asked about each row that has a target, in order.
+func (t Table) assign(keyed bool, held func(key uint64) bool) (*Split, error) {
+	sides, err := spool.New[Side](t.Rows)
+	s, chunk := &Split{}, make([]Side, chunkRows)
+	for first, keys := range t.chunks(keyed) {
+		for i, key := range keys {
+			switch {
+			case t.Stratum(first+i) < 0:
+				chunk[i] = Unused
+			case held(key):
+				chunk[i], s.Held = Held, s.Held+1
+			default:
+				chunk[i], s.Training = Training, s.Training+1
+			}
 		}
-		quotas[homes[g]]++
-	}
-	seen, taken := 0, 0
-	for i, size := range quotas { // rounding the running total makes the whole come out right
-		seen += size
-		quotas[i] = max(min(int(math.Round(share*float64(seen)))-taken, size-1), 0)
-		taken += quotas[i]
-	}
-
-	order, held := make([]int32, groups), make([]bool, groups)
-	stream := random.New(seed, random.Holdout)
-	stream.Permute(order)
-	for _, g := range order {
-		if held[g] = int(sizes[g]) <= quotas[homes[g]]; held[g] {
-			quotas[homes[g]] -= int(sizes[g])
+		if err == nil {
+			err = sides.WriteAt(chunk[:len(keys)], first)
 		}
 	}
-	s := Split{Duplicates: len(rows) - groups}
-	for i, row := range rows {
-		if held[groupOf[i]] {
-			s.Held = append(s.Held, row)
-		} else {
-			s.Training = append(s.Training, row)
-		}
+	if err == nil {
+		s.Sides, err = sides.Slice()
 	}
-	return s
+	return s, err
 }
 
-// few reports that rows repeat because their columns allow few combinations. New
-// rows will then repeat them too, and holding out whole combinations would mislead.
-func few(distinct, rows int) bool {
-	return distinct < 100 && 2*distinct <= rows || distinct < 10_000 && 10*distinct <= rows
-}
-
-// digests hashes each row's cells in columns. A collision only keeps two rows together.
-func digests(rows []int32, columns []*table.Column) func(i int) uint64 {
-	hashes := make([]random.Stream, len(rows))
-	for _, c := range columns {
-		for i, row := range rows {
-			if c.Kind == table.Number {
-				hashes[i] = hashes[i].Fork(math.Float64bits(cmp.Or(c.Numbers[row], 0))) // -0 is 0
-			} else {
-				hashes[i] = hashes[i].Fork(uint64(c.Codes[row]))
+// chunks yields each chunk's first row and its keys, which are zero unless keyed.
+func (t Table) chunks(keyed bool) iter.Seq2[int, []uint64] {
+	return func(yield func(int, []uint64) bool) {
+		room := make([]uint64, chunkRows)
+		for first := 0; first < t.Rows; first += chunkRows {
+			keys := room[:min(chunkRows, t.Rows-first)]
+			if keyed {
+				t.Keys(first, keys)
+			}
+			if !yield(first, keys) {
+				return
 			}
 		}
 	}
-	return func(i int) uint64 { return uint64(hashes[i]) }
 }
 
-// number gives equal keys equal numbers, in order of first appearance, and counts them.
-func number(n int, key func(i int) uint64) (numbers []int32, distinct int) {
-	numbers, known := make([]int32, n), map[uint64]int32{}
-	for i := range numbers {
-		k := key(i)
-		id, ok := known[k]
-		if !ok {
-			id = int32(len(known))
-			known[k] = id
+// Last holds out the last share of the rows.
+func Last(t Table, share float64) (*Split, error) {
+	labelled := 0
+	for row := range t.Rows {
+		if t.Stratum(row) >= 0 {
+			labelled++
 		}
-		numbers[i] = id
 	}
-	return numbers, len(known)
+	training := max(labelled-int(math.Round(share*float64(labelled))), 1)
+	return t.assign(false, func(uint64) bool {
+		training--
+		return training < 0
+	})
+}
+
+// Trains reports whether a row is for training.
+func (s *Split) Trains(row int) bool { return s.Sides[row] == Training }
+
+// Rows yields one side's rows in order.
+func (s *Split) Rows(side Side) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for row, its := range s.Sides {
+			if its == side && !yield(int32(row)) {
+				return
+			}
+		}
+	}
+}
+
+// Sample returns all training rows, or about n if there are more: one at random
+// from each of n stretches of the file, which no cycle in the rows can fool.
+func (s *Split) Sample(n int) (rows []int32) {
+	if s.Training <= n {
+		return slices.Collect(s.Rows(Training))
+	}
+	stream := random.New(0, random.Sample)
+	for i := range n {
+		from, to := len(s.Sides)*i/n, len(s.Sides)*(i+1)/n
+		row := from + stream.Below(to-from)
+		if skip := slices.Index(s.Sides[row:to], Training); skip >= 0 {
+			rows = append(rows, int32(row+skip))
+		}
+	}
+	return rows
 }

@@ -1,52 +1,67 @@
 package split
 
 import (
+	"math"
 	"slices"
 	"testing"
-
-	"github.com/lockstep-train/lockstep/internal/table"
 )
 
-// columns makes n rows of one input and one class.
-func columns(n int, input func(row int) int, class func(row int) int32) (rows []int32, inputs []*table.Column, classes *table.Column) {
-	x, y := &table.Column{Kind: table.Number}, &table.Column{Kind: table.Category}
-	for row := range n {
-		rows, x.Numbers, y.Codes = append(rows, int32(row)), append(x.Numbers, float64(input(row))), append(y.Codes, class(row))
-	}
-	return rows, []*table.Column{x}, y
+func tableOf(rows int, key, stratum func(row int) int) Table {
+	return Table{rows, stratum, func(first int, keys []uint64) {
+		for i := range keys {
+			keys[i] = uint64(key(first + i))
+		}
+	}}
 }
+
+func oneStratum(int) int { return 0 }
 
 func TestRandomIsStratifiedAndKeepsTwinsTogether(t *testing.T) {
 	// Rows 700 on repeat the first 300. One row in 50 is of class 1, and row 699 alone is of class 2.
-	rows, inputs, classes := columns(1000, func(row int) int { return row % 700 }, func(row int) int32 {
-		return map[bool]int32{true: 1}[row%50 == 0] + map[bool]int32{true: 2}[row == 699]
+	table := tableOf(1000, func(row int) int { return row % 700 }, func(row int) int {
+		return map[bool]int{true: 1}[row%50 == 0] + map[bool]int{true: 2}[row == 699]
 	})
-	var before []int32
+	var before []Side
 	for seed := range uint64(20) {
-		s := Random(rows, 0.2, seed, inputs, classes)
+		s, err := Random(table, 0.2, seed)
 		var counts [3]int
-		for _, row := range s.Held {
-			if counts[classes.Codes[row]]++; slices.Contains(s.Training, row+700) || slices.Contains(s.Training, row-700) {
-				t.Fatalf("seed %d: row %d is held out, and its twin is not", seed, row)
-			}
+		for row := range s.Rows(Held) {
+			counts[table.Stratum(int(row))]++
 		}
-		if counts != [3]int{196, 4, 0} || len(s.Training) != 800 || s.Duplicates != 300 || !slices.IsSorted(s.Held) || slices.Equal(s.Held, before) {
-			t.Fatalf("seed %d: held out %v by class, with %d duplicates", seed, counts, s.Duplicates)
+		if err != nil || counts != [3]int{196, 4, 0} || s.Training != 800 || s.Duplicates != 300 || !slices.Equal(s.Sides[:300], s.Sides[700:]) || slices.Equal(s.Sides, before) {
+			t.Fatalf("seed %d: held out %v by class, with %d duplicates, or parted twins (%v)", seed, counts, s.Duplicates, err)
 		}
-		before = s.Held
+		before = s.Sides
 	}
 }
 
-func TestFewDistinctRowsAreSplitOneByOne(t *testing.T) {
-	rows, inputs, _ := columns(400, func(row int) int { return row % 4 }, func(int) int32 { return 0 })
-	if s := Random(rows, 0.2, 1, inputs, nil); len(s.Held) != 80 || s.Duplicates != 0 {
-		t.Errorf("held out %d rows", len(s.Held))
+func TestALargeTableKeepsTwinsTogetherToo(t *testing.T) {
+	const distinct = 2 * maxGroups
+	s, err := Random(tableOf(2*distinct, func(row int) int { return row % distinct }, oneStratum), 0.2, 1)
+	if err != nil || math.Abs(float64(s.Held)/(2*distinct)-0.2) > 0.005 || !slices.Equal(s.Sides[:distinct], s.Sides[distinct:]) {
+		t.Errorf("held out %d of %d, or parted twins (%v)", s.Held, 2*distinct, err)
+	}
+	if sample := s.Sample(1000); len(sample) < 980 || sample[len(sample)-1] < 2*distinct-1000 || slices.ContainsFunc(sample, func(row int32) bool { return !s.Trains(int(row)) }) {
+		t.Errorf("the sample has %d rows, or not only training rows from the whole file", len(sample))
+	}
+}
+
+func TestFewDistinctRowsAreSplitOneByOneButGroupsNever(t *testing.T) {
+	table := tableOf(400, func(row int) int { return row % 4 }, oneStratum)
+	if s, _ := Random(table, 0.2, 1); s.Held != 80 || s.Duplicates != 0 {
+		t.Errorf("held out %d rows", s.Held)
+	}
+	if s, _ := Grouped(table, 0.2, 1); s.Held != 100 || !slices.Equal(s.Sides[:396], s.Sides[4:]) {
+		t.Errorf("held out %d rows, want one whole group", s.Held)
 	}
 }
 
 func TestLastKeepsOrderAndARowToTrainOn(t *testing.T) {
-	rows := []int32{2, 3, 5, 8, 9}
-	if s := Last(rows, 0.4); !slices.Equal(s.Held, rows[3:]) || len(Last(rows, 0.99).Training) != 1 {
-		t.Errorf("got %+v", s)
+	table := tableOf(6, nil, func(row int) int { return map[bool]int{true: -1}[row == 4] })
+	if s, _ := Last(table, 0.4); !slices.Equal(s.Sides, []Side{Training, Training, Training, Held, Unused, Held}) {
+		t.Errorf("got %v", s.Sides)
+	}
+	if s, _ := Last(table, 0.99); s.Training != 1 {
+		t.Errorf("%d training rows", s.Training)
 	}
 }

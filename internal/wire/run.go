@@ -25,7 +25,7 @@ func (r *Run) Encode() *pb.Run {
 		Widths: Convert[uint32](r.Network.Widths), HiddenActivation: string(r.Network.Hidden), OutputActivation: string(r.Network.Output),
 		Loss: string(r.Objective.Loss), Dropout: r.Objective.Dropout,
 		Rows: uint64(r.Plan.Rows), Batch: uint64(r.Plan.Batch), Shards: uint32(r.Plan.Shards),
-		Numbers: uint32(r.Layout.Numbers), Ramps: Convert[uint32](r.Layout.Ramps), Categories: uint32(r.Layout.Categories),
+		Numbers: uint32(r.Layout.Numbers), Ramps: Convert[uint32](r.Layout.Ramps), Flags: uint32(r.Layout.Flags), Categories: uint32(r.Layout.Categories),
 	}
 }
 
@@ -41,7 +41,7 @@ func DecodeRun(m *pb.Run) (*Run, error) {
 		ID: m.GetId(), Network: net,
 		Objective: nn.Objective{Loss: nn.Loss(m.GetLoss()), Dropout: m.GetDropout(), Seed: m.GetSeed()},
 		Plan:      shard.Plan{Rows: int(m.GetRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
-		Layout:    nn.Layout{Numbers: int(m.GetNumbers()), Ramps: Convert[int](m.GetRamps()), Categories: int(m.GetCategories())},
+		Layout:    nn.Layout{Numbers: int(m.GetNumbers()), Ramps: Convert[int](m.GetRamps()), Flags: int(m.GetFlags()), Categories: int(m.GetCategories())},
 	}
 	if p := r.Plan; p.Shards < 1 || p.Shards > shard.MaxShards || p.Batch < p.Shards || p.Rows < p.Batch || p.Rows > math.MaxInt32 || !r.Layout.Fits(net) {
 		return nil, errors.New("the run's counts of rows, shards and cells do not fit together")

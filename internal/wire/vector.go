@@ -1,21 +1,17 @@
+// Vectors travel as they lie in memory, so big-endian machines are kept out.
+
 //go:build !(mips || mips64 || ppc64 || s390x)
 
 package wire
 
 import (
 	"errors"
-	"unsafe"
 
 	"google.golang.org/protobuf/proto"
 )
 
 // partBytes keeps far below gRPC's 4 MiB limit on a message, and lets heartbeats through on a slow link.
 const partBytes = 256 << 10
-
-// Bytes views a vector as it travels. The build constraint keeps big-endian machines out.
-func Bytes[T float32 | float64 | int32](vector []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(vector))), len(vector)*int(unsafe.Sizeof(T(0))))
-}
 
 // A Sender is a gRPC stream.
 type Sender interface{ SendMsg(any) error }

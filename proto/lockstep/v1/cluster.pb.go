@@ -347,7 +347,8 @@ type Run struct {
 	// A row's cells, as in nn.Layout.
 	Numbers       uint32   `protobuf:"varint,11,opt,name=numbers,proto3" json:"numbers,omitempty"`
 	Ramps         []uint32 `protobuf:"varint,12,rep,packed,name=ramps,proto3" json:"ramps,omitempty"`
-	Categories    uint32   `protobuf:"varint,13,opt,name=categories,proto3" json:"categories,omitempty"`
+	Flags         uint32   `protobuf:"varint,13,opt,name=flags,proto3" json:"flags,omitempty"`
+	Categories    uint32   `protobuf:"varint,14,opt,name=categories,proto3" json:"categories,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -464,6 +465,13 @@ func (x *Run) GetRamps() []uint32 {
 		return x.Ramps
 	}
 	return nil
+}
+
+func (x *Run) GetFlags() uint32 {
+	if x != nil {
+		return x.Flags
+	}
+	return 0
 }
 
 func (x *Run) GetCategories() uint32 {
@@ -836,7 +844,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x12arithmetic_version\x18\x02 \x01(\rR\x11arithmeticVersion\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
-	"\athreads\x18\x05 \x01(\rR\athreads\"\xdb\x02\n" +
+	"\athreads\x18\x05 \x01(\rR\athreads\"\xf1\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12\x16\n" +
@@ -850,9 +858,10 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x06shards\x18\n" +
 	" \x01(\rR\x06shards\x12\x18\n" +
 	"\anumbers\x18\v \x01(\rR\anumbers\x12\x14\n" +
-	"\x05ramps\x18\f \x03(\rR\x05ramps\x12\x1e\n" +
+	"\x05ramps\x18\f \x03(\rR\x05ramps\x12\x14\n" +
+	"\x05flags\x18\r \x01(\rR\x05flags\x12\x1e\n" +
 	"\n" +
-	"categories\x18\r \x01(\rR\n" +
+	"categories\x18\x0e \x01(\rR\n" +
 	"categories\"\a\n" +
 	"\x05Ready\"J\n" +
 	"\x04Task\x12\x12\n" +

@@ -1,0 +1,62 @@
+package features
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/random"
+	"github.com/lockstep-train/lockstep/internal/split"
+	"github.com/lockstep-train/lockstep/internal/table"
+)
+
+const (
+	// leakRows holds dozens of a class that is one row in a hundred.
+	leakRows = 4096
+
+	// leakShare is the share of chance disagreement that a column must come under to give the target away.
+	leakShare = 0.03
+)
+
+// Leaks names the columns that alone give the target away. With the rows sorted by
+// such a column, neighbours have nearly the same answer, whatever form the link takes.
+func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *split.Split) []string {
+	sample := rows.Sample(leakRows)
+	order, stream := make([]int32, len(sample)), random.New(0, random.Sample)
+	stream.Permute(order) // or ties would keep the file's order, which may follow the target
+	for i := range order {
+		order[i] = sample[order[i]]
+	}
+	disagreement := func(rows []int32) (sum float64) {
+		for i := 1; i < len(rows); i++ {
+			d := answers.At(int(rows[i])) - answers.At(int(rows[i-1]))
+			if target.Classes != nil && d != 0 {
+				d = 1
+			}
+			sum += d * d
+		}
+		return sum
+	}
+	chance := disagreement(order)
+	// Even a perfect column has a step from each class to the next.
+	limit := leakShare*chance + float64(max(len(target.Classes)-1, 0))
+	if len(sample) < 30 || limit > chance/5 { // too few rows to tell
+		return nil
+	}
+
+	notes := make([]string, len(columns))
+	parallel.For(len(columns), func(i int) {
+		c, sorted := columns[i], slices.Clone(order)
+		slices.SortStableFunc(sorted, func(a, b int32) int {
+			if c.Kind == table.Category {
+				return cmp.Compare(c.Codes[a], c.Codes[b])
+			}
+			return cmp.Compare(c.Numbers[a], c.Numbers[b])
+		})
+		if disagreement(sorted) <= limit {
+			notes[i] = fmt.Sprintf("Warning: column %q alone gives %q away. If it will not be known when predicting, leave it out with --ignore, or the scores will flatter.", c.Name, target.Name)
+		}
+	})
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+}

@@ -1,0 +1,94 @@
+package score
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/random"
+)
+
+// A Tally gathers what the scores need, row by row, in bounded memory.
+type Tally struct {
+	target      *features.Target
+	rows        int
+	ours, guess errorSums
+
+	mean, spread float64 // of the amounts, by Welford's method
+
+	// For AUC: the answers and probabilities of one row in stride, taken at random, since files have cycles.
+	stream           random.Stream
+	stride           int
+	answers, chances []float64
+}
+
+// errorSums are one predictor's.
+type errorSums struct {
+	squares, distances, surprise float64
+	confusion                    [][]int // actual × predicted
+}
+
+const (
+	// maxChances keeps AUC exact up to a million rows of two classes, and within about 0.001 beyond.
+	maxChances = 1 << 21
+
+	// leastProbability keeps one confident mistake from making the log loss infinite.
+	leastProbability = 1e-15
+)
+
+// NewTally returns a tally of no rows.
+func NewTally(target *features.Target) *Tally {
+	t := &Tally{target: target, stride: 1}
+	if n := len(target.Classes); n > 0 {
+		t.ours.confusion, t.guess.confusion = slices.Collect(slices.Chunk(make([]int, n*n), n)), slices.Collect(slices.Chunk(make([]int, n*n), n))
+	}
+	return t
+}
+
+// Rows counts the rows added.
+func (t *Tally) Rows() int { return t.rows }
+
+// Add takes one row's amount or class, and its predicted amount or probabilities.
+func (t *Tally) Add(answer float64, prediction []float64) {
+	t.rows++
+	if t.target.Classes == nil {
+		t.ours.addAmount(prediction[0] - answer)
+		t.guess.addAmount(t.target.Center - answer)
+		before := answer - t.mean
+		t.mean += before / float64(t.rows)
+		t.spread += before * (answer - t.mean)
+		return
+	}
+	t.ours.addClass(int(answer), prediction)
+	t.guess.addClass(int(answer), t.target.Shares)
+	if len(t.chances) >= maxChances {
+		t.thin()
+	}
+	if t.stream.Below(t.stride) == 0 {
+		t.answers, t.chances = append(t.answers, answer), append(t.chances, prediction...)
+	}
+}
+
+// thin drops about half of the rows kept for AUC.
+func (t *Tally) thin() {
+	n, kept := len(t.target.Classes), 0
+	for i, answer := range t.answers {
+		if t.stream.Below(2) == 0 {
+			t.answers[kept] = answer
+			copy(t.chances[kept*n:][:n], t.chances[i*n:])
+			kept++
+		}
+	}
+	t.answers, t.chances, t.stride = t.answers[:kept], t.chances[:kept*n], 2*t.stride
+}
+
+func (e *errorSums) addAmount(miss float64) {
+	e.squares, e.distances = e.squares+miss*miss, e.distances+math.Abs(miss)
+}
+
+func (e *errorSums) addClass(class int, probabilities []float64) {
+	e.confusion[class][floats.MaxIdx(probabilities)]++
+	e.surprise -= math.Log(max(probabilities[class], leastProbability))
+}

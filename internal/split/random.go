@@ -1,0 +1,108 @@
+package split
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/random"
+)
+
+// maxGroups bounds the memory of an exact split. With more, chance alone gives each class its share closely.
+const maxGroups = 1 << 16
+
+// Random holds out a share of each stratum, and keeps rows with equal keys on one
+// side: a model that has seen a row's twin would be scored on its memory.
+func Random(t Table, share float64, seed uint64) (*Split, error) {
+	g := t.groups()
+	if g != nil && few(len(g.sizes), g.rows) {
+		t.Keys = func(first int, keys []uint64) {
+			for i := range keys {
+				keys[i] = uint64(first + i)
+			}
+		}
+		g = t.groups()
+	}
+	return t.byKey(g, share, seed)
+}
+
+// Grouped is Random for keys that the user has chosen, which stay together however few they are.
+func Grouped(t Table, share float64, seed uint64) (*Split, error) {
+	return t.byKey(t.groups(), share, seed)
+}
+
+// few reports that rows repeat because their columns allow few combinations. New
+// rows will then repeat them too, and holding out whole combinations would mislead.
+func few(distinct, rows int) bool {
+	return distinct < 100 && 2*distinct <= rows || distinct < 10_000 && 10*distinct <= rows
+}
+
+// groups are the rows that share a key, numbered in order of first appearance.
+type groups struct {
+	numbers      map[uint64]int32
+	sizes, homes []int // a group's home is its first row's stratum
+	rows         int
+}
+
+// groups returns nil if there are more than maxGroups.
+func (t Table) groups() *groups {
+	g := &groups{numbers: map[uint64]int32{}}
+	for first, keys := range t.chunks(true) {
+		for i, key := range keys {
+			stratum := t.Stratum(first + i)
+			if stratum < 0 {
+				continue
+			}
+			number, known := g.numbers[key]
+			if !known {
+				if number = int32(len(g.sizes)); number == maxGroups {
+					return nil
+				}
+				g.numbers[key], g.sizes, g.homes = number, append(g.sizes, 0), append(g.homes, stratum)
+			}
+			g.sizes[number]++
+			g.rows++
+		}
+	}
+	return g
+}
+
+func (t Table) byKey(g *groups, share float64, seed uint64) (*Split, error) {
+	stream := random.New(seed, random.Holdout)
+	if g == nil {
+		return t.assign(true, func(key uint64) bool {
+			draw := stream.Fork(key)
+			return draw.Uniform() < share
+		})
+	}
+	held := g.draw(share, stream)
+	s, err := t.assign(true, func(key uint64) bool { return held[g.numbers[key]] })
+	s.Duplicates = g.rows - len(g.sizes)
+	return s, err
+}
+
+// draw takes groups in random order while they fit in their stratum's quota.
+func (g *groups) draw(share float64, stream random.Stream) (held []bool) {
+	var quotas []int
+	for i, home := range g.homes {
+		quotas = append(quotas, make([]int, max(home+1-len(quotas), 0))...)
+		quotas[home] += g.sizes[i]
+	}
+	seen, taken := 0, 0
+	for i, size := range quotas { // rounding the running total makes the whole come out right
+		seen += size
+		quotas[i] = max(min(int(math.Round(share*float64(seen)))-taken, size-1), 0)
+		taken += quotas[i]
+	}
+
+	order, held := make([]int32, len(g.sizes)), make([]bool, len(g.sizes))
+	stream.Permute(order)
+	for _, i := range order {
+		if held[i] = g.sizes[i] <= quotas[g.homes[i]]; held[i] {
+			quotas[g.homes[i]] -= g.sizes[i]
+		}
+	}
+	if taken > 0 && len(held) > 1 && !slices.Contains(held, true) { // every group is larger than the share
+		held[slices.Index(g.sizes, slices.Min(g.sizes))] = true
+	}
+	return held
+}
