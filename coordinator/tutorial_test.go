@@ -75,10 +75,9 @@ func followReference(t *testing.T, args ...string) {
 		}
 	}
 	for _, shard := range j.shards {
+		x = widen(x, fixtures.Inputs(t, shard, net.Inputs()))
 		for row := range shard.Len() {
-			inputs := make([]float32, net.Inputs())
-			targets = append(targets, float64(shard.Expand(inputs, row)))
-			x = widen(x, inputs)
+			targets = widen(targets, shard.Row(row)[shard.Width()-1:])
 		}
 	}
 	ref := reference.Network{Widths: net.Widths, Hidden: string(net.Hidden), Output: string(net.Output), Loss: string(s.Objective.Loss)}

@@ -2,11 +2,7 @@ package e2e
 
 import (
 	"flag"
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"regexp"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -16,15 +12,6 @@ var (
 	soakFaults = flag.Int("soak", 0, "the number of faults in TestSoak, which is skipped without this flag")
 	soakSeed   = flag.Uint64("soak-seed", 1, "chooses TestSoak's faults")
 )
-
-// megabytes returns a process's resident memory, less mapped files.
-func (p *process) megabytes() float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	check(p.t, err)
-	kilobytes, err := strconv.Atoi(regexp.MustCompile(`RssAnon:\s*(\d+)`).FindStringSubmatch(string(status))[1])
-	check(p.t, err)
-	return float64(kilobytes) / 1024
-}
 
 // goroutines ends a process with SIGQUIT, and counts those in the dump that the runtime did not start for itself.
 func (p *process) goroutines() int {

@@ -70,7 +70,7 @@ func Decode(file []byte) (*Model, error) {
 		return nil, ErrNotFinite
 	}
 	classes := len(m.Encoding.Target.Classes)
-	if inputs, layout := m.Encoding.Shape(); inputs != m.Network.Inputs() || !layout.Fits(m.Network) || m.Network.Outputs() != Outputs(classes, m.Network.Output) {
+	if inputs, _ := m.Encoding.Shape(); inputs != m.Network.Inputs() || m.Network.Outputs() != Outputs(classes, m.Network.Output) {
 		return nil, errors.New("its network does not fit its preprocessing")
 	}
 	return m, m.Encoding.Check()

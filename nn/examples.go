@@ -2,25 +2,33 @@ package nn
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 )
 
-// A Layout says how a row's cells stand for a network's inputs. The kinds of
-// cell come in this order, among the cells and the inputs, and then the target.
+// A Layout says how a row's cells stand for a network's inputs. The cells are
+// the numbers, the categories and the target. The inputs are the numbers, what
+// the expansions add, and those that the categories choose from.
 type Layout struct {
-	// Numbers are inputs as they are.
-	Numbers int
+	Numbers    int
+	Expansions []Expansion
 
-	// Each ramp is this many inputs, which a cell x, from 0 to that many, fills
-	// from the left: input i is x-i, held within 0 and 1.
-	Ramps []int
+	// Clip, unless zero, takes each number x, after its expansion, to x/√(1+(x/Clip)²), which stays within ±Clip.
+	Clip float32
 
-	// Flags are inputs that are 0 or 1. They are the bits of whole numbers, FlagsPerCell to a cell and lowest first.
-	Flags int
-
-	// Categories are indexes of further inputs that are 1, or -1 for none, while all the others are 0.
+	// Categories are indexes of inputs that are 1, or -1 for none, while all the others are 0.
 	Categories int
+}
+
+// An Expansion makes more inputs from one number as it is used, so that they need not be stored or sent.
+type Expansion struct {
+	Number int
+
+	// With Flag, the number may be NaN. It then becomes Fill, and one more input is 1.
+	Flag bool
+	Fill float32
+
+	// Edges ascend. Each pair of neighbours is one more input, which rises from 0 to 1 between them.
+	Edges []float32
 }
 
 // Examples are rows in compact form.
@@ -36,18 +44,15 @@ type Examples struct {
 const MaxIndex = 1 << 24
 
 // Width returns the number of cells in a row.
-func (l *Layout) Width() int { return l.Numbers + len(l.Ramps) + l.flagCells() + l.Categories + 1 }
+func (l *Layout) Width() int { return l.Numbers + l.Categories + 1 }
 
-// FlagsPerCell is the bits that a float32 holds exactly.
-const FlagsPerCell = 24
-
-func (l *Layout) flagCells() int { return (l.Flags + FlagsPerCell - 1) / FlagsPerCell }
-
-// Dense counts the inputs of the numbers, the ramps and the flags.
+// Dense counts the inputs of the numbers and their expansions.
 func (l *Layout) Dense() int {
-	inputs := l.Numbers + l.Flags
-	for _, width := range l.Ramps {
-		inputs += width
+	inputs := l.Numbers
+	for _, x := range l.Expansions {
+		if inputs += max(len(x.Edges)-1, 0); x.Flag {
+			inputs++
+		}
 	}
 	return inputs
 }
@@ -58,38 +63,9 @@ func (e *Examples) Len() int { return len(e.Cells) / e.Width() }
 // Row returns one row's cells.
 func (e *Examples) Row(i int) []float32 { return e.Cells[i*e.Width():][:e.Width()] }
 
-// MaxRamp is the most inputs in a ramp.
-const MaxRamp = 256
-
-var ones = slices.Repeat([]float32{1}, MaxRamp)
-
-// Expand writes a row's inputs over zeros and returns its target.
-func (e *Examples) Expand(inputs []float32, i int) (target float32) {
-	row := e.Row(i)
-	copy(inputs, row[:e.Numbers])
-	rest := inputs[e.Numbers:]
-	for j, width := range e.Ramps {
-		x := row[e.Numbers+j]
-		full := min(max(int(x), 0), width-1)
-		copy(rest, ones[:full])
-		rest[full], rest = x-float32(full), rest[width:]
-	}
-	for j, cell := range row[e.Numbers+len(e.Ramps) : len(row)-1-e.Categories] {
-		for set := uint32(cell) & (1<<min(e.Flags-j*FlagsPerCell, FlagsPerCell) - 1); set != 0; set &= set - 1 {
-			rest[j*FlagsPerCell+bits.TrailingZeros32(set)] = 1
-		}
-	}
-	for _, hot := range row[len(row)-1-e.Categories : len(row)-1] {
-		if hot >= 0 {
-			inputs[int(hot)] = 1
-		}
-	}
-	return row[len(row)-1]
-}
-
 // Fits reports whether a network has room for the layout's inputs.
 func (l *Layout) Fits(net *Network) bool {
-	return l.Dense()+l.Categories <= net.Inputs() && !slices.ContainsFunc(l.Ramps, func(width int) bool { return width < 1 || width > MaxRamp })
+	return l.Dense()+l.Categories <= net.Inputs() && !slices.ContainsFunc(l.Expansions, func(x Expansion) bool { return x.Number >= l.Numbers })
 }
 
 // Check reports a row that names an input or class that the network lacks, on which an Engine would panic.

@@ -42,11 +42,15 @@ func parameters(net *Network, flat []float32) []float64 {
 func dense(net *Network, examples *Examples) (x *mat.Dense, targets []float64) {
 	x = mat.NewDense(examples.Len(), net.Inputs(), nil)
 	for row := range examples.Len() {
-		inputs := make([]float32, net.Inputs())
-		targets = append(targets, float64(examples.Expand(inputs, row)))
-		for i, v := range inputs {
-			x.Set(row, i, float64(v))
+		cells := examples.Row(row)
+		for i, v := range cells[:len(cells)-1] {
+			if i < examples.Numbers {
+				x.Set(row, i, float64(v))
+			} else if v >= 0 {
+				x.Set(row, int(v), 1)
+			}
 		}
+		targets = append(targets, float64(cells[len(cells)-1]))
 	}
 	return x, targets
 }

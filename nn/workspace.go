@@ -33,7 +33,7 @@ func aligned(n int) []float32 {
 
 // A pass is one thread's room for carrying a few panels through the network.
 type pass struct {
-	rows    []float32 // one panel's inputs, row by row
+	rows    []float32 // one panel's numbers, row by row
 	values  []matrix  // the inputs, then each layer's outputs
 	dropped []matrix  // the same after dropout; the very same where there is none
 	targets matrix

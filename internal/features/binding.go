@@ -1,8 +1,6 @@
 package features
 
 import (
-	"math"
-
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -55,81 +53,22 @@ func (b *Binding) Encode(cells []float32, starts, rows []int32) {
 }
 
 func (b *Binding) encodeStrip(cells []float32, starts, rows []int32) {
-	var room [strip]float64
-	x, ramp, flags, flag := room[:len(rows)], len(b.Numbers), len(b.Numbers)+len(b.Layout.Ramps), 0
 	for i := range b.Numbers {
-		n, column := &b.Numbers[i], b.numbers[i].Numbers
-		flagCells, bit := cells[flags+flag/nn.FlagsPerCell:], float32(int(1)<<(flag%nn.FlagsPerCell))
-		if n.Flag && bit == 1 {
-			for _, start := range starts {
-				flagCells[start] = 0
-			}
-		}
+		n, column, place := &b.Numbers[i], b.numbers[i].Numbers, cells[i:]
+		inverse, impute := 1/n.Scale, !n.Flag // a flagged cell stays NaN, for the network's side to flag and fill
 		for j, row := range rows {
-			if x[j] = n.Part.of(column[row]); x[j] != x[j] {
-				if x[j] = n.Fill; n.Flag {
-					flagCells[starts[j]] += bit
-				}
+			x := n.Part.of(column[row])
+			if impute && x != x {
+				x = n.Fill
 			}
-		}
-		if n.Flag {
-			flag++
-		}
-		n.scale(cells[i:], starts, x, b.Clip)
-		if len(n.Edges) > 0 {
-			n.position(cells[ramp:], starts, x)
-			ramp++
+			place[starts[j]] = n.cell(x, inverse)
 		}
 	}
 	for i, column := range b.categories {
-		hot, inputs := cells[b.Layout.Width()-1-len(b.categories)+i:], b.inputs[i]
+		hot, inputs := cells[len(b.Numbers)+i:], b.inputs[i]
 		for j, row := range rows {
 			hot[starts[j]] = inputs[slot(column.Codes[row])]
 		}
-	}
-}
-
-// largest bounds a scaled number, so that one wild cell cannot overflow float32 inside the network.
-const largest = 1e15
-
-// scale subtracts in float64, so that large numbers keep their differences.
-func (n *Number) scale(cells []float32, starts []int32, x []float64, clip float64) {
-	inverse, bend := 1/n.Scale, float32(0)
-	if clip > 0 {
-		bend = float32(1 / (clip * clip))
-	}
-	for j, start := range starts {
-		z := float32((x[j] - n.Center) * inverse)
-		if z > largest || z < -largest {
-			z = float32(math.Copysign(largest, float64(z)))
-		}
-		cells[start] = z / float32(math.Sqrt(float64(1+float32(z*z*bend))))
-	}
-}
-
-// position counts the bins below each x, with the part of the one that it is in.
-// It searches for all rows together and without branches, which would be mispredicted.
-func (n *Number) position(cells []float32, starts []int32, x []float64) {
-	var room [strip]int
-	edges, bins := n.Edges, room[:len(x)]
-	for size := len(edges) - 1; size > 1; size -= size / 2 {
-		half := size / 2
-		for j, v := range x {
-			above := 0
-			if v >= edges[bins[j]+half] {
-				above = 1
-			}
-			bins[j] += above * half
-		}
-	}
-	for j, bin := range bins {
-		share := (x[j] - edges[bin]) / (edges[bin+1] - edges[bin])
-		if share < 0 {
-			share = 0
-		} else if share > 1 {
-			share = 1
-		}
-		cells[starts[j]] = float32(float64(bin) + share)
 	}
 }
 

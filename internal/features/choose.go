@@ -48,7 +48,7 @@ func identifies(distinct, rows int) bool { return distinct > 20 && 2*distinct > 
 
 // notCategories says why a text column's values are too rare to learn from, if they are.
 func notCategories(c *table.Column, o Options) string {
-	labels, _, others := matchFor(c, o).tally(c, everyRow)
+	labels, _, others := matchFor(c, o).tally(c, nil)
 	rows, spaces := total(labels)+others, 0
 	for _, l := range labels {
 		spaces += strings.Count(l.key, " ")

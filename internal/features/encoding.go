@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// An Encoding gives as inputs its numbers, then their bins, then their missing flags,
+// An Encoding gives as inputs its numbers, then each one's missing flag and bins,
 // then each category's values and its missing flag. Its JSON is part of the model format.
 type Encoding struct {
 	Numbers    []Number   `json:"numbers"`
@@ -35,6 +35,20 @@ type Number struct {
 	Edges []float64 `json:"edges,omitempty"`
 }
 
+// largest bounds a scaled number, so that one wild cell cannot overflow float32 inside the network.
+const largest = 1e15
+
+// cell scales x, and leaves NaN as it is. It subtracts in float64, so that large numbers keep their differences.
+func (n *Number) cell(x, inverseScale float64) float32 {
+	z := float32((x - n.Center) * inverseScale)
+	if z > largest {
+		return largest
+	} else if z < -largest {
+		return -largest
+	}
+	return z
+}
+
 // A Category has one input for each of its values. Any other value sets none.
 type Category struct {
 	Name   string   `json:"name"`
@@ -45,13 +59,14 @@ type Category struct {
 
 // Shape returns the width of the network's input, and the layout of a row's cells.
 func (e *Encoding) Shape() (inputs int, layout nn.Layout) {
-	layout = nn.Layout{Numbers: len(e.Numbers), Categories: len(e.Categories)}
-	for _, n := range e.Numbers {
-		if len(n.Edges) > 0 {
-			layout.Ramps = append(layout.Ramps, len(n.Edges)-1)
+	layout = nn.Layout{Numbers: len(e.Numbers), Clip: float32(e.Clip), Categories: len(e.Categories)}
+	for i, n := range e.Numbers {
+		x := nn.Expansion{Number: i, Flag: n.Flag, Fill: n.cell(n.Fill, 1/n.Scale)}
+		for _, edge := range n.Edges {
+			x.Edges = append(x.Edges, n.cell(edge, 1/n.Scale))
 		}
-		if n.Flag {
-			layout.Flags++
+		if x.Flag || x.Edges != nil {
+			layout.Expansions = append(layout.Expansions, x)
 		}
 	}
 	inputs = layout.Dense()

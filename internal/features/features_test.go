@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/fixtures"
 	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/nn"
@@ -64,10 +65,8 @@ func inputs(t *testing.T, e *Encoding, text string) (spelt string, unseen []int)
 		starts, rows = append(starts, row*int32(examples.Width())), append(rows, row)
 	}
 	b.Encode(examples.Cells, starts, rows)
-	for row := range tab.Rows {
-		width, _ := e.Shape()
-		x := make([]float32, width)
-		examples.Expand(x, row)
+	width, _ := e.Shape()
+	for x := range slices.Chunk(fixtures.Inputs(t, &examples, width), width) {
 		spelt += fmt.Sprintf("%.4g", x)
 	}
 	return spelt, unseen
@@ -90,7 +89,7 @@ func TestFitSeesOnlyTrainingRows(t *testing.T) {
 		{Options{Scale: "max", Impute: "median", NumericOnly: true}, "[-1][0][0.25][0][250]"},
 		{Options{Scale: "standard", Impute: "mean", NumericOnly: true}, "[-1.389][0.4629][0.9258][0][463.4]"},
 		{Options{Scale: "none", Impute: "mean", Bins: 8, NumericOnly: true}, "[-4 0 0][0 1 0][1 1 1][-1 0.75 0][1000 1 1]"},
-		{Options{Scale: "none", Impute: "mean", Bins: 2, MissingFlags: true}, "[-4 0 0 0 0 1 0][0 1 0 0 1 0 0][1 1 1 0 0 0 1][-1 0.75 0 1 0 1 0][1000 1 1 0 0 0 0]"},
+		{Options{Scale: "none", Impute: "mean", Bins: 2, MissingFlags: true}, "[-4 0 0 0 0 1 0][0 0 1 0 1 0 0][1 0 1 1 0 0 1][-1 1 0.75 0 0 1 0][1000 0 1 1 0 0 0]"},
 		{Options{Scale: "robust", Impute: "median", MissingFlags: true}, "[-0.773 0 0 1 0][0 0 1 0 0][0.1996 0 0 0 1][0 1 0 1 0][3 0 0 0 0]"},
 	} {
 		e, _ := fit(t, text, 4, c.Options)
@@ -100,7 +99,7 @@ func TestFitSeesOnlyTrainingRows(t *testing.T) {
 	}
 }
 
-// Enough rows for several strips, flags for several cells, and every count of bins.
+// Enough rows for several strips and panels, and every count of bins.
 func TestEncodingFollowsItsFormulas(t *testing.T) {
 	const columns, rows = 40, 150
 	r, e := rand.New(rand.NewPCG(1, 1)), &Encoding{}
@@ -115,18 +114,18 @@ func TestEncodingFollowsItsFormulas(t *testing.T) {
 	text, want := strings.Join(header, ",")+"\n", ""
 	for range rows {
 		var cells []string
-		var numbers, ramps, flags []float64
+		var numbers, more []float64
 		for i := range columns {
 			x, flag := float64(r.IntN(4*i+12)-4)/4, 0.0
 			if cells = append(cells, fmt.Sprint(x)); r.IntN(3) == 0 {
 				cells[i], x, flag = "NA", 0.5, 1
 			}
+			numbers, more = append(numbers, x), append(more, flag)
 			for bin := range i + 1 {
-				ramps = append(ramps, min(max(x-float64(bin), 0), 1))
+				more = append(more, min(max(x-float64(bin), 0), 1))
 			}
-			numbers, flags = append(numbers, x), append(flags, flag)
 		}
-		text, want = text+strings.Join(cells, ",")+"\n", want+fmt.Sprintf("%.4g", slices.Concat(numbers, ramps, flags))
+		text, want = text+strings.Join(cells, ",")+"\n", want+fmt.Sprintf("%.4g", slices.Concat(numbers, more))
 	}
 	if got, _ := inputs(t, e, text); got != want {
 		t.Error("the inputs differ from their formulas")

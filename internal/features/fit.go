@@ -93,10 +93,10 @@ func fitNumbers(column *table.Column, rows *split.Split, sample []int32, o Optio
 	}
 	for i, part := range parts {
 		s := summarize(column.Numbers, part, rows, sample)
-		flag := i == 0 && o.MissingFlags && s.count < rows.Training
+		flag := i == 0 && o.MissingFlags && s.hasMissing()
 		switch {
-		case i == 0 && (s.count == 0 || s.least == s.most && !flag):
-			return useless(column, s.count == 0)
+		case i == 0 && (s.least > s.most || s.least == s.most && !flag):
+			return useless(column, s.least > s.most)
 		case i == 0 || s.least < s.most:
 			f.numbers = append(f.numbers, fitNumber(Number{Name: column.Name, Part: part, Flag: flag}, s, o))
 		}
@@ -112,7 +112,11 @@ func fitNumbers(column *table.Column, rows *split.Split, sample []int32, o Optio
 }
 
 func fitNumber(n Number, s summary, o Options) Number {
-	n.Fill, n.Scale = s.mean, 1
+	var mean, deviation float64
+	if o.Impute != "median" || o.Scale == "standard" {
+		mean, deviation = s.moments()
+	}
+	n.Fill, n.Scale = mean, 1
 	if o.Impute == "median" {
 		n.Fill = s.quantile(1, 2)
 	}
@@ -121,9 +125,9 @@ func fitNumber(n Number, s summary, o Options) Number {
 	}
 	switch o.Scale {
 	case "standard":
-		n.Center, n.Scale = s.mean, cmp.Or(s.deviation, 1)
+		n.Center, n.Scale = mean, cmp.Or(deviation, 1)
 	case "robust":
-		n.Center, n.Scale = s.quantile(1, 2), cmp.Or(s.quantile(3, 4)-s.quantile(1, 4), s.typicalDistance(), s.deviation, 1)
+		n.Center, n.Scale = s.quantile(1, 2), cmp.Or(s.quantile(3, 4)-s.quantile(1, 4), s.typicalDistance(), s.most-s.least, 1)
 	case "max":
 		n.Scale = cmp.Or(max(s.most, -s.least), 1)
 	}
@@ -132,7 +136,7 @@ func fitNumber(n Number, s summary, o Options) Number {
 
 func fitCategory(column *table.Column, rows *split.Split, o Options) fitted {
 	c := Category{Name: column.Name, Match: matchFor(column, o)}
-	labels, missing, _ := c.Match.tally(column, rows.Trains)
+	labels, missing, _ := c.Match.tally(column, rows.Sides)
 	if c.Flag = o.MissingFlags && missing > 0; len(labels) == 0 || len(labels) == 1 && !c.Flag {
 		return useless(column, len(labels) == 0)
 	}

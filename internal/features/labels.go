@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/cases"
 
+	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/table"
 )
 
@@ -74,13 +75,15 @@ type label struct {
 	other         string // a rarer spelling, if there is one
 }
 
-// tally counts a category's labels, in order of key, in the rows that use allows.
-func (m Match) tally(column *table.Column, use func(row int) bool) (labels []label, missing, others int) {
+// tally counts a category's labels, in order of key, in the training rows, or in all if sides is nil.
+func (m Match) tally(column *table.Column, sides []split.Side) (labels []label, missing, others int) {
 	counts := make([]int, slot(int32(len(column.Values))))
 	for row, code := range column.Codes {
-		if use(row) {
-			counts[slot(code)]++
+		counted := 1
+		if sides != nil && sides[row] != split.Training {
+			counted = 0
 		}
+		counts[slot(code)] += counted
 	}
 	byKey := map[string]*label{}
 	for code, value := range column.Values {
@@ -102,8 +105,6 @@ func (m Match) tally(column *table.Column, use func(row int) bool) (labels []lab
 	}
 	return labels, counts[slot(table.Missing)], counts[slot(table.Other)]
 }
-
-func everyRow(int) bool { return true }
 
 // merged says so if some label has several spellings.
 func merged(name string, labels []label) []string {

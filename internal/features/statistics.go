@@ -10,14 +10,16 @@ import (
 // A summary describes a column's training rows. Its figures reach the model, so
 // they are summed in row order with no fused operations. gonum's depend on the CPU.
 type summary struct {
-	count                        int
-	least, most, mean, deviation float64
-	sorted                       []float64 // a sample
+	cells []float64
+	part  Part
+	rows  *split.Split
+
+	least, most float64   // least is above most if there are no values
+	sorted      []float64 // a sample
 }
 
-// summarize sums differences from the median, so that large numbers that lie close together keep their digits.
 func summarize(cells []float64, part Part, rows *split.Split, sample []int32) summary {
-	s := summary{sorted: make([]float64, 0, len(sample))}
+	s := summary{cells: cells, part: part, rows: rows, sorted: make([]float64, 0, len(sample))}
 	for _, row := range sample {
 		if x := part.of(cells[row]); x == x {
 			s.sorted = append(s.sorted, x+0) // the sum makes -0 into 0
@@ -25,29 +27,38 @@ func summarize(cells []float64, part Part, rows *split.Split, sample []int32) su
 	}
 	slices.Sort(s.sorted)
 
-	count, least, most := 0, math.Inf(1), math.Inf(-1)
-	var median, sum, squares float64
-	if len(s.sorted) > 0 {
-		median = s.quantile(1, 2)
-	}
+	least, most := math.Inf(1), math.Inf(-1)
 	for row, cell := range cells {
-		x := part.of(cell)
-		if x != x || !rows.Trains(row) {
-			continue
+		if x := part.of(cell); (x < least || x > most) && rows.Trains(row) {
+			least, most = min(least, x+0), max(most, x+0)
 		}
-		if x < least || x > most {
-			least, most = min(least, x), max(most, x)
-		}
-		d := x - median
-		count, sum, squares = count+1, sum+d, squares+float64(d*d)
 	}
-	shift := sum / float64(count)
-	s.count, s.least, s.most, s.mean = count, least, most, median+shift
-	s.deviation = math.Sqrt(max(squares/float64(count)-float64(shift*shift), 0))
-	if len(s.sorted) == 0 { // the sample missed a column that is nearly empty
-		s.sorted = []float64{s.mean}
+	if s.least, s.most = least, most; len(s.sorted) == 0 { // the sample missed a column that is nearly empty
+		s.sorted = []float64{least}
 	}
 	return s
+}
+
+func (s *summary) hasMissing() bool {
+	for row, cell := range s.cells {
+		if cell != cell && s.rows.Trains(row) {
+			return true
+		}
+	}
+	return false
+}
+
+// moments sums differences from the median, so that large numbers that lie close together keep their digits.
+func (s *summary) moments() (mean, deviation float64) {
+	var count, sum, squares float64
+	median := s.quantile(1, 2)
+	for row, cell := range s.cells {
+		if d := s.part.of(cell) - median; d == d && s.rows.Trains(row) {
+			count, sum, squares = count+1, sum+d, squares+float64(d*d)
+		}
+	}
+	shift := sum / count
+	return median + shift, math.Sqrt(max(squares/count-float64(shift*shift), 0))
 }
 
 // quantile returns the value nearest to i/n of the way through the sample.

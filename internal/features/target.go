@@ -78,7 +78,7 @@ func NewTarget(column *table.Column, classify bool, o Options) (t Target, notes 
 	}
 	if !t.Numeric {
 		t.Match = matchFor(column, o)
-		labels, _, _ := t.Match.tally(column, everyRow)
+		labels, _, _ := t.Match.tally(column, nil)
 		for _, l := range labels {
 			t.Classes = append(t.Classes, l.spelling)
 		}
@@ -102,7 +102,7 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 			return nil, fault.Inputf("--positive needs classes: give --task classify, or leave it out")
 		}
 		s := summarize(answers.column.Numbers, "", rows, rows.Sample(quantileRows))
-		if t.Center, t.Scale = s.mean, s.deviation; t.Scale == 0 {
+		if t.Center, t.Scale = s.moments(); t.Scale == 0 {
 			return nil, fault.Inputf("the target %q is %g in every training row, so there is nothing to learn", t.Name, t.Center)
 		}
 		return nil, nil

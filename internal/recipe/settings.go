@@ -34,6 +34,9 @@ type Settings struct {
 	given map[string]*pflag.Flag
 }
 
+// maxBins is far more than helps.
+const maxBins = 256
+
 // Default returns the settings that do not depend on the recipe.
 func Default() *Settings {
 	return &Settings{
@@ -77,7 +80,7 @@ func (s *Settings) networkFlags(f *pflag.FlagSet) {
 	distributions := []nn.Distribution{nn.FanIn, nn.Normal, nn.Uniform, nn.Zero}
 	f.Var(cli.Choice(&s.Recipe, "tabular", "plain"), "recipe", "the best model that we know how to train, or the textbook's")
 	f.Var(cli.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled")
-	f.Var(cli.Int(&s.Features.Bins, 0, nn.MaxRamp), "bins", "also give each number as up to N ramps between its quantiles; 0 for none")
+	f.Var(cli.Int(&s.Features.Bins, 0, maxBins), "bins", "also give each number as up to N ramps between its quantiles; 0 for none")
 	f.Var(cli.Choice(&s.Features.Impute, "median", "mean"), "impute", "what stands in for a missing number")
 	f.BoolVar(&s.Features.MissingFlags, "missing-flags", s.Features.MissingFlags, "add an input for each column with missing cells; =false for none")
 	f.Var(cli.Ints(&s.Hidden, nn.MaxIndex), "hidden", "the widths of the hidden layers, or none")

@@ -46,22 +46,20 @@ type groups struct {
 // groups returns nil if there are more than maxGroups.
 func (t Table) groups() *groups {
 	g := &groups{numbers: map[uint64]int32{}}
-	for first, keys := range t.chunks(true) {
-		for i, key := range keys {
-			stratum := t.Stratum(first + i)
-			if stratum < 0 {
-				continue
-			}
-			number, known := g.numbers[key]
-			if !known {
-				if number = int32(len(g.sizes)); number == maxGroups {
-					return nil
-				}
-				g.numbers[key], g.sizes, g.homes = number, append(g.sizes, 0), append(g.homes, stratum)
-			}
-			g.sizes[number]++
-			g.rows++
+	for row, key := range t.keys(0, t.Rows) {
+		stratum := t.Stratum(row)
+		if stratum < 0 {
+			continue
 		}
+		number, known := g.numbers[key]
+		if !known {
+			if number = int32(len(g.sizes)); number == maxGroups {
+				return nil
+			}
+			g.numbers[key], g.sizes, g.homes = number, append(g.sizes, 0), append(g.homes, stratum)
+		}
+		g.sizes[number]++
+		g.rows++
 	}
 	return g
 }
@@ -69,14 +67,16 @@ func (t Table) groups() *groups {
 func (t Table) byKey(g *groups, share float64, seed uint64) (*Split, error) {
 	stream := random.New(seed, random.Holdout)
 	if g == nil {
-		return t.assign(true, func(key uint64) bool {
+		return t.assign(func(_ int, key uint64) bool {
 			draw := stream.Fork(key)
 			return draw.Uniform() < share
 		})
 	}
 	held := g.draw(share, stream)
-	s, err := t.assign(true, func(key uint64) bool { return held[g.numbers[key]] })
-	s.Duplicates = g.rows - len(g.sizes)
+	s, err := t.assign(func(_ int, key uint64) bool { return held[g.numbers[key]] })
+	if err == nil {
+		s.Duplicates = g.rows - len(g.sizes)
+	}
 	return s, err
 }
 

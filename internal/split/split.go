@@ -5,7 +5,9 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync/atomic"
 
+	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/internal/random"
 	"github.com/lockstep-train/lockstep/internal/spool"
 )
@@ -41,42 +43,48 @@ type Table struct {
 // chunkRows keeps a chunk's keys in the first-level cache.
 const chunkRows = 2048
 
-// assign makes a split a chunk at a time. held is asked about each row that has a target, in order.
-func (t Table) assign(keyed bool, held func(key uint64) bool) (*Split, error) {
+// assign makes a split on all cores. held is asked about each row that has a target.
+func (t Table) assign(held func(row int, key uint64) bool) (*Split, error) {
 	sides, err := spool.New[Side](t.Rows)
-	s, chunk := &Split{}, make([]Side, chunkRows)
-	for first, keys := range t.chunks(keyed) {
-		for i, key := range keys {
-			switch {
-			case t.Stratum(first+i) < 0:
-				chunk[i] = Unused
-			case held(key):
-				chunk[i], s.Held = Held, s.Held+1
-			default:
-				chunk[i], s.Training = Training, s.Training+1
-			}
-		}
-		if err == nil {
-			err = sides.WriteAt(chunk[:len(keys)], first)
-		}
+	if err != nil {
+		return nil, err
 	}
+	const taskRows = 32 * chunkRows
+	var counts [Held + 1]atomic.Int64
+	err = parallel.Try((t.Rows+taskRows-1)/taskRows, func(task int) error {
+		part, count := make([]Side, 0, min(taskRows, t.Rows)), [Held + 1]int64{}
+		for row, key := range t.keys(task*taskRows, min((task+1)*taskRows, t.Rows)) {
+			side := Unused
+			if t.Stratum(row) >= 0 {
+				if side = Training; held(row, key) {
+					side = Held
+				}
+			}
+			part = append(part, side)
+			count[side]++
+		}
+		counts[Training].Add(count[Training])
+		counts[Held].Add(count[Held])
+		return sides.WriteAt(part, task*taskRows)
+	})
+	s := &Split{Training: int(counts[Training].Load()), Held: int(counts[Held].Load())}
 	if err == nil {
 		s.Sides, err = sides.Slice()
 	}
 	return s, err
 }
 
-// chunks yields each chunk's first row and its keys, which are zero unless keyed.
-func (t Table) chunks(keyed bool) iter.Seq2[int, []uint64] {
-	return func(yield func(int, []uint64) bool) {
+// keys yields a range of rows with their keys.
+func (t Table) keys(from, to int) iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
 		room := make([]uint64, chunkRows)
-		for first := 0; first < t.Rows; first += chunkRows {
-			keys := room[:min(chunkRows, t.Rows-first)]
-			if keyed {
-				t.Keys(first, keys)
-			}
-			if !yield(first, keys) {
-				return
+		for first := from; first < to; first += chunkRows {
+			keys := room[:min(chunkRows, to-first)]
+			t.Keys(first, keys)
+			for i, key := range keys {
+				if !yield(first+i, key) {
+					return
+				}
 			}
 		}
 	}
@@ -90,11 +98,14 @@ func Last(t Table, share float64) (*Split, error) {
 			labelled++
 		}
 	}
-	training := max(labelled-int(math.Round(share*float64(labelled))), 1)
-	return t.assign(false, func(uint64) bool {
-		training--
-		return training < 0
-	})
+	first := t.Rows
+	for held := min(int(math.Round(share*float64(labelled))), labelled-1); held > 0; {
+		if first--; t.Stratum(first) >= 0 {
+			held--
+		}
+	}
+	t.Keys = func(int, []uint64) {}
+	return t.assign(func(row int, _ uint64) bool { return row >= first })
 }
 
 // Trains reports whether a row is for training.

@@ -56,7 +56,7 @@ func TestVectorsTravelAsOrdinaryProtobuf(t *testing.T) {
 // Whatever a worker accepts as a run must be safe to take steps of.
 func FuzzDecode(f *testing.F) {
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{3, 4, 2}, Hidden: nn.ReLU, Output: nn.Softmax})
-	run := &Run{ID: "id", Network: net, Objective: nn.Objective{Loss: nn.CrossEntropy}, Plan: shard.NewPlan(1000, 300, 1), Layout: nn.Layout{Numbers: 1, Ramps: []int{1}, Categories: 1}}
+	run := &Run{ID: "id", Network: net, Objective: nn.Objective{Loss: nn.CrossEntropy}, Plan: shard.NewPlan(1000, 300, 1), Layout: nn.Layout{Numbers: 1, Expansions: []nn.Expansion{{Edges: []float32{0, 1}}}, Categories: 1}}
 	var seeds recorder
 	_ = Send(&seeds, []byte("12345678"), &pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: run.Encode()}})
 	_ = Send(&seeds, []byte("1234"), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: &pb.Result{Peaks: []uint32{1}}}})

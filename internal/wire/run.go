@@ -20,12 +20,16 @@ type Run struct {
 
 // Encode returns the run's message.
 func (r *Run) Encode() *pb.Run {
+	var expansions []*pb.Expansion
+	for _, x := range r.Layout.Expansions {
+		expansions = append(expansions, &pb.Expansion{Number: uint32(x.Number), Flag: x.Flag, Fill: x.Fill, Edges: x.Edges})
+	}
 	return &pb.Run{
 		Id: r.ID, Seed: r.Plan.Seed,
 		Widths: Convert[uint32](r.Network.Widths), HiddenActivation: string(r.Network.Hidden), OutputActivation: string(r.Network.Output),
 		Loss: string(r.Objective.Loss), Dropout: r.Objective.Dropout,
 		Rows: uint64(r.Plan.Rows), Batch: uint64(r.Plan.Batch), Shards: uint32(r.Plan.Shards),
-		Numbers: uint32(r.Layout.Numbers), Ramps: Convert[uint32](r.Layout.Ramps), Flags: uint32(r.Layout.Flags), Categories: uint32(r.Layout.Categories),
+		Numbers: uint32(r.Layout.Numbers), Expansions: expansions, Clip: r.Layout.Clip, Categories: uint32(r.Layout.Categories),
 	}
 }
 
@@ -41,7 +45,10 @@ func DecodeRun(m *pb.Run) (*Run, error) {
 		ID: m.GetId(), Network: net,
 		Objective: nn.Objective{Loss: nn.Loss(m.GetLoss()), Dropout: m.GetDropout(), Seed: m.GetSeed()},
 		Plan:      shard.Plan{Rows: int(m.GetRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
-		Layout:    nn.Layout{Numbers: int(m.GetNumbers()), Ramps: Convert[int](m.GetRamps()), Flags: int(m.GetFlags()), Categories: int(m.GetCategories())},
+		Layout:    nn.Layout{Numbers: int(m.GetNumbers()), Clip: m.GetClip(), Categories: int(m.GetCategories())},
+	}
+	for _, x := range m.GetExpansions() {
+		r.Layout.Expansions = append(r.Layout.Expansions, nn.Expansion{Number: int(x.GetNumber()), Flag: x.GetFlag(), Fill: x.GetFill(), Edges: x.GetEdges()})
 	}
 	if p := r.Plan; p.Shards < 1 || p.Shards > shard.MaxShards || p.Batch < p.Shards || p.Rows < p.Batch || p.Rows > math.MaxInt32 || !r.Layout.Fits(net) {
 		return nil, errors.New("the run's counts of rows, shards and cells do not fit together")

@@ -27,6 +27,9 @@ const (
 	// buffer takes a whole part in one system call. Reads are buffered below TLS, and need not be again above it.
 	buffer = partBytes + 4096
 
+	// largestRun holds a Run with the most columns and bins.
+	largestRun = 128 << 20
+
 	// A worker that is silent this long is disconnected to free its buffers. It can join again.
 	abandonAfter = time.Minute
 )
@@ -50,6 +53,6 @@ func Dial(t token.Token, address string) (*grpc.ClientConn, error) {
 		grpc.WithNoProxy(), // gossip reached it directly
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
 		grpc.WithWriteBufferSize(buffer), grpc.WithReadBufferSize(0),
-		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{})),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(largestRun)),
 	)
 }

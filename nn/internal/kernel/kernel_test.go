@@ -83,6 +83,9 @@ func TestLanewiseKernelsAgree(t *testing.T) {
 		keys          []uint32
 	}
 	for name, run := range map[string]func(*Set, buffers){
+		"Impute":             func(s *Set, v buffers) { s.Impute(v.Panels, v.a, v.b, 2.5) },
+		"Ramps":              func(s *Set, v buffers) { s.Ramps(v.Shape, v.a, v.b, v.c, v.c[1:]) },
+		"Clip":               func(s *Set, v buffers) { s.Clip(v.Shape, v.a, 1.0/9) },
 		"ReLU":               func(s *Set, v buffers) { s.ReLU(v.Shape, v.a) },
 		"Sigmoid":            func(s *Set, v buffers) { s.Sigmoid(v.Shape, v.a) },
 		"Tanh":               func(s *Set, v buffers) { s.Tanh(v.Shape, v.a) },

@@ -6,6 +6,9 @@ import "math"
 
 // lanewise holds one instruction set's kernels.
 type lanewise struct {
+	impute             func(panels int, x []float32, missing []float32, fill float32)
+	ramps              func(shape Shape, y []float32, x []float32, low []float32, high []float32)
+	clip               func(shape Shape, x []float32, bend float32)
 	relu               func(shape Shape, x []float32)
 	reluback           func(shape Shape, delta []float32, y []float32)
 	sigmoid            func(shape Shape, x []float32)
@@ -24,6 +27,9 @@ type lanewise struct {
 }
 
 var lanewisePortable = lanewise{
+	impute:             imputePortable,
+	ramps:              rampsPortable,
+	clip:               clipPortable,
 	relu:               reluPortable,
 	reluback:           relubackPortable,
 	sigmoid:            sigmoidPortable,
@@ -39,6 +45,78 @@ var lanewisePortable = lanewise{
 	addints:            addintsPortable,
 	sgd:                sgdPortable,
 	adamw:              adamwPortable,
+}
+
+// Impute replaces NaN in x with fill, and sets missing to 1 there and to 0 elsewhere.
+func (s *Set) Impute(panels int, x []float32, missing []float32, fill float32) {
+	_ = x[panels*Lanes-1]
+	_ = missing[panels*Lanes-1]
+	s.impute(panels, x, missing, fill)
+}
+
+func imputePortable(panels int, x []float32, missing []float32, fill float32) {
+	for i := range panels * Lanes {
+		v0 := math.Float32bits(x[i])
+		v1 := uint32(0x7f7fffff)
+		v2 := uint32(0x3f800000)
+		v3 := zeroIfLess(v0, v1, v2)
+		missing[i] = math.Float32frombits(v3)
+		v5 := math.Float32bits(fill)
+		v6 := uint32(0x0)
+		v7 := zeroIfLess(v6, v3, v0)
+		v8 := fma(v3, v5, v7)
+		x[i] = math.Float32frombits(v8)
+	}
+}
+
+// Ramps sets each unit of y to how far x is from the unit's low to its high, held within 0 and 1.
+func (s *Set) Ramps(shape Shape, y []float32, x []float32, low []float32, high []float32) {
+	_ = y[shape.last()]
+	_ = x[shape.Panels*Lanes-1]
+	_ = low[shape.Units-1]
+	_ = high[shape.Units-1]
+	s.ramps(shape, y, x, low, high)
+}
+
+func rampsPortable(shape Shape, y []float32, x []float32, low []float32, high []float32) {
+	for i := range shape.Panels * Lanes {
+		v0 := math.Float32bits(x[i])
+		for unit := range shape.Units {
+			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
+			v2 := math.Float32bits(low[unit])
+			v3 := sub(v0, v2)
+			v4 := math.Float32bits(high[unit])
+			v5 := sub(v4, v2)
+			v6 := div(v3, v5)
+			v7 := uint32(0x0)
+			v8 := greater(v6, v7)
+			v9 := uint32(0x3f800000)
+			v10 := lesser(v8, v9)
+			y[at] = math.Float32frombits(v10)
+		}
+	}
+}
+
+// Clip replaces x with x/√(1+bend·x²).
+func (s *Set) Clip(shape Shape, x []float32, bend float32) {
+	_ = x[shape.last()]
+	s.clip(shape, x, bend)
+}
+
+func clipPortable(shape Shape, x []float32, bend float32) {
+	for i := range shape.Panels * Lanes {
+		v0 := math.Float32bits(bend)
+		for unit := range shape.Units {
+			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
+			v2 := math.Float32bits(x[at])
+			v3 := mul(v2, v2)
+			v4 := uint32(0x3f800000)
+			v5 := fma(v3, v0, v4)
+			v6 := sqrt(v5)
+			v7 := div(v2, v6)
+			x[at] = math.Float32frombits(v7)
+		}
+	}
 }
 
 // ReLU replaces x with max(0, x).

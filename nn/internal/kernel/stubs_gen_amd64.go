@@ -3,6 +3,9 @@
 package kernel
 
 var lanewiseAVX2 = lanewise{
+	impute:             imputeAVX2,
+	ramps:              rampsAVX2,
+	clip:               clipAVX2,
 	relu:               reluAVX2,
 	reluback:           relubackAVX2,
 	sigmoid:            sigmoidAVX2,
@@ -19,6 +22,12 @@ var lanewiseAVX2 = lanewise{
 	sgd:                sgdAVX2,
 	adamw:              adamwAVX2,
 }
+
+func imputeAVX2(panels int, x []float32, missing []float32, fill float32)
+
+func rampsAVX2(shape Shape, y []float32, x []float32, low []float32, high []float32)
+
+func clipAVX2(shape Shape, x []float32, bend float32)
 
 func reluAVX2(shape Shape, x []float32)
 
@@ -94,6 +103,9 @@ var tilesAVX2 = [tileRows][]tile{
 func peakLoopAVX2(turns int) (flops int)
 
 var lanewiseAVX512 = lanewise{
+	impute:             imputeAVX512,
+	ramps:              rampsAVX512,
+	clip:               clipAVX512,
 	relu:               reluAVX512,
 	reluback:           relubackAVX512,
 	sigmoid:            sigmoidAVX512,
@@ -110,6 +122,12 @@ var lanewiseAVX512 = lanewise{
 	sgd:                sgdAVX512,
 	adamw:              adamwAVX512,
 }
+
+func imputeAVX512(panels int, x []float32, missing []float32, fill float32)
+
+func rampsAVX512(shape Shape, y []float32, x []float32, low []float32, high []float32)
+
+func clipAVX512(shape Shape, x []float32, bend float32)
 
 func reluAVX512(shape Shape, x []float32)
 

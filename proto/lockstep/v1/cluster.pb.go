@@ -345,10 +345,10 @@ type Run struct {
 	Batch  uint64 `protobuf:"varint,9,opt,name=batch,proto3" json:"batch,omitempty"`
 	Shards uint32 `protobuf:"varint,10,opt,name=shards,proto3" json:"shards,omitempty"`
 	// A row's cells, as in nn.Layout.
-	Numbers       uint32   `protobuf:"varint,11,opt,name=numbers,proto3" json:"numbers,omitempty"`
-	Ramps         []uint32 `protobuf:"varint,12,rep,packed,name=ramps,proto3" json:"ramps,omitempty"`
-	Flags         uint32   `protobuf:"varint,13,opt,name=flags,proto3" json:"flags,omitempty"`
-	Categories    uint32   `protobuf:"varint,14,opt,name=categories,proto3" json:"categories,omitempty"`
+	Numbers       uint32       `protobuf:"varint,11,opt,name=numbers,proto3" json:"numbers,omitempty"`
+	Expansions    []*Expansion `protobuf:"bytes,12,rep,name=expansions,proto3" json:"expansions,omitempty"`
+	Clip          float32      `protobuf:"fixed32,13,opt,name=clip,proto3" json:"clip,omitempty"`
+	Categories    uint32       `protobuf:"varint,14,opt,name=categories,proto3" json:"categories,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -460,16 +460,16 @@ func (x *Run) GetNumbers() uint32 {
 	return 0
 }
 
-func (x *Run) GetRamps() []uint32 {
+func (x *Run) GetExpansions() []*Expansion {
 	if x != nil {
-		return x.Ramps
+		return x.Expansions
 	}
 	return nil
 }
 
-func (x *Run) GetFlags() uint32 {
+func (x *Run) GetClip() float32 {
 	if x != nil {
-		return x.Flags
+		return x.Clip
 	}
 	return 0
 }
@@ -481,6 +481,75 @@ func (x *Run) GetCategories() uint32 {
 	return 0
 }
 
+// Expansion is nn.Expansion.
+type Expansion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        uint32                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Flag          bool                   `protobuf:"varint,2,opt,name=flag,proto3" json:"flag,omitempty"`
+	Fill          float32                `protobuf:"fixed32,3,opt,name=fill,proto3" json:"fill,omitempty"`
+	Edges         []float32              `protobuf:"fixed32,4,rep,packed,name=edges,proto3" json:"edges,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expansion) Reset() {
+	*x = Expansion{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expansion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expansion) ProtoMessage() {}
+
+func (x *Expansion) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expansion.ProtoReflect.Descriptor instead.
+func (*Expansion) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Expansion) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Expansion) GetFlag() bool {
+	if x != nil {
+		return x.Flag
+	}
+	return false
+}
+
+func (x *Expansion) GetFill() float32 {
+	if x != nil {
+		return x.Fill
+	}
+	return 0
+}
+
+func (x *Expansion) GetEdges() []float32 {
+	if x != nil {
+		return x.Edges
+	}
+	return nil
+}
+
 // Ready says that the worker has made room for the run.
 type Ready struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -490,7 +559,7 @@ type Ready struct {
 
 func (x *Ready) Reset() {
 	*x = Ready{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +571,7 @@ func (x *Ready) String() string {
 func (*Ready) ProtoMessage() {}
 
 func (x *Ready) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +584,7 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 // Task asks for the summed gradient of some shards' slices of a step.
@@ -530,7 +599,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +611,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +624,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Task) GetStep() uint64 {
@@ -591,7 +660,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -603,7 +672,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -616,7 +685,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Result) GetPeaks() []uint32 {
@@ -642,7 +711,7 @@ type Leaving struct {
 
 func (x *Leaving) Reset() {
 	*x = Leaving{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -654,7 +723,7 @@ func (x *Leaving) String() string {
 func (*Leaving) ProtoMessage() {}
 
 func (x *Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -667,7 +736,7 @@ func (x *Leaving) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leaving.ProtoReflect.Descriptor instead.
 func (*Leaving) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 type End struct {
@@ -680,7 +749,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +761,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +774,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *End) GetFailure() string {
@@ -727,7 +796,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +808,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +821,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -786,7 +855,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +867,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +880,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -844,7 +913,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x12arithmetic_version\x18\x02 \x01(\rR\x11arithmeticVersion\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
-	"\athreads\x18\x05 \x01(\rR\athreads\"\xf1\x02\n" +
+	"\athreads\x18\x05 \x01(\rR\athreads\"\x91\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12\x16\n" +
@@ -857,12 +926,19 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x05batch\x18\t \x01(\x04R\x05batch\x12\x16\n" +
 	"\x06shards\x18\n" +
 	" \x01(\rR\x06shards\x12\x18\n" +
-	"\anumbers\x18\v \x01(\rR\anumbers\x12\x14\n" +
-	"\x05ramps\x18\f \x03(\rR\x05ramps\x12\x14\n" +
-	"\x05flags\x18\r \x01(\rR\x05flags\x12\x1e\n" +
+	"\anumbers\x18\v \x01(\rR\anumbers\x126\n" +
+	"\n" +
+	"expansions\x18\f \x03(\v2\x16.lockstep.v1.ExpansionR\n" +
+	"expansions\x12\x12\n" +
+	"\x04clip\x18\r \x01(\x02R\x04clip\x12\x1e\n" +
 	"\n" +
 	"categories\x18\x0e \x01(\rR\n" +
-	"categories\"\a\n" +
+	"categories\"a\n" +
+	"\tExpansion\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
+	"\x04flag\x18\x02 \x01(\bR\x04flag\x12\x12\n" +
+	"\x04fill\x18\x03 \x01(\x02R\x04fill\x12\x14\n" +
+	"\x05edges\x18\x04 \x03(\x02R\x05edges\"\a\n" +
 	"\x05Ready\"J\n" +
 	"\x04Task\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x04R\x04step\x12\x16\n" +
@@ -896,37 +972,39 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_lockstep_v1_cluster_proto_rawDescData
 }
 
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*TrainRequest)(nil),  // 0: lockstep.v1.TrainRequest
 	(*TrainResponse)(nil), // 1: lockstep.v1.TrainResponse
 	(*Hello)(nil),         // 2: lockstep.v1.Hello
 	(*Run)(nil),           // 3: lockstep.v1.Run
-	(*Ready)(nil),         // 4: lockstep.v1.Ready
-	(*Task)(nil),          // 5: lockstep.v1.Task
-	(*Result)(nil),        // 6: lockstep.v1.Result
-	(*Leaving)(nil),       // 7: lockstep.v1.Leaving
-	(*End)(nil),           // 8: lockstep.v1.End
-	(*RowsRequest)(nil),   // 9: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),  // 10: lockstep.v1.RowsResponse
+	(*Expansion)(nil),     // 4: lockstep.v1.Expansion
+	(*Ready)(nil),         // 5: lockstep.v1.Ready
+	(*Task)(nil),          // 6: lockstep.v1.Task
+	(*Result)(nil),        // 7: lockstep.v1.Result
+	(*Leaving)(nil),       // 8: lockstep.v1.Leaving
+	(*End)(nil),           // 9: lockstep.v1.End
+	(*RowsRequest)(nil),   // 10: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),  // 11: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	2,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
-	4,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
-	6,  // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
-	7,  // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
+	5,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
+	7,  // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
+	8,  // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
 	3,  // 4: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
-	5,  // 5: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
-	8,  // 6: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
-	0,  // 7: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	9,  // 8: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	1,  // 9: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	10, // 10: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	9,  // [9:11] is the sub-list for method output_type
-	7,  // [7:9] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	6,  // 5: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
+	9,  // 6: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
+	4,  // 7: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
+	0,  // 8: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	10, // 9: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	1,  // 10: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	11, // 11: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	10, // [10:12] is the sub-list for method output_type
+	8,  // [8:10] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -951,7 +1029,7 @@ func file_lockstep_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

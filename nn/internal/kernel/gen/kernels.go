@@ -10,6 +10,9 @@ func describe() []*program {
 		name, doc string
 		body      func(*program)
 	}{
+		{"Impute", "replaces NaN in x with fill, and sets missing to 1 there and to 0 elsewhere.", impute},
+		{"Ramps", "sets each unit of y to how far x is from the unit's low to its high, held within 0 and 1.", ramps},
+		{"Clip", "replaces x with x/√(1+bend·x²).", clip},
 		{"ReLU", "replaces x with max(0, x).", activation(func(p *program, x value) value {
 			return p.do("greater", p.number(0), x)
 		})},
@@ -39,6 +42,31 @@ func describe() []*program {
 		programs = append(programs, p)
 	}
 	return programs
+}
+
+func impute(p *program) {
+	x, missing, fill := p.vector("x"), p.vector("missing"), p.scalar("fill")
+	v := p.load(x)
+	isNaN := p.do("zeroIfLess", v, p.number(math.MaxFloat32), p.number(1))
+	p.store(missing, isNaN)
+	p.store(x, p.fma(isNaN, p.load(fill), p.do("zeroIfLess", p.number(0), isNaN, v)))
+}
+
+func ramps(p *program) {
+	y, x, low, high := p.matrix("y"), p.load(p.vector("x")), p.series("low"), p.series("high")
+	p.eachUnit(func() {
+		a := p.load(low)
+		share := p.div(p.sub(x, a), p.sub(p.load(high), a))
+		p.store(y, p.do("lesser", p.do("greater", share, p.number(0)), p.number(1))) // 0/0 becomes 0
+	})
+}
+
+func clip(p *program) {
+	x, bend := p.matrix("x"), p.load(p.scalar("bend"))
+	p.eachUnit(func() {
+		v := p.load(x)
+		p.store(x, p.div(v, p.do("sqrt", p.fma(p.mul(v, v), bend, p.number(1)))))
+	})
 }
 
 func activation(f func(p *program, x value) value) func(*program) {

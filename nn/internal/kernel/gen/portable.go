@@ -42,6 +42,8 @@ func writeMethod(f *file, p *program) {
 		switch o.kind {
 		case matrix:
 			f.line("_ = %s[shape.last()]", o.name)
+		case series:
+			f.line("_ = %s[shape.Units-1]", o.name)
 		case vector:
 			f.line("_ = %s[%s*Lanes-1]", o.name, panels)
 		}
@@ -91,5 +93,5 @@ var conversions = map[string]struct{ in, out string }{
 }
 
 func goPlace(o *operand) string {
-	return o.name + map[operandKind]string{matrix: "[at]", vector: "[i]"}[o.kind]
+	return o.name + map[operandKind]string{matrix: "[at]", vector: "[i]", series: "[unit]"}[o.kind]
 }

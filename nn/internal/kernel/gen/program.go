@@ -14,6 +14,7 @@ type operandKind int
 const (
 	matrix operandKind = iota // a vector per unit per panel, addressed inside eachUnit
 	vector                    // one vector per panel
+	series                    // one number per unit, the same in every lane and panel
 	scalar                    // the same number in every lane
 )
 
@@ -84,6 +85,7 @@ func (p *program) declare(name, element string, kind operandKind) *operand {
 
 func (p *program) matrix(name string) *operand { return p.declare(name, "float32", matrix) }
 func (p *program) vector(name string) *operand { return p.declare(name, "float32", vector) }
+func (p *program) series(name string) *operand { return p.declare(name, "float32", series) }
 func (p *program) scalar(name string) *operand { return p.declare(name, "float32", scalar) }
 
 func (p *program) emit(in instruction) value {

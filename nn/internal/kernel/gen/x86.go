@@ -34,7 +34,7 @@ var mnemonics = map[string]string{
 }
 
 // A lanewiseWriter writes kernels that keep the panel count in BX, a unit's
-// offset in AX and its limit in CX, a panel's stride in DX, and pointers from R8 up.
+// offset in AX (in a series, SI) and its limit in CX, a panel's stride in DX, and pointers from R8 up.
 type lanewiseWriter struct {
 	x86
 	*file
@@ -65,6 +65,7 @@ func (w *lanewiseWriter) kernel(p *program) {
 		}, 24
 	}
 	var advance []string
+	pointers := 0
 	w.places = map[*operand]string{}
 	for _, o := range p.operands {
 		if o.kind == scalar {
@@ -73,10 +74,13 @@ func (w *lanewiseWriter) kernel(p *program) {
 			continue
 		}
 		offset = (offset + 7) &^ 7
-		pointer := fmt.Sprint("R", 8+len(advance))
+		pointer := fmt.Sprint("R", 8+pointers)
+		pointers++
 		w.places[o] = pointer
 		setup = append(setup, fmt.Sprintf("MOVQ %s_base+%d(FP), %s", o.name, offset, pointer))
-		advance = append(advance, map[operandKind]string{matrix: "ADDQ DX, ", vector: "ADDQ $64, "}[o.kind]+pointer)
+		if step, moves := map[operandKind]string{matrix: "ADDQ DX, ", vector: "ADDQ $64, "}[o.kind]; moves {
+			advance = append(advance, step+pointer)
+		}
 		offset += 24
 	}
 	w.line("\nTEXT ·%s%s(SB), NOSPLIT, $0-%d", p.field(), w.x86.name, offset)
@@ -129,6 +133,8 @@ func (w *lanewiseWriter) body(p *program, shift int) {
 			w.op("VBROADCASTSS %s, %s", w.constant(in.bits), result)
 		case in.code == opLoad && in.operand.kind == scalar:
 			w.op("VBROADCASTSS %s, %s", w.places[in.operand], result)
+		case in.code == opLoad && in.operand.kind == series:
+			w.op("MOVQ AX, SI\n\tSHRQ $4, SI\n\tVBROADCASTSS (%s)(SI*1), %s", w.places[in.operand], result)
 		case in.code == opLoad:
 			w.op("VMOVUPS %s, %s", w.address(in.operand, shift), result)
 		case in.code == opStore:
