@@ -6,60 +6,97 @@ import (
 	"iter"
 	"runtime"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 )
 
-// block is a parsed chunk.
-type block struct {
-	chunk  chunk // kept only while an Auto column may need reading again
-	rows   int
-	lines  lineIndex
-	totals []int
-	pieces []piece // one for each field
-	err    error   // the first fault in file order
+// field is a column to be read as one kind, which is not Auto.
+type field struct {
+	Want
+	idle atomic.Bool // set once its pieces are of no more use, to spare the parsers
 }
 
-// grids recycles the room for a chunk's cells, which is larger than the chunk.
-var grids = sync.Pool{New: func() any { return &grid{codes: map[int]map[string]int32{}} }}
+// block is a run of rows of one file.
+type block struct {
+	file    *file
+	buffer  []byte  // CSV text
+	columns []cells // one for each field
+	pieces  []piece // likewise
 
-func (r *Reader) parse(c chunk, fields []field) *block {
-	g := grids.Get().(*grid)
-	defer grids.Put(g)
-	err := r.split(c, g)
-	b := &block{rows: g.rows, lines: g.lines, totals: g.totals, pieces: make([]piece, len(fields)), err: err}
-	var first *badCell
+	start  int       // the rows before it, in all files
+	rows   int       // those above any fault
+	lines  lineIndex // counted from the block's start, until it is placed in its file
+	length int       // in lines
+	share  float64   // of the input's bytes that had been read with it, or 0 if unknown
+	totals []int     // the rows that are labelled as totals
+	err    error     // what is wrong below its rows
+}
+
+// lineError is a fault on the line after a block's length. Only when the blocks
+// above have been parsed is it known which line of the file that is.
+type lineError string
+
+func (e lineError) Error() string { return string(e) }
+
+// locate completes a bad cell of one of the block's pieces.
+func (b *block) locate(c *badCell) {
+	if c != nil && c.where == "" {
+		c.where = b.file.at(b.lines.line(c.row))
+		c.row += b.start
+	}
+}
+
+// scratch is the room that parsing needs and its result does not.
+type scratch struct {
+	bounds []int32
+	seen   spellings
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func (b *block) parse(fields []*field) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	b.file.split(b, s)
 	for i, f := range fields {
-		var bad *badCell
-		if b.pieces[i], bad = g.piece(f); bad != nil && (first == nil || bad.line < first.line) {
-			first, b.err = bad, r.cellError(f, bad, "")
-		}
-		if f.Kind == Auto {
-			b.chunk = c
+		if !f.idle.Load() {
+			b.pieces[i].read(&b.columns[i], f.Kind, &s.seen)
 		}
 	}
+}
+
+func (r *Reader) newBlock(f *file, fields int) *block {
+	b, ok := r.recycled.Get().(*block)
+	if !ok {
+		b = &block{columns: make([]cells, fields), pieces: make([]piece, fields)}
+	}
+	*b = block{file: f, buffer: b.buffer, columns: b.columns, pieces: b.pieces, lines: b.lines[:0]}
 	return b
 }
 
-func (r *Reader) cellError(f field, bad *badCell, advice string) error {
-	return fault.Inputf("%s, line %d, column %s: %s %s%s", r.src.name, bad.line, quoted(f.Name), quoted(bad.text), bad.problem, advice)
-}
+// aheadBytes bounds the input that is being parsed at once, however many cores there are.
+const aheadBytes = 12 << 20
 
-// parseAhead yields the parsed chunks in file order, while later ones are being
-// parsed. Only the caller's goroutine touches the file, and each parser ends by
-// itself, so stopping early needs no clean-up.
-func (r *Reader) parseAhead(fields []field) iter.Seq[*block] {
+// parseAhead yields a file's blocks in order, while later ones are being parsed.
+// Only the caller's goroutine touches the file, and each parser ends by itself,
+// so stopping early needs no clean-up.
+func (r *Reader) parseAhead(f *file, fields []*field) iter.Seq[*block] {
 	return func(yield func(*block) bool) {
-		depth := 4 * runtime.GOMAXPROCS(0) // keeps the cores busy when chunks differ in cost
+		// Several for each core keep them busy when blocks differ in cost.
+		depth := max(2, min(4*runtime.GOMAXPROCS(0), aheadBytes/blockBytes(len(f.names))))
 		var queue []chan *block
 		for {
-			c, err := r.src.next(r.separator)
+			b := r.newBlock(f, len(fields))
+			err := f.next(b)
 			if err == nil {
+				if r.total > 0 {
+					b.share = float64(r.done+f.bytesRead()) / float64(r.total)
+				}
 				done := make(chan *block, 1)
-				go func() { done <- r.parse(c, fields) }()
+				go func() { b.parse(fields); done <- b }()
 				queue = append(queue, done)
+				r.progress(f.bytesRead())
 			}
 			for ; len(queue) >= depth || err != nil && len(queue) > 0; queue = queue[1:] {
 				if !yield(<-queue[0]) {
@@ -68,7 +105,7 @@ func (r *Reader) parseAhead(fields []field) iter.Seq[*block] {
 			}
 			if err != nil {
 				if !errors.Is(err, io.EOF) {
-					yield(&block{err: err})
+					yield(&block{file: f, err: err})
 				}
 				return
 			}
@@ -76,61 +113,88 @@ func (r *Reader) parseAhead(fields []field) iter.Seq[*block] {
 	}
 }
 
-// eachBlock passes the blocks that have rows to visit until it returns false,
-// and returns the file's first fault.
-func (r *Reader) eachBlock(fields []field, visit func(*block) bool) error {
+// blockBytes keeps a block and the bounds of its cells in one core's cache, but
+// gives a wide table enough rows in each to be worth a pass over its columns.
+func blockBytes(columns int) int { return min(max(256<<10, 512*columns), 2<<20) }
+
+var errStopped = errors.New("table: stopped")
+
+// eachBlock passes the blocks that have rows to visit, which may recycle them,
+// until it returns false. It returns the input's first fault other than a bad cell.
+func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
 	if r.used {
 		return errors.New("table: a Reader's rows can be read only once")
 	}
 	r.used = true
-	var lastLine, totals, totalLine int
-	for b := range r.parseAhead(fields) {
-		if b.err != nil {
-			return b.err
+	for f, err := range r.files() {
+		if err == nil {
+			err = r.eachBlockOf(f, fields, visit)
 		}
-		if b.rows == 0 {
-			continue
-		}
-		lastLine = b.lines.line(b.rows - 1)
-		for _, totalLine = range b.totals {
-			totals++
-		}
-		if !visit(b) {
+		if errors.Is(err, errStopped) {
 			return nil
+		} else if err != nil {
+			return err
 		}
 	}
 	switch {
-	case lastLine == 0:
-		return fault.Inputf("%s has a header on line %d but no rows below it", r.src.name, r.line)
-	case totals == 1 && totalLine == lastLine: // a label that recurs is a category
-		return fault.Inputf("%s, line %d: the last row is labelled as a total of the others; remove it", r.src.name, lastLine)
+	case r.rows > 0:
+		return nil
+	case len(r.inputs) > 1 || r.first.headerLine == 0:
+		return fault.Inputf("%s has no rows", r.name)
+	}
+	return fault.Inputf("%s has a header on line %d but no rows below it", r.name, r.first.headerLine)
+}
+
+func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) error {
+	positions := make([]int, len(fields))
+	for i, field := range fields {
+		var err error
+		if positions[i], err = f.find(field.Name); err != nil {
+			return fault.Inputf("%w; all the files need the columns of %s", err, r.first.name)
+		}
+	}
+	f.choose(fields, positions)
+	line := f.firstLine
+	var lastLine, totals, totalLine int
+	for b := range r.parseAhead(f, fields) {
+		b.start, r.rows = r.rows, r.rows+b.rows
+		b.lines.shift(0, line)
+		line += b.length
+		err := b.err
+		if detail, ok := errors.AsType[lineError](err); ok {
+			err = fault.Inputf("%s%w", f.at(line), detail)
+		}
+		if b.rows > 0 {
+			lastLine = b.lines.line(b.rows - 1)
+			for _, row := range b.totals {
+				totals, totalLine = totals+1, b.lines.line(row)
+			}
+			if !visit(b) {
+				return errStopped
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if totals == 1 && totalLine == lastLine { // a label that recurs is a category
+		return fault.Inputf("%s: the last row is labelled as a total of the others; remove it", f.at(lastLine))
 	}
 	return nil
 }
 
-// newTable joins blocks whose pieces agree in kind.
-func (r *Reader) newTable(blocks []*block, fields []field) *Table {
-	t := &Table{Name: r.src.name, Columns: make([]*Column, len(fields))}
-	for _, b := range blocks {
-		for _, jump := range b.lines {
-			t.lines.add(t.Rows+jump.row, jump.line)
-		}
-		t.Rows += b.rows
-	}
-	inParallel(len(fields), func(i int) {
-		t.Columns[i] = join(fields[i].Name, blocks, i, t.Rows)
-		for _, b := range blocks {
-			b.pieces[i] = piece{} // so that the table is never in memory twice
-		}
-	})
-	return t
-}
-
+// inParallel calls do for each of 0 to n-1.
 func inParallel(n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error { do(i); return nil })
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+			do(i - 1)
+		}
 	}
-	_ = group.Wait() // no task returns an error
+	var group sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+		group.Go(work)
+	}
+	work()
+	group.Wait()
 }

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,8 +12,8 @@ import (
 var (
 	missingSpellings = []string{"", "NA", "?", "N/A", "NaN", "null", "#N/A", "#NA", "<NA>", "-NaN", "n.a.", `\N`}
 	// These are real labels in many tables (no garage, no cover), so they are
-	// missing only among numbers. A dash is in neither list: in accounts it is zero.
-	missingNumberSpellings = []string{"None", "missing", "."}
+	// missing only among numbers and dates. A dash is in neither list: in accounts it is zero.
+	missingNumberSpellings = []string{"None", "missing", ".", "NaT"}
 )
 
 // IsMissing reports whether a cell is empty or a usual spelling of "no value",
@@ -27,9 +26,12 @@ func isMissingNumber(text string) bool {
 
 // oneOf reports whether text is among some ASCII words, in any letter case.
 func oneOf(words []string, text string) bool {
-	return slices.ContainsFunc(words, func(word string) bool {
-		return len(word) == len(text) && strings.EqualFold(word, text)
-	})
+	for _, word := range words {
+		if len(word) == len(text) && strings.EqualFold(word, text) {
+			return true
+		}
+	}
+	return false
 }
 
 // CategoryValue returns the spelling that a category is stored under: trimmed,
@@ -55,7 +57,14 @@ func normalize(text string) string {
 	return text
 }
 
-func allDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func allDigits(text string) bool { return text != "" && leadingDigits(text) == len(text) }
+
+func leadingDigits(text string) (n int) {
+	for n < len(text) && text[n]-'0' <= 9 {
+		n++
+	}
+	return n
+}
 
 // trim removes spaces, and the invisible padding that exports leave: NULs,
 // zero-width spaces, and the byte-order marks of files that were joined.

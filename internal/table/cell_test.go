@@ -17,6 +17,11 @@ func TestParseNumberHasTheBitsOfStrconv(t *testing.T) {
 	}
 	for _, text := range texts {
 		got, ok := ParseNumber(text)
+		c := cells{text: text + "123456789", bounds: []int32{-1, int32(len(text))}, stride: 1, rows: 1, mark: point}
+		var p piece
+		if p.readNumbers(&c); math.Float64bits(p.numbers[0]) != math.Float64bits(got) {
+			t.Fatalf("%q is %v in a column, but %v alone", text, p.numbers[0], got)
+		}
 		if want := must(strconv.ParseFloat(text, 64)); !ok || math.Float64bits(got) != math.Float64bits(want) {
 			t.Fatalf("ParseNumber(%q) = %v, %v; want %v", text, got, ok, want)
 		}
@@ -24,9 +29,13 @@ func TestParseNumberHasTheBitsOfStrconv(t *testing.T) {
 }
 
 func TestParseNumberRefuses(t *testing.T) {
-	for _, text := range []string{"", "-", ".", "-.", "--1", "1.2.3", "1,5", "1e", "e1", "nan", "inf", "1e999", "0x1p3", "1_000", "1 2", "1\x002"} {
+	for _, text := range []string{"", "-", ".", "-.", "--1", "1.2.3", "1,5", "1e", "e1", "nan", "inf", "1e999", "0x1p3", "1_000", "1 2", "1-2", "1:", "1é", "1\x002"} {
 		if got, ok := ParseNumber(text); ok {
 			t.Errorf("ParseNumber(%q) = %v", text, got)
+		}
+		c := cells{text: text + "123456789", bounds: []int32{-1, int32(len(text))}, stride: 1, mark: point}
+		if c.parseWords(make([]float64, 1), 0, 0) != 0 {
+			t.Errorf("parseWords reads %q", text)
 		}
 	}
 }

@@ -1,6 +1,11 @@
 package table
 
-import "regexp"
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"unicode"
+)
 
 const (
 	plainPattern   = `(\d+[.,]?\d*|[.,]\d+)`
@@ -17,39 +22,46 @@ var disguises = []struct {
 	problem string
 }{
 	{wholeCell(`[-+]?(?i:inf|infinity|∞)`), "is infinite; write a finite number or leave the cell empty"},
-	{wholeCell(`[-+]?[1-9]\d{0,2}[.,]\d{3}`), "could have a thousands separator or three decimals, and the top of the file " +
-		"does not show which; save the column without thousands separators, or with a fourth decimal"},
 	{wholeCell(`[-+]?` + plainPattern + `[eE]\+?0*([3-9]\d\d|[1-9]\d{3,})|[-+]?\d{309,}\.?\d*`),
 		"is too large for a 64-bit number; correct it or leave the cell empty"},
-	{wholeCell(`[-+]?` + plainPattern + `([eE][-+]?\d+)?`),
-		"has another decimal mark than the numbers at the top of the file; use points or commas throughout"},
-	{wholeCell(signPattern + groupedPattern + `\)?`), "has thousands separators; save the column without them"},
 	{wholeCell(signPattern + amountPattern + `\pZ*[%‰％]\)?`), "has a percent sign; save the column as plain numbers"},
 	{wholeCell(signPattern + `(` + moneyPattern + `\pZ*` + signPattern + amountPattern + `|` + amountPattern + `\pZ*` + moneyPattern + `)\)?`),
 		"has a currency sign; save the column as plain numbers"},
-	{wholeCell(`\(` + plainPattern + `\)|` + plainPattern + `-|[−–]` + plainPattern), "has an unusual minus sign; write a negative number as -12.5"},
+	{wholeCell(`\(` + amountPattern + `\)|` + amountPattern + `-|(–|[-−]\pZ+)` + amountPattern), "has an unusual minus sign; write a negative number as -12.5"},
+	{wholeCell(signPattern + groupedPattern), "has unusual thousands separators; save the column without them"},
 	{wholeCell(`'-?` + plainPattern + `|="-?` + plainPattern + `"`), "is a number that a spreadsheet marked as text; save the column as plain numbers"},
 	{wholeCell(`[-－]?\p{Nd}+([.,．]\p{Nd}+)?`), "has digits other than 0 to 9; type it with those"},
 }
 
 func wholeCell(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(` + pattern + `)$`) }
 
-// whyNotNumber says what is wrong with a cell that parse refused, and whether
-// the cell is a number in disguise rather than a word.
-func whyNotNumber(text string) (problem string, disguised bool) {
+// whyNotNumber says what is wrong with a cell that its column's mark refused.
+func whyNotNumber(text string) string {
+	switch {
+	case couldBeThousands(text):
+		return "could have a thousands separator or three decimals, and the top of the file does not show which; " +
+			"pass --decimal point or --decimal comma"
+	case markShown(text) != unsettled:
+		return "has another decimal mark than the one taken from --decimal or the top of the file; use points or commas throughout"
+	}
+	return cmp.Or(disguise(text), "is not a number; correct it or leave the cell empty")
+}
+
+// disguise returns the problem of a number in disguise, or "".
+func disguise(text string) string {
+	if !strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsAny(text, "fF∞") {
+		return "" // as most words are, with no pattern tried
+	}
 	for _, d := range disguises {
 		if d.pattern.MatchString(text) {
-			return d.problem, true
+			return d.problem
 		}
 	}
-	return "is not a number; correct it or leave the cell empty", false
+	return ""
 }
 
 // meantAsNumber reports whether a cell is a number in any style or disguise.
 func meantAsNumber(text string) bool {
-	if _, ok := ParseNumber(text); ok {
-		return true
-	}
-	_, disguised := whyNotNumber(text)
-	return disguised
+	_, ok := unsettled.parse(text)
+	return ok || couldBeThousands(text) || disguise(text) != ""
 }

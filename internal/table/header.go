@@ -26,15 +26,15 @@ func titleRows(rows []sampleRow) int {
 }
 
 // dataInHeader returns a column whose name shows the supposed header to be a row
-// of data, or -1. One word above a column of numbers proves a real header.
+// of data, or -1. One word above a column of numbers or dates proves a real header.
 func dataInHeader(names []string, columns []sampleColumn) int {
 	var numbered, recurring []int
 	for i, name := range names {
 		switch column := columns[i]; {
 		case isMissingNumber(name):
-		case column.numeric && !meantAsNumber(name):
+		case column.kind != Category && !meantAs(column.kind, name):
 			return -1
-		case column.numeric:
+		case column.kind != Category:
 			numbered = append(numbered, i)
 		case slices.Contains(column.cells, name):
 			recurring = append(recurring, i)

@@ -1,84 +1,141 @@
 package table
 
-import "slices"
-
-// Words among numbers are slips, and so errors, when there are few of them or
-// when a few words recur among many different numbers, as "unknown" does among
-// prices. Otherwise the column is codes, such as ticket numbers or 2, 4, more.
-const (
-	strayShare     = 10 // at most one cell in this many
-	strayCells     = 2  // or this many, outnumbered, in a file too short for a share
-	recurringWords = 3
-	manyNumbers    = 20 // more distinct values than a scale or a set of codes has
+import (
+	"errors"
+	"fmt"
+	"slices"
 )
 
-// holdsNumbers reports whether a column read as categories is really one of
-// numbers, some of them disguised or replaced by stray words.
-func holdsNumbers(c *Column) bool {
-	var numbers, words, distinctNumbers, distinctWords int
-	for code, n := range frequencies(c) {
-		switch value := c.Values[code]; {
-		case isMissingNumber(value):
-		case meantAsNumber(value):
-			numbers += n
-			distinctNumbers++
-		default:
-			words += n
-			distinctWords++
-		}
-		if distinctWords > recurringWords && words*strayShare > len(c.Codes) {
-			return false // spares a column of names a million pattern matches
-		}
-	}
-	return numbers > 0 && words*strayShare <= numbers+words ||
-		words <= strayCells && words < numbers ||
-		distinctWords <= recurringWords && distinctNumbers > manyNumbers
+// gathered is a wanted column being read. No text is kept to be read again, so
+// an Auto column starts on a track for each kind that it could be. It settles on
+// Number or Time if that track reads its first values, wherever in the input
+// they are. A column that neither can read is a Category, unless at the end the
+// cells that stopped them prove to be slips.
+type gathered struct {
+	auto     bool
+	tracks   []*track // the last is the one to use, once the others have ended
+	settling int      // how many first values
+	bad      *badCell // why the column is refused
+
+	// others samples, for each rival, the cells that a full dictionary did not keep.
+	others [2]tally
 }
 
-// frequencies counts the rows of each of a column's Values.
-func frequencies(c *Column) []int {
-	counts := make([]int, len(c.Values))
-	for _, code := range c.Codes {
-		if code >= 0 {
-			counts[code]++
-		}
+const (
+	firstValues = 1000
+	// firstCells lowers that in a wide table, to bound what its tracks hold.
+	firstCells = 500_000
+	// otherStep is the rows between samples of Other cells. It is prime, so as
+	// not to keep step with a table's own periods.
+	otherStep = 101
+)
+
+func newGathered(w Want, columns int, dates string) *gathered {
+	kinds := []Kind{w.Kind}
+	if w.Kind == Auto {
+		kinds = []Kind{Number, Time, Category}
 	}
-	return counts
+	c := &gathered{auto: w.Kind == Auto, settling: min(firstValues, firstCells/columns)}
+	for _, kind := range kinds {
+		c.tracks = append(c.tracks, newTrack(Want{w.Name, kind}, columns, dates))
+	}
+	return c
 }
 
-// settle makes all the pieces of each Auto column one kind, and returns each
-// column's first cell that is no number. Pieces that were read as numbers have
-// lost their spelling, so their chunks are read again.
-func (r *Reader) settle(blocks []*block, fields []field) []*badCell {
-	strays := make([]*badCell, len(fields))
-	var categorical []int
-	for i, f := range fields {
-		if f.Kind != Auto {
+func (c *gathered) last() *track { return c.tracks[len(c.tracks)-1] }
+
+// rivals are the tracks that may yet take the column from its last one.
+func (c *gathered) rivals() []*track { return c.tracks[:len(c.tracks)-1] }
+
+func (c *gathered) add(b *block) (err error) {
+	if c.bad != nil {
+		return nil
+	}
+	for _, t := range c.rivals() {
+		if t.bad != nil {
 			continue
 		}
-		if b := slices.IndexFunc(blocks, func(b *block) bool { return b.pieces[i].stray != nil }); b >= 0 {
-			strays[i] = blocks[b].pieces[i].stray
+		err = errors.Join(err, t.add(b))
+		if t.countPresent(b); t.present >= c.settling {
+			c.bad = t.bad
+			return errors.Join(err, c.settle(t))
 		}
-		// With no number in sight, "None" is a label.
-		if strays[i] != nil || !slices.ContainsFunc(blocks, func(b *block) bool { return b.pieces[i].hasNumber }) {
-			categorical = append(categorical, i)
+		if t.bad != nil {
+			err = errors.Join(err, t.Close())
 		}
 	}
-	inParallel(len(blocks), func(n int) {
-		b := blocks[n]
-		var g *grid
-		for _, i := range categorical {
-			if b.pieces[i].Kind == Number {
-				// Neither step can fail on cells that were read once as numbers.
-				if g == nil {
-					g = grids.Get().(*grid)
-					defer grids.Put(g)
-					_ = r.split(b.chunk, g)
-				}
-				b.pieces[i], _ = g.categories(fields[i])
+	t := c.last()
+	err = errors.Join(err, t.add(b))
+	if c.bad = t.bad; c.bad != nil {
+		return errors.Join(err, t.Close())
+	}
+	if c.auto && t.Kind == Category && t.dictionary.overflowed {
+		c.sampleOthers(b)
+	}
+	return err
+}
+
+func (c *gathered) settle(winner *track) (err error) {
+	for _, t := range c.tracks {
+		if t != winner {
+			err = errors.Join(err, t.Close())
+		}
+	}
+	c.tracks = []*track{winner}
+	return err
+}
+
+func (c *gathered) sampleOthers(b *block) {
+	t := c.last()
+	p := &b.pieces[t.index]
+	for row := (otherStep - b.start%otherStep) % otherStep; row < b.rows; row += otherStep {
+		if t.recoded[row] == Other {
+			for i, rival := range c.rivals() {
+				c.others[i].add(rival.Kind, p.values[p.codes[row]], otherStep)
 			}
 		}
-		b.chunk = chunk{}
-	})
-	return strays
+	}
+}
+
+// finish returns the column, or nil if it is refused.
+func (c *gathered) finish() (*Column, error) {
+	if c.bad != nil {
+		return nil, nil
+	}
+	// With no number in sight, "None" is a label.
+	if i := slices.IndexFunc(c.rivals(), func(t *track) bool { return t.bad == nil && t.present > 0 }); i >= 0 {
+		if err := c.settle(c.tracks[i]); err != nil {
+			return nil, err
+		}
+	}
+	if order := &c.last().order; order.open() {
+		c.bad = order.undecided()
+		return nil, nil
+	}
+	column, err := c.last().column()
+	if err != nil || len(c.rivals()) == 0 {
+		return column, err
+	}
+	counts := frequencies(column)
+	for i, t := range c.rivals() {
+		if t.bad != nil && c.others[i].holds(t.Kind, column, counts) {
+			c.bad = t.bad
+			return nil, nil
+		}
+	}
+	return column, c.settle(c.last())
+}
+
+func (c *gathered) problem() error {
+	if c.bad == nil {
+		return nil
+	}
+	name, advice := c.last().Name, ""
+	if c.auto {
+		advice = fmt.Sprintf(", or pass --ignore %s to leave the column out", quoted(name))
+		if c.bad.problem != notUTF8 {
+			advice += fmt.Sprintf(" or --categorical %s to read it as labels", quoted(name))
+		}
+	}
+	return c.bad.explain(name, advice)
 }

@@ -8,16 +8,19 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
-	"gonum.org/v1/gonum/stat"
 )
 
 // commonestShown keeps a category's summary about as long as a number's.
 const commonestShown = 3
 
-// Inspect writes a file's row count and a line about each column. A column that
-// ReadAll would refuse to give a kind is listed with the reason.
+// medianSample values place a median within a fraction of a percentile.
+const medianSample = 200_000
+
+// Inspect writes a table's row count and a line about each column. A column that
+// ReadAll would refuse is listed with the reason.
 func Inspect(w io.Writer, path string, o Options) error {
 	r, err := Open(path, o)
 	if err != nil {
@@ -25,25 +28,23 @@ func Inspect(w io.Writer, path string, o Options) error {
 	}
 	defer func() { _ = r.Close() }() // only read from
 	var want []Want
-	for _, name := range r.header {
+	for _, name := range r.Header() {
 		want = append(want, Want{name, Auto})
 	}
-	t, problems, err := r.readAll(want)
+	t, problems, err := r.readAll(want, true)
 	if err != nil {
 		return err
 	}
-	lines := make([]string, len(t.Columns))
+	defer func() { _ = t.Close() }() // only temporary files
+	lines := make([]string, len(want))
 	inParallel(len(lines), func(i int) {
-		c := t.Columns[i]
-		kind, summarize := c.Kind.String(), summarizeCategories
-		if c.Kind == Number {
-			summarize = summarizeNumbers
+		name, c := escaped(want[i].Name), t.Columns[i]
+		if c == nil {
+			lines[i] = fmt.Sprintf("%s\trefused\t-\t%s\n", name, strings.TrimPrefix(problems[i].Error(), t.Name+", "))
+			return
 		}
-		present, summary := summarize(c)
-		if problems[i] != nil {
-			kind, summary = "refused", strings.TrimPrefix(problems[i].Error(), path+", ")
-		}
-		lines[i] = fmt.Sprintf("%s\t%s\t%d\t%s\n", escaped(c.Name), kind, t.Rows-present, summary)
+		present, summary := summarizers[c.Kind](c)
+		lines[i] = fmt.Sprintf("%s\t%s\t%d\t%s\n", name, c.Kind, t.Rows-present, summary)
 	})
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if _, err := fmt.Fprintf(out, "%s, %s\n\ncolumn\ttype\tmissing\tvalues\n%s",
@@ -53,35 +54,87 @@ func Inspect(w io.Writer, path string, o Options) error {
 	return out.Flush()
 }
 
-// summarizeNumbers needs at least one number, which an inferred column has.
-func summarizeNumbers(c *Column) (present int, summary string) {
-	values := slices.DeleteFunc(slices.Clone(c.Numbers), math.IsNaN)
-	slices.Sort(values)
-	n := len(values)
-	mean, deviation := stat.MeanStdDev(values, nil)
-	if n == 1 {
-		deviation = 0
+// summarizers of numbers and times need at least one, which an inferred column has.
+var summarizers = map[Kind]func(*Column) (present int, summary string){
+	Number: summarizeNumbers, Time: summarizeTimes, Category: summarizeCategories,
+}
+
+func extent(values []float64) (present int, least, most float64) {
+	least, most = math.Inf(1), math.Inf(-1)
+	for _, x := range values {
+		if !math.IsNaN(x) {
+			present, least, most = present+1, min(least, x), max(most, x)
+		}
 	}
+	return present, least, most
+}
+
+func summarizeNumbers(c *Column) (present int, summary string) {
+	n, least, most := extent(c.Numbers)
+	// Sums are in units of a power of two near the largest value, so that they cannot overflow.
+	_, exponent := math.Frexp(max(-least, most))
+	unit := math.Ldexp(1, exponent-1)
+	step := (n-1)/medianSample + 1
+	var sample []float64
+	var sum, squares float64
+	skip := 0
+	for _, x := range c.Numbers {
+		if !math.IsNaN(x) {
+			if sum += x / unit; skip == 0 {
+				sample, skip = append(sample, x), step
+			}
+			skip--
+		}
+	}
+	mean := sum / float64(n)
+	for _, x := range c.Numbers {
+		if d := x/unit - mean; !math.IsNaN(x) {
+			squares += float64(d * d)
+		}
+	}
+	slices.Sort(sample)
 	// Cells are shown in full, and derived figures rounded.
-	return n, fmt.Sprintf("min %.15g, median %.15g, mean %.6g, max %.15g, standard deviation %.6g",
-		values[0], values[(n-1)/2]/2+values[n/2]/2, mean, values[n-1], deviation)
+	median := fmt.Sprintf("%.15g", float64(sample[(len(sample)-1)/2]/2)+float64(sample[len(sample)/2]/2))
+	if step > 1 {
+		median += fmt.Sprintf(" (of one value in %d)", step)
+	}
+	return n, fmt.Sprintf("min %.15g, median %s, mean %.6g, max %.15g, standard deviation %.6g",
+		least, median, mean*unit, most, math.Sqrt(squares/float64(max(1, n-1)))*unit)
+}
+
+func summarizeTimes(c *Column) (present int, summary string) {
+	n, least, most := extent(c.Numbers)
+	layout := time.DateTime
+	if least >= 0 && most < secondsPerDay {
+		layout = time.TimeOnly
+	} else if math.Mod(least, secondsPerDay) == 0 && math.Mod(most, secondsPerDay) == 0 {
+		layout = time.DateOnly
+	}
+	show := func(seconds float64) string { return time.Unix(int64(math.Floor(seconds)), 0).UTC().Format(layout) }
+	return n, fmt.Sprintf("from %s to %s", show(least), show(most))
 }
 
 func summarizeCategories(c *Column) (present int, summary string) {
 	if len(c.Values) == 0 {
 		return 0, "none"
 	}
-	counts := frequencies(c)
-	for _, n := range counts {
-		present += n
+	for _, code := range c.Codes {
+		if code != Missing {
+			present++
+		}
 	}
+	counts := frequencies(c)
 	var commonest []string
 	for range min(commonestShown, len(counts)) {
 		code := slices.Index(counts, slices.Max(counts))
 		commonest = append(commonest, fmt.Sprintf("%s (%d)", quoted(c.Values[code]), counts[code]))
 		counts[code] = 0
 	}
-	return present, fmt.Sprintf("%d distinct: %s%s", len(c.Values), strings.Join(commonest, ", "), lookalikes(c.Values))
+	distinct := fmt.Sprint(len(c.Values), " distinct")
+	if c.Overflowed {
+		distinct = "more than " + distinct + "; among the first"
+	}
+	return present, fmt.Sprintf("%s: %s%s", distinct, strings.Join(commonest, ", "), lookalikes(c.Values))
 }
 
 // lookalikes points out the first two values that may be one label typed in two

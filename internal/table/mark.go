@@ -6,28 +6,40 @@ import (
 )
 
 // decimalMark is what a column writes before its decimals.
-type decimalMark byte
+type decimalMark struct {
+	char byte
+	// sure lets a lone mark of the other sort separate thousands, as in 1,234.
+	sure bool
+}
 
-const (
-	point decimalMark = '.'
-	comma decimalMark = ','
+var (
+	point = decimalMark{'.', true}
+	comma = decimalMark{',', true}
 	// unsettled accepts either mark, but not where it could separate thousands.
-	unsettled decimalMark = 0
+	unsettled = decimalMark{}
+
+	namedMarks = map[string]decimalMark{"point": point, "comma": comma}
 )
 
 // decimalMarks gives each column the mark that its own top shows, or else the
 // one that the other columns agree on.
-func decimalMarks(columns []sampleColumn, separator byte) []decimalMark {
+func decimalMarks(columns []sampleColumn, separator byte, o *Options) []decimalMark {
+	if mark, given := namedMarks[o.Decimal]; given {
+		return slices.Repeat([]decimalMark{mark}, len(columns))
+	}
 	marks := make([]decimalMark, len(columns))
 	for i, column := range columns {
+		if column.kind != Number {
+			continue
+		}
 		votes := map[decimalMark]int{}
 		for _, cell := range column.cells {
 			votes[markShown(cell)]++
 		}
 		switch {
-		case column.numeric && votes[comma] > votes[point]:
+		case votes[comma] > votes[point]:
 			marks[i] = comma
-		case column.numeric && votes[point] > 0:
+		case votes[point] > 0:
 			marks[i] = point
 		}
 	}
@@ -37,35 +49,39 @@ func decimalMarks(columns []sampleColumn, separator byte) []decimalMark {
 		case marks[i] != unsettled:
 		case commas: // with commas between cells too, 1,234 is more often a whole number
 			if !points && separator != ',' {
-				marks[i] = comma
+				marks[i] = decimalMark{',', separator == ';'} // between tabs, 1,2 may be a list
 			}
-		case points || separator == ',':
+		case points:
 			marks[i] = point
 		// Semicolons come from countries where 1.234 is a whole number. Tabs come
 		// from anywhere, but a program that prints three decimals never prints 950.
-		case separator != ';' && !slices.ContainsFunc(column.cells, allDigits):
-			marks[i] = point
+		case separator == ',' || separator != ';' && !slices.ContainsFunc(column.cells, allDigits):
+			marks[i] = decimalMark{char: '.'}
 		}
 	}
 	return marks
 }
 
 // markShown returns the mark that a cell proves its column to use: unsettled if
-// it is no number, has no mark, or has one that could separate thousands.
+// it is a number with either mark or with neither.
 func markShown(text string) decimalMark {
-	i := strings.IndexAny(text, ".,")
-	if i < 0 || couldBeThousands(text) {
+	if !strings.ContainsAny(text, ".,") {
 		return unsettled
 	}
-	if _, ok := decimalMark(text[i]).parse(text); !ok {
+	_, withPoint := point.parse(text)
+	_, withComma := comma.parse(text)
+	switch {
+	case withPoint == withComma:
 		return unsettled
+	case withPoint:
+		return point
 	}
-	return decimalMark(text[i])
+	return comma
 }
 
 // couldBeThousands reports whether text has the shape of 1,234 or 12.345.
 func couldBeThousands(text string) bool {
-	text = strings.TrimLeft(text, "+-")
+	text = strings.TrimLeft(text, "+-−")
 	i := len(text) - len(",000")
 	return 1 <= i && i <= 3 && (text[i] == '.' || text[i] == ',') &&
 		text[0] != '0' && allDigits(text[:i]) && allDigits(text[i+1:])

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,42 +12,85 @@ import (
 // suggestions is how many names are offered for one that is not in the header.
 const suggestions = 3
 
-// Header returns the column names in file order, without row indexes and
-// unnamed empty columns.
-func (r *Reader) Header() []string { return slices.Clone(r.header) }
+// pandas gives this name to an unnamed index that it has read back.
+var indexName = regexp.MustCompile(`^Unnamed: 0(\.\d+)*$`)
 
-// Find returns the header's spelling of name: the same, or else the only one
-// that differs just in letter case. Its error names the nearest columns.
-func (r *Reader) Find(name string) (string, error) {
-	name = normalize(name)
-	matches := r.positions[name]
-	if matches == nil {
-		for i, candidate := range r.names {
-			if r.positions[candidate] != nil && strings.EqualFold(candidate, name) {
-				matches = append(matches, i)
-			}
+// isIndex reports whether column i is a row index that pandas or R wrote.
+func isIndex(i int, name string) bool { return i == 0 && name == "" || indexName.MatchString(name) }
+
+// numberedName names column i, which has no name of its own.
+func numberedName(i int) string { return fmt.Sprint("column", i+1) }
+
+// nameColumns takes a name for each position in a row, or "" to leave it out.
+// Repeats of a name get .1, .2 and so on, as in pandas.
+func (f *file) nameColumns(names []string, o *Options) {
+	f.positions = map[string]int{}
+	for i, name := range slices.Backward(names) {
+		if name != "" {
+			f.positions[name] = i
 		}
 	}
-	switch len(matches) {
-	case 0:
-		return "", fault.Inputf("%s has no column %s; %s", r.src.name, quoted(name), r.nearest(name))
-	case 1:
-		return r.names[matches[0]], nil
+	repeats := map[string]int{}
+	var renamed []string
+	for i, name := range names {
+		if name == "" {
+			continue
+		}
+		if f.positions[name] != i {
+			original := name
+			for taken := true; taken; _, taken = f.positions[name] {
+				repeats[original]++
+				name = fmt.Sprint(original, ".", repeats[original])
+			}
+			f.positions[name], renamed = i, append(renamed, fmt.Sprintf("column %d is read as %s", i+1, quoted(name)))
+		}
+		f.names = append(f.names, name)
 	}
-	a, b := matches[0], matches[1]
-	return "", fault.Inputf("%s, line %d: the name %s fits both column %d (%s) and column %d (%s); rename one of them",
-		r.src.name, r.line, quoted(name), a+1, quoted(r.names[a]), b+1, quoted(r.names[b]))
+	if len(renamed) > suggestions {
+		renamed = append(renamed[:suggestions], "and so on")
+	}
+	if renamed != nil {
+		o.notef("%s repeats column names, so %s", f.name, strings.Join(renamed, ", "))
+	}
 }
 
-func (r *Reader) nearest(name string) string {
-	if len(r.header) == 1 {
-		return "its only column is " + quoted(r.header[0]) + "; separate columns with commas, semicolons or tabs"
+// matching returns the column with a name, or else those that differ from it just in letter case.
+func (f *file) matching(name string) (matches []string) {
+	name = normalize(name)
+	if _, ok := f.positions[name]; ok {
+		return []string{name}
+	}
+	for _, candidate := range f.names {
+		if strings.EqualFold(candidate, name) {
+			matches = append(matches, candidate)
+		}
+	}
+	return matches
+}
+
+// find returns the position of the one column that matches a name.
+func (f *file) find(name string) (int, error) {
+	matches := f.matching(name)
+	switch name = normalize(name); len(matches) {
+	case 0:
+		return 0, fault.Inputf("%s has no column %s; %s", f.name, quoted(name), f.nearest(name))
+	case 1:
+		return f.positions[matches[0]], nil
+	}
+	a, b := matches[0], matches[1]
+	return 0, fault.Inputf("%s: the name %s fits both column %d (%s) and column %d (%s); give it in the letter case of one",
+		f.name, quoted(name), f.positions[a]+1, quoted(a), f.positions[b]+1, quoted(b))
+}
+
+func (f *file) nearest(name string) string {
+	if len(f.names) == 1 {
+		return "its only column is " + quoted(f.names[0]) + "; if it has more, pass the --separator between them"
 	}
 	distances := map[string]int{}
-	for _, candidate := range r.header {
+	for _, candidate := range f.names {
 		distances[candidate] = editDistance(strings.ToLower(name), strings.ToLower(candidate))
 	}
-	names := r.Header()
+	names := slices.Clone(f.names)
 	slices.SortStableFunc(names, func(a, b string) int { return distances[a] - distances[b] })
 	names = names[:min(suggestions, len(names))]
 	for i := range names {

@@ -1,150 +1,198 @@
 package table
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
 )
 
-const notUTF8 = "is not UTF-8 text; save the file as UTF-8"
+const notUTF8 = "is not UTF-8 text; save the file as UTF-8, or name its encoding, as in --encoding windows-1252"
 
-// field is a wanted column, found in the header.
-type field struct {
-	Want
-	position int
-	mark     decimalMark
+// cells is one block's share of a column, as the file has it.
+type cells struct {
+	text string
+	// Cell i lies strictly between the offsets bounds[i*stride] and the next.
+	// They hold no pointer, so the collector need not look at them.
+	bounds       []int32
+	stride, rows int
+	literal      bool // quotes are part of a cell
+	mark         decimalMark
+	numbers      []float64 // the cells, if the file stores them as numbers
 }
 
-// piece is one chunk's share of a column. Its Values may repeat, since two
-// spellings can stand for one category; join merges them.
+// raw returns a cell with its quotes and spaces.
+func (c *cells) raw(row int) string {
+	return c.text[c.bounds[row*c.stride]+1 : c.bounds[row*c.stride+1]]
+}
+
+func (c *cells) at(row int) string {
+	if c.literal {
+		return trim(c.raw(row))
+	}
+	return unquote(c.raw(row))
+}
+
+// piece is one block's share of a column, read as one kind down to its first bad
+// cell. Its strings and slices last only until the block is recycled.
 type piece struct {
-	Column
-	hasNumber bool
-	stray     *badCell // in an Auto column, the first cell that is no number
+	numbers   []float64
+	swapped   []float64  // numbers, but with months first where a date could have either order
+	sightings []sighting // in the order of their rows
+	codes     []int32
+	values    []string // what codes stand for, or each row of a Text
+	bad       *badCell
+}
+
+// sighting is the first cell of a piece to have some form.
+type sighting struct {
+	form timeForm
+	row  int
+	text string
 }
 
 // badCell is a cell that cannot be read as its column's kind.
 type badCell struct {
-	line    int
-	text    string
-	problem string
+	row           int    // in the block, and in the whole input once it is located
+	where         string // once it is located
+	text, problem string
 }
 
-func (g *grid) badCell(row int, text, problem string) *badCell {
-	return &badCell{g.lines.line(row), text, problem}
+func (c *badCell) explain(column, advice string) error {
+	return fault.Inputf("%s, column %s: %s %s%s", c.where, quoted(column), quoted(c.text), c.problem, advice)
 }
 
-// piece reads one column of the grid. An Auto column is read as numbers if it
-// can be and otherwise as categories; only the whole file can say which is right.
-func (g *grid) piece(f field) (piece, *badCell) {
-	switch f.Kind {
-	case Text:
-		return g.texts(f)
-	case Category:
-		return g.categories(f)
-	}
-	p, stray := g.numbers(f)
-	if stray == nil || f.Kind == Number {
-		return p, stray
-	}
-	p, bad := g.categories(f)
-	p.stray = stray
-	return p, bad
+func (p *piece) refuse(row int, text, problem string) {
+	p.bad = &badCell{row: row, text: strings.Clone(text), problem: problem}
+	p.numbers = p.numbers[:min(row, len(p.numbers))]
+	p.swapped = p.swapped[:min(row, len(p.swapped))]
+	p.codes = p.codes[:min(row, len(p.codes))]
 }
 
-func (g *grid) numbers(f field) (piece, *badCell) {
-	p := piece{Column: Column{Kind: Number, Numbers: make([]float64, g.rows)}}
-	missing := "" // the latest spelling: a column seldom has two
-	for row := range p.Numbers {
-		raw := g.raw(row, f.position)
-		value, ok := f.mark.parseShort(raw)
-		if !ok && raw != missing {
-			text := g.at(row, f.position)
-			if value, ok = f.mark.parse(text); !ok {
-				if !isMissingNumber(text) {
-					problem, _ := whyNotNumber(text)
-					return piece{}, g.badCell(row, text, problem)
-				}
-				missing = raw
-			}
-		}
-		if ok {
-			p.hasNumber = true
-		} else {
-			value = math.NaN()
-		}
-		p.Numbers[row] = value
-	}
-	return p, nil
-}
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-func (g *grid) categories(f field) (piece, *badCell) {
-	p := piece{Column: Column{Kind: Category, Codes: make([]int32, g.rows)}}
-	if g.codes[f.position] == nil {
-		g.codes[f.position] = map[string]int32{}
-	}
-	codes := g.codes[f.position]
-	defer clear(codes)
-	for row := range p.Codes {
-		raw := g.raw(row, f.position)
-		code, known := codes[raw]
-		if !known {
-			text := g.at(row, f.position)
-			if !utf8.ValidString(text) {
-				return piece{}, g.badCell(row, text, notUTF8)
-			}
-			if code = -1; !IsMissing(text) {
-				code = int32(len(p.Values))
-				p.Values = append(p.Values, CategoryValue(text))
-			}
-			codes[raw] = code
-		}
-		p.Codes[row] = code
-	}
-	return p, nil
-}
-
-func (g *grid) texts(f field) (piece, *badCell) {
-	p := piece{Column: Column{Kind: Text, Texts: make([]string, g.rows)}}
-	for row := range p.Texts {
-		p.Texts[row] = g.at(row, f.position)
-		if !utf8.ValidString(p.Texts[row]) {
-			return piece{}, g.badCell(row, p.Texts[row], notUTF8)
-		}
-	}
-	return p, nil
-}
-
-// join puts together column i of some blocks, whose pieces are all of one kind.
-func join(name string, blocks []*block, i, rows int) *Column {
-	c := &Column{Name: name, Kind: blocks[0].pieces[i].Kind}
-	switch c.Kind {
+func (p *piece) read(c *cells, kind Kind, seen *spellings) {
+	*p = piece{numbers: p.numbers[:0], swapped: p.swapped[:0], sightings: p.sightings[:0], codes: p.codes[:0], values: p.values[:0]}
+	switch kind {
 	case Number:
-		c.Numbers = make([]float64, 0, rows)
-	case Category:
-		c.Codes = make([]int32, 0, rows)
+		p.readNumbers(c)
+	case Time:
+		p.readTimes(c)
+	case Text:
+		p.readTexts(c)
+	case Key:
+		p.readCategories(c, seen)
+		p.hashCategories()
 	default:
-		c.Texts = make([]string, 0, rows)
+		p.readCategories(c, seen)
 	}
-	codes := map[string]int32{}
-	var recode []int32
-	for _, b := range blocks {
-		p := &b.pieces[i]
-		c.Numbers = append(c.Numbers, p.Numbers...)
-		c.Texts = append(c.Texts, p.Texts...)
-		recode = append(recode[:0], -1)
-		for _, value := range p.Values {
-			code, known := codes[value]
-			if !known {
-				code = int32(len(c.Values))
-				codes[value] = code
-				c.Values = append(c.Values, strings.Clone(value)) // or it would keep its chunk alive
+}
+
+func (p *piece) readNumbers(c *cells) {
+	p.numbers = resized(p.numbers, c.rows)
+	if c.numbers != nil {
+		copy(p.numbers, c.numbers)
+		if row := slices.IndexFunc(p.numbers, func(x float64) bool { return math.IsInf(x, 0) }); row >= 0 {
+			text := fmt.Sprint(p.numbers[row])
+			p.refuse(row, text, whyNotNumber(text))
+		}
+		return
+	}
+	missing := shortKey(0, 0) // the latest spelling: a column seldom has two
+	for row := 0; ; row++ {
+		if row = c.parseWords(p.numbers, row, missing); row == c.rows {
+			return
+		}
+		text := c.at(row)
+		value, ok := c.mark.parse(text)
+		if !ok {
+			if !isMissingNumber(text) {
+				p.refuse(row, text, whyNotNumber(text))
+				return
 			}
-			recode = append(recode, code)
+			value, missing = math.NaN(), spellingKey(text)
 		}
-		for _, code := range p.Codes {
-			c.Codes = append(c.Codes, recode[code+1])
-		}
+		p.numbers[row] = value
 	}
-	return c
+}
+
+func (p *piece) readTimes(c *cells) {
+	p.numbers, p.swapped = resized(p.numbers, c.rows), resized(p.swapped, c.rows)
+	var sighted [timeForms]bool
+	for row := range c.rows {
+		text := c.at(row)
+		m, ok := parseTime(text)
+		switch {
+		case !ok && !isMissingNumber(text):
+			p.refuse(row, text, "is not a date or a time in a form that is read; write it as 2024-01-31 or 2024-01-31 13:45, or leave the cell empty")
+			return
+		case !ok:
+			m.seconds, m.swapped = math.NaN(), math.NaN()
+		case !sighted[m.form]:
+			sighted[m.form] = true
+			p.sightings = append(p.sightings, sighting{m.form, row, text})
+		}
+		p.numbers[row], p.swapped[row] = m.seconds, m.swapped
+	}
+}
+
+// readCategories may repeat a value, since two spellings can stand for one.
+func (p *piece) readCategories(c *cells, seen *spellings) {
+	p.codes = resized(p.codes, c.rows)
+	seen.reset()
+	for row := 0; ; row++ {
+		if row = seen.lookUp(c, p.codes, row); row == c.rows {
+			return
+		}
+		text, code := c.at(row), Missing
+		if !utf8.ValidString(text) {
+			p.refuse(row, text, notUTF8)
+			return
+		}
+		if !IsMissing(text) {
+			code = int32(len(p.values))
+			p.values = append(p.values, CategoryValue(text))
+		}
+		p.codes[row] = code
+		seen.add(c.raw(row), row, code)
+	}
+}
+
+func (p *piece) hashCategories() {
+	const exactBits = 53
+	for _, code := range p.codes {
+		key := math.NaN()
+		if code != Missing {
+			key = float64(xxhash.Sum64String(p.values[code]) >> (64 - exactBits))
+		}
+		p.numbers = append(p.numbers, key)
+	}
+}
+
+func (p *piece) readTexts(c *cells) {
+	for row := range c.rows {
+		text := c.at(row)
+		if !utf8.ValidString(text) {
+			p.refuse(row, text, notUTF8)
+			return
+		}
+		p.values = append(p.values, strings.Clone(text)) // each is handed to the caller
+	}
+}
+
+// firstFault keeps the error of the earliest row, which is the same wherever blocks are cut.
+type firstFault struct {
+	row int
+	err error
+}
+
+func (f *firstFault) add(row int, err error) {
+	if err != nil && (f.err == nil || row < f.row) {
+		f.row, f.err = row, err
+	}
 }

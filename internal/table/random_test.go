@@ -5,9 +5,11 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -15,17 +17,23 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 func randomTable(random *rand.Rand) *Table {
 	t := &Table{Rows: 1 + random.IntN(60)}
 	for i := range 2 + random.IntN(5) {
-		c := &Column{Name: fmt.Sprint("col ", i), Kind: pick(random, Number, Category)}
+		c := &Column{Name: numberedName(i), Kind: pick(random, Number, Category, Time)}
 		for row := range t.Rows {
 			// A full first column keeps rows from being blank, and a first row with
 			// quarters settles each column's kind and decimal mark.
-			missing := i > 0 && row > 0 && random.IntN(6) == 0
-			number := pick(random, random.NormFloat64(), float64(random.IntN(99999))/1000, random.Float64()*1e30)
-			label := pick(random, "a", "b,c", "d;e", "f\tg", `"h"`, `i"`, "j\nk", "l\r\nm", "Ünï 語")
+			missing := i > 0 && row > 0 && row < t.Rows-1 && random.IntN(6) == 0
+			number := pick(random, random.NormFloat64(), float64(random.IntN(99999))/1000, float64(random.IntN(1e7))/4, -float64(1+random.IntN(1e5)), random.Float64()*1e30)
+			label := pick(random, "a", "b,c", "d;e", "f\tg", `"h"`, `i"`, "j\nk", "l\r\nm", "Ünï 語", "n|o", "a longer label")
 			switch {
 			case c.Kind == Number && row == 0:
 				c.Numbers = append(c.Numbers, -7.25)
-			case c.Kind == Number && missing:
+			case c.Kind == Time && !missing: // only the last row is sure to show the order of day and month
+				day := time.Date(1970+random.IntN(90), time.Month(1+random.IntN(12)), 1+random.IntN(13), 0, 0, random.IntN(secondsPerDay), 0, time.UTC)
+				if row == t.Rows-1 {
+					day = day.AddDate(0, 0, 13)
+				}
+				c.Numbers = append(c.Numbers, float64(day.Unix()))
+			case c.Kind != Category && missing:
 				c.Numbers = append(c.Numbers, math.NaN())
 			case c.Kind == Number:
 				c.Numbers = append(c.Numbers, number)
@@ -43,12 +51,28 @@ func randomTable(random *rand.Rand) *Table {
 	return t
 }
 
+// grouped puts a separator between the thousands of a plain number.
+func grouped(number, separator string) string {
+	start := len(number) - len(strings.TrimPrefix(number, "-"))
+	for i := start + leadingDigits(number[start:]) - 3; i > start; i -= 3 {
+		number = number[:i] + separator + number[i:]
+	}
+	return number
+}
+
 // write saves a table in a random dialect, and returns the line of each row too.
-func write(random *rand.Rand, t *Table) (text string, lines []int) {
-	separator, end := pick(random, ",", ";", "\t"), pick(random, "\n", "\r\n", "\r")
+func write(random *rand.Rand, t *Table) (text string, o Options, lines []int) {
+	separator, end := pick(random, ",", ";", "\t", "|"), pick(random, "\n", "\r\n", "\r")
 	mark, pad, quoteAll := pick(random, ".", ","), pick(random, "", " "), pick(random, false, true)
+	thousands, minus := pick(random, "", "", " ", "'", strings.Trim(",.", mark)), pick(random, "-", "−")
+	layout := pick(random, time.RFC3339, time.DateTime, "2006/1/2 15:04:05", "02/01/2006 15:04:05", "1/2/06 3:04:05 PM",
+		"02.01.2006, 15:04:05", "2 Jan 2006 15:04:05", "January 2, 2006 3:04:05pm", "02-Jan-06 15:04:05", time.RFC1123Z)
 	text = pick(random, "", "\ufeff")
-	for row := -1; row < t.Rows; row++ {
+	first := -1
+	if random.IntN(4) == 0 {
+		first, o = 0, Options{Header: "no", Separator: separator}
+	}
+	for row := first; row < t.Rows; row++ {
 		var cells []string
 		for _, c := range t.Columns {
 			cell := pick(random, "", "NA", "n/a", "?")
@@ -56,7 +80,12 @@ func write(random *rand.Rand, t *Table) (text string, lines []int) {
 			case row < 0:
 				cell = c.Name
 			case c.Kind == Number && !math.IsNaN(c.Numbers[row]):
-				cell = strings.Replace(strconv.FormatFloat(c.Numbers[row], 'g', -1, 64), ".", mark, 1)
+				cell = strings.Replace(string(appendFloat(nil, c.Numbers[row], 64)), ".", mark, 1)
+				if cell = grouped(cell, thousands); cell[0] == '-' {
+					cell = minus + cell[1:]
+				}
+			case c.Kind == Time && !math.IsNaN(c.Numbers[row]):
+				cell = time.Unix(int64(c.Numbers[row]), 0).UTC().Format(layout)
 			case c.Kind == Category && c.Codes[row] >= 0:
 				cell = c.Values[c.Codes[row]]
 			}
@@ -68,15 +97,18 @@ func write(random *rand.Rand, t *Table) (text string, lines []int) {
 		lines = append(lines, 1+strings.Count(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n"))
 		text += strings.Join(cells, separator) + end + pick(random, "", "", "", end)
 	}
-	return text, lines[1:]
+	if random.IntN(6) == 0 {
+		text, o.Encoding = utf16(text, unicode.BigEndian, unicode.IgnoreBOM), "utf-16be"
+	}
+	return text, o, lines[-first:]
 }
 
 func TestRoundTrip(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		want := randomTable(random)
-		text, wantLines := write(random, want)
-		got, err := read(text, 1+random.IntN(400))
+		text, o, wantLines := write(random, want)
+		got, err := readWith(o, text, 1+random.IntN(400))
 		if err != nil {
 			t.Fatalf("seed %d: %v\n%q", seed, err, text)
 		}
@@ -89,7 +121,8 @@ func TestRoundTrip(t *testing.T) {
 // FuzzRead checks that any bytes give a sound table or an input error, and the
 // same one wherever the chunks are cut.
 func FuzzRead(f *testing.F) {
-	for _, text := range []string{clean, "a;b\r\n1,5; \"x\r\n\"\"y\" \r\n2;5'1\"\r", "T\n,a,b,\n0,1,None,\n1,x,2,\n", "sep=|\na|b\n$1|1e999"} {
+	for _, text := range []string{clean, "a;b\r\n1,5; \"x\r\n\"\"y\" \r\n2;5'1\"\r", "T\n,a,b,\n0,1,None,\n1,x,2,\n", "sep=|\na|b\n$1|1e999",
+		"d,n\n1/2/24 1:05 PM,\"1,234.5\"\n2/13/24,1 000\n13/2/24,\n"} {
 		f.Add(text, uint8(3))
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
@@ -126,6 +159,6 @@ func BenchmarkReadAll(b *testing.B) {
 	b.SetBytes(int64(text.Len()))
 	b.ReportAllocs()
 	for b.Loop() {
-		must(read(text.String(), chunkBytes))
+		must(0, must(read(text.String(), chunkBytes)).Close())
 	}
 }

@@ -4,24 +4,32 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 )
 
 // open reads from text in chunks of the given size.
-func open(text string, chunkSize int) (*Reader, error) {
-	r, err := NewReader("t.csv", strings.NewReader(text), Options{})
-	if err == nil {
-		r.src.chunkSize = chunkSize
+func open(text string, chunkSize int) (*Reader, error) { return openWith(Options{}, text, chunkSize) }
+
+func openWith(o Options, text string, chunkSize int) (*Reader, error) {
+	r, err := NewReader("t.csv", strings.NewReader(text), o)
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	if rows, ok := r.first.rowSource.(*csvRows); ok {
+		rows.chunkSize = chunkSize
+	}
+	return r, nil
 }
 
 // every wants all of a file's columns as one kind.
@@ -34,7 +42,11 @@ func every(r *Reader, kind Kind) (want []Want) {
 
 // read reads the wanted columns, or all as Auto if none is given.
 func read(text string, chunkSize int, want ...Want) (*Table, error) {
-	r, err := open(text, chunkSize)
+	return readWith(Options{}, text, chunkSize, want...)
+}
+
+func readWith(o Options, text string, chunkSize int, want ...Want) (*Table, error) {
+	r, err := openWith(o, text, chunkSize)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +61,13 @@ func show(t *Table) string {
 	var parts []string
 	for _, c := range t.Columns {
 		switch c.Kind {
-		case Number:
+		case Time:
+			var times []string
+			for _, x := range c.Numbers {
+				times = append(times, showTime(x))
+			}
+			parts = append(parts, fmt.Sprintf("%s=%v", c.Name, times))
+		case Number, Key:
 			parts = append(parts, fmt.Sprintf("%s=%v", c.Name, c.Numbers))
 		case Category:
 			parts = append(parts, fmt.Sprintf("%s=%q%v", c.Name, c.Values, c.Codes))
@@ -60,6 +78,13 @@ func show(t *Table) string {
 	return strings.Join(parts, " ")
 }
 
+func showTime(seconds float64) string {
+	if math.IsNaN(seconds) {
+		return "NaN"
+	}
+	return strings.TrimSuffix(time.UnixMilli(int64(math.Round(seconds*1000))).UTC().Format("2006-01-02T15:04:05.999"), "T00:00:00")
+}
+
 func lines(t *Table) (lines []int) {
 	for row := range t.Rows {
 		lines = append(lines, t.lines.line(row))
@@ -67,12 +92,19 @@ func lines(t *Table) (lines []int) {
 	return lines
 }
 
+var chunkBytes = blockBytes(1)
+
 var chunkSizes = []int{1, 7, 64, chunkBytes}
 
 func checkReads(t *testing.T, text, expected string, want ...Want) {
 	t.Helper()
+	checkReadsWith(t, Options{}, text, expected, want...)
+}
+
+func checkReadsWith(t *testing.T, o Options, text, expected string, want ...Want) {
+	t.Helper()
 	for _, size := range chunkSizes {
-		got, err := read(text, size, want...)
+		got, err := readWith(o, text, size, want...)
 		if err != nil {
 			t.Fatalf("chunks of %d: %v", size, err)
 		}
@@ -124,6 +156,9 @@ func TestFormsReadLikeTheCleanFile(t *testing.T) {
 		"clean":              clean,
 		"gzip":               gzipped(clean),
 		"gzip members":       gzipped(clean[:20]) + gzipped(clean[20:]),
+		"zstd":               string(must(zstd.NewWriter(nil)).EncodeAll([]byte(clean), nil)),
+		"bars":               replace(",", "|"),
+		"Unicode minus":      replace("-", "−"),
 		"byte-order mark":    "\ufeff" + clean,
 		"UTF-16 little":      utf16(clean, unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16 big, gzip":   gzipped(utf16(clean, unicode.BigEndian, unicode.UseBOM)),
@@ -168,7 +203,15 @@ func TestCells(t *testing.T) {
 		"None as a label":    {"a,b\nNone,None\nbrick,NA\n", `a=["None" "brick"][0 1] b=["None"][0 -1]`},
 		"no values":          {"a,b\n,1\nNA,2\n", `a=[][-1 -1] b=[1 2]`},
 		"codes":              {"a\n007\n3.0\n3\nA/5\nPC 1\nW2\n", `a=["007" "3" "A/5" "PC 1" "W2"][0 1 1 2 3 4]`},
-		"dates":              {"a;b\n31.01.2024;2024-01-31\n", `a=["31.01.2024"][0] b=["2024-01-31"][0]`},
+		"dates":              {"a;b\n31.01.2024;2024-01-31\n", `a=[2024-01-31] b=[2024-01-31]`},
+		"versions":           {"a,b\n1.2.10,3-1-12\n", `a=["1.2.10"][0] b=["3-1-12"][0]`},
+		"duplicates":         {"a,a,a.1,a\n1,2,3,4\n", `a=[1] a.2=[2] a.1=[3] a.3=[4]`},
+		"unnamed":            {"a,,c\n1,2,3\n", `a=[1] column2=[2] c=[3]`},
+		"comma thousands":    {"a;b\n1,234.50;x\n-12,345;x\n12,34,567;x\n", `a=[1234.5 -12345 1.234567e+06] b=["x"][0 0 0]`},
+		"point thousands":    {"a;b\n1.234,50;x\n−2.000;x\n", `a=[1234.5 -2000] b=["x"][0 0]`},
+		"other thousands":    {"a;b\n1 234;1'234.5\n1\u202f000\u202f000,5;12’000\n", `a=[1234 1.0000005e+06] b=[1234.5 12000]`},
+		"neighbour's point":  {"a,b\n950,2.5\n\"1,234\",1\n", `a=[950 1234] b=[2.5 1]`},
+		"tags":               {"a,b|c\nx,d|e\n", `a=["x"][0] b|c=["d|e"][0]`},
 		"own point":          {"a;b\n1.234;x\n0.5;y\n", `a=[1.234 0.5] b=["x" "y"][0 1]`},
 		"own comma":          {"a;b\n1,234;2.5\n0,5;1\n", `a=[1.234 0.5] b=[2.5 1]`},
 		"neighbour's comma":  {"a;b\n1,234;2,5\n", `a=[1.234] b=[2.5]`},
@@ -196,33 +239,38 @@ func counted(n int) string {
 func TestRefusals(t *testing.T) {
 	zipped := gzipped("a,b\n" + counted(500))
 	for name, c := range map[string]struct{ text, message string }{
-		"empty":           {"", "t.csv is empty"},
-		"blank":           {"\n ,\n", "t.csv is empty"},
-		"no rows":         {"a,b\n\n", "header on line 1 but no rows"},
-		"cut gzip":        {zipped[:len(zipped)/2], "cut short"},
-		"cut gzip end":    {zipped[:len(zipped)-3], "cut short"},
-		"workbook":        {"PK\x03\x04\x14\x00", "Excel workbook"},
-		"binary":          {"\x7fELF\x02\x01\x00\x00\xfe\n\x00\x90", "binary"},
-		"bare UTF-16":     {utf16("a,b\n1,2\n", unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16"},
-		"Latin-1 cell":    {"\ufeffa,b\n1,x\n2,caf\xe9\n", `line 3, column "b": "caf\xe9" is not UTF-8`},
-		"Latin-1 name":    {"a,caf\xe9\n1,2\n", `line 1: the column name "caf\xe9" is not UTF-8`},
-		"short row":       {"a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3: the row has 2 cells but the header on line 1 has 3"},
-		"pushed over":     {"a,b\nx,1\nLee, Al,\ny,2\n", "line 3: the row has 3 cells"},
-		"unclosed quote":  {"a,b\n1,x\n2,\"y\n3,z\n", "line 3, cell 2: a quote opens a cell and is never closed"},
-		"closed by next":  {"a,b\n1,x\n2,\"y\n3,\"z\"\n", "line 3, cell 2: a quoted cell goes on"},
-		"quote in header": {"a,\"b\n1,2\n", "line 1: a quote opens"},
-		"duplicate":       {"a,b,a\n1,2,3\n", `fits both column 1 ("a") and column 3 ("a")`},
-		"unnamed":         {"a,,c\n1,2,3\n", `line 2: cell 2 holds "2" but the header on line 1 has no name`},
-		"no header":       {"39, clerk, 7.5\n50, cook, 8\n", "no header: line 1"},
-		"no header, text": {"red,round\nred,flat\nblue,round\n", "no header: line 1"},
-		"units row":       {"a,b\nkg,m\n1,2\n3,4\n", `line 2, column "a": "kg" is not a number`},
-		"total row":       {"a,b\nx,1\ny,2\nTotal,3\n", "line 4: the last row is labelled as a total"},
+		"empty":            {"", "t.csv is empty"},
+		"blank":            {"\n ,\n", "t.csv is empty"},
+		"no rows":          {"a,b\n\n", "header on line 1 but no rows"},
+		"cut gzip":         {zipped[:len(zipped)/2], "cut short"},
+		"cut gzip end":     {zipped[:len(zipped)-3], "cut short"},
+		"workbook":         {"PK\x03\x04\x14\x00", "Excel workbook"},
+		"binary":           {"\x7fELF\x02\x01\x00\x00\xfe\n\x00\x90", "binary"},
+		"bare UTF-16":      {utf16("a,b\n1,2\n", unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16"},
+		"Latin-1 cell":     {"\ufeffa,b\n1,x\n2,caf\xe9\n", `line 3, column "b": "caf\xe9" is not UTF-8`},
+		"Latin-1 name":     {"a,caf\xe9\n1,2\n", `line 1: the column name "caf\xe9" is not UTF-8`},
+		"short row":        {"a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3: the row has 2 cells but the header on line 1 has 3"},
+		"pushed over":      {"a,b\nx,1\nLee, Al,\ny,2\n", "line 3: the row has 3 cells"},
+		"unclosed quote":   {"a,b\n1,x\n2,\"y\n3,z\n", "line 3, cell 2: a quote opens a cell and is never closed"},
+		"closed by next":   {"a,b\n1,x\n2,\"y\n3,\"z\"\n", "line 3, cell 2: a quoted cell goes on"},
+		"quote in header":  {"a,\"b\n1,2\n", "line 1: a quote opens"},
+		"late unnamed":     {"a,,c\n" + strings.Repeat("1,,3\n", 1000) + "1,2,3\n", `line 1002: cell 2 holds "2" but the header on line 1 has no name`},
+		"R's row names":    {"a,b\nr1,1,2\nr2,3,4\n", `line 2: cell 3 holds "2"`},
+		"no header, dates": {"2024-01-01,a\n2024-01-02,b\n2024-01-03,c\n", "--no-header"},
+		"word at the top":  {"a,b\n" + strings.Repeat("oops,x\nhm,x\n", 3) + counted(3000), `line 2, column "a": "oops" is not a number`},
+		"bad groups":       {"a;b\n1,234.5;x\n12,34.5;x\n2;x\n", `line 3, column "a": "12,34.5" is not a number`},
+		"too wide":         {strings.Repeat("a\t", maxColumns) + "a\n1\n", "line 1: more than 20000 columns"},
+		"late too wide":    {"a,b\n" + counted(1000) + strings.Repeat(",", 2*maxColumns), "line 1002, cell 20001: more than 20000 columns"},
+		"no header":        {"39, clerk, 7.5\n50, cook, 8\n", "no header: line 1"},
+		"no header, text":  {"red,round\nred,flat\nblue,round\n", "no header: line 1"},
+		"units row":        {"a,b\nkg,m\n1,2\n3,4\n", `line 2, column "a": "kg" is not a number`},
+		"total row":        {"a,b\nx,1\ny,2\nTotal,3\n", "line 4: the last row is labelled as a total"},
 		"late word": {"a,b\n" + counted(3000) + "oops,x\n", `line 3002, column "a": "oops" is not a number; ` +
 			`correct it or leave the cell empty, or pass --ignore "a" to leave the column out or --categorical "a"`},
 		"late comma":       {"a,b\n" + counted(3000) + "\"1,5\",x\n", `line 3002, column "a": "1,5" has another decimal mark`},
 		"recurring word":   {"a,b\n" + counted(30) + strings.Repeat("unknown,x\n", 30), `line 32, column "a": "unknown"`},
-		"1,234":            {"a,b\n950,2.5\n\"1,234\",1\n", `line 3, column "a": "1,234" could have a thousands separator`},
-		"1.234":            {"a;b\n950;2\n1.234;1\n", `"1.234" could have a thousands separator`},
+		"1,234":            {"a,b\n950,2\n\"1,234\",1\n", `line 3, column "a": "1,234" could have a thousands separator`},
+		"1.234":            {"a;b\n950;2\n1.234;1\n", `pass --decimal point or --decimal comma`},
 		"1.234 after tabs": {"a\tb\n950\t2\n1.234\t1\n", `"1.234" could have a thousands separator`},
 		"1.234 beside 2,5": {"a,b\n1.234,\"2,5\"\n", `"1.234" could have a thousands separator`},
 	} {
@@ -232,14 +280,14 @@ func TestRefusals(t *testing.T) {
 
 func TestDisguisedNumbersAreNeverCategories(t *testing.T) {
 	for problem, cells := range map[string][]string{
-		"is infinite":              {"inf", "-Infinity"},
-		"is too large":             {"1e999", "-2.5E+400"},
-		"has thousands separators": {"1,234.5", "1.234,5", "1,234,567", "12,34,567", "1 234,5", "1\u202f234", "1'234.50"},
-		"has a percent sign":       {"12%", "-1,5 %"},
-		"has a currency sign":      {"$5", "-$1,200.50", "($3)", "12,50 €", "R$ 7", "CHF 3.20"},
-		"has an unusual minus":     {"(12.5)", "12.5-", "−3"},
-		"is a number that a":       {"'12"},
-		"has digits other":         {"１２．５", "٤٢"},
+		"is infinite":           {"inf", "-Infinity"},
+		"is too large":          {"1e999", "-2.5E+400"},
+		"has unusual thousands": {"1_000"},
+		"has a percent sign":    {"12%", "-1,5 %"},
+		"has a currency sign":   {"$5", "-$1,200.50", "($3)", "12,50 €", "R$ 7", "CHF 3.20"},
+		"has an unusual minus":  {"(12.5)", "12.5-", "–3", "(1,234.5)"},
+		"is a number that a":    {"'12"},
+		"has digits other":      {"１２．５", "٤٢"},
 	} {
 		for _, cell := range cells {
 			checkRefuses(t, "a;b\n"+strings.Repeat(cell+";x\n", 3), fmt.Sprintf(`line 2, column "a": %q %s`, cell, problem))
@@ -312,7 +360,7 @@ func TestBatches(t *testing.T) {
 		must(batch, err)
 		break
 	}
-	if r.src.ended {
+	if r.first.rowSource.(*csvRows).ended {
 		t.Error("the first batch needed the whole file")
 	}
 	for _, err := range must(open(text, 100)).Batches([]Want{{"a", Auto}}) {
@@ -325,7 +373,7 @@ func TestBatches(t *testing.T) {
 func TestOpen(t *testing.T) {
 	dir := t.TempDir()
 	_, err := Open(dir, Options{})
-	checkInputError(t, err, "give the path of a readable CSV file")
+	checkInputError(t, err, "found no files")
 	_, err = Open(filepath.Join(dir, "absent.csv"), Options{})
 	checkInputError(t, err, "absent.csv")
 }
@@ -340,7 +388,7 @@ func TestInspect(t *testing.T) {
 column      type      missing  values
 x           number    1        min 1, median 2, mean 3, max 6, standard deviation 2.64575
 "\x1b[1my"  category  0        3 distinct: "A" (2), "a" (1), "b\a" (1); "a" and "A" look alike but count as different
-z           refused   0        line 4, column "z": "?!" is not a number; correct it or leave the cell empty, or pass --ignore "z" to leave the column out or --categorical "z" to read it as labels
+z           refused   -        line 4, column "z": "?!" is not a number; correct it or leave the cell empty, or pass --ignore "z" to leave the column out or --categorical "z" to read it as labels
 w           category  4        none
 `
 	if out.String() != want {

@@ -1,94 +1,148 @@
 package table
 
 import (
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
+// maxColumns is above any table that suits a dense network, and bounds the memory of a row.
+const maxColumns = 20_000
+
 var (
+	errTooWide       = fmt.Errorf("more than %d columns, the most that can be read; save only those that are needed", maxColumns)
 	errUnclosedQuote = errors.New(`a quote opens a cell and is never closed; close it or remove it`)
 	errAfterQuote    = errors.New(`a quoted cell goes on after its closing quote, or that quote is missing; ` +
 		`put the whole cell in quotes and write each quote inside it as ""`)
 )
 
-// span is where a cell lies in its chunk, quotes and spaces included. It holds
-// no pointer, so the collector need not look at the cells of a chunk.
-type span struct{ start, end int32 }
+// record is a row of cells. Each lies strictly between two successive bounds,
+// with its quotes and spaces.
+type record struct {
+	text   string
+	bounds []int32
+}
+
+func (r record) width() int { return len(r.bounds) - 1 }
+
+func (r record) cell(i int) string { return unquote(r.text[r.bounds[i]+1 : r.bounds[i+1]]) }
+
+// firstFilled returns the first cell that is not empty, or "".
+func (r record) firstFilled() (cell string) {
+	for i := 0; cell == "" && i < r.width(); i++ {
+		cell = r.cell(i)
+	}
+	return cell
+}
+
+// unquote returns what a cell says, without its quotes and surrounding spaces.
+func unquote(raw string) string {
+	for raw != "" && isPadding(raw[0], 0) {
+		raw = raw[1:]
+	}
+	if raw != "" && raw[0] == '"' {
+		if raw = raw[1:strings.LastIndexByte(raw, '"')]; strings.IndexByte(raw, '"') >= 0 {
+			raw = strings.ReplaceAll(raw, `""`, `"`)
+		}
+	}
+	return trim(raw)
+}
 
 // scanner splits text into records as RFC 4180 does, but allows any line end,
 // spaces around quotes, and a literal quote inside an unquoted cell.
 type scanner struct {
-	chunk     // line advances with pos
+	text      string
 	separator byte
 	pos       int
+	line      int // the lines before pos
+
+	// Just past the next of each byte that interrupts plain cells. They are
+	// searched for again only once passed, so one that is absent costs nothing.
+	quote, lineFeed, carriageReturn int
 }
 
 func (s *scanner) more() bool { return s.pos < len(s.text) }
 
-// record appends the cells of the next record to cells.
-func (s *scanner) record(cells []span) ([]span, error) {
+// next returns the index of the first b from i on, or the length of the text.
+func (s *scanner) next(past *int, b byte, i int) int {
+	if *past <= i {
+		*past = indexFrom(s.text, i, b) + 1
+	}
+	return *past - 1
+}
+
+// record appends the bounds of the next record's cells.
+func (s *scanner) record(bounds []int32) ([]int32, error) {
 	text, separator, i := s.text, s.separator, s.pos
-	for start := i; ; i++ {
-		// Eight bytes at a time while they hold no quote or line end: a branch on
-		// each byte is mispredicted in nearly every cell.
-		for ; i+8 <= len(text); i += 8 {
-			word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-			stops := matches(word, '"') | matches(word, '\n') | matches(word, '\r')
-			for found := matches(word, separator) & (stops ^ (stops - 1)); found != 0; found &= found - 1 {
-				end := i + bits.TrailingZeros64(found)/8
-				cells = append(cells, span{int32(start), int32(end)})
-				start = end + 1
-			}
-			if stops != 0 {
-				i += bits.TrailingZeros64(stops) / 8
-				break
-			}
+	limit := len(bounds) + maxColumns
+	for bounds = append(bounds, int32(i-1)); ; i++ {
+		lineEnd := min(s.next(&s.lineFeed, '\n', i), s.next(&s.carriageReturn, '\r', i))
+		if i+1 < len(text) && text[i] == separator && text[i+1] == '"' { // as between all the cells of some files
+			bounds, i = append(bounds, int32(i)), i+1
+		} else {
+			stop := min(lineEnd, s.next(&s.quote, '"', i))
+			bounds, i = appendSeparators(bounds, text, i, stop, separator, limit), stop
 		}
 		switch {
-		case i < len(text) && text[i] == separator:
-			cells = append(cells, span{int32(start), int32(i)})
-			start = i + 1
-		case i == len(text) || isLineEnd(text[i]):
+		case len(bounds) > limit:
+			return bounds[:limit+1], errTooWide
+		case i == lineEnd:
 			s.pos = i + 1
 			if strings.HasPrefix(text[i:], "\r\n") {
 				s.pos++
 			}
 			s.line++
-			return append(cells, span{int32(start), int32(i)}), nil
-		case text[i] == '"' && opensCell(text, i, separator):
+			return append(bounds, int32(i)), nil
+		case opensCell(text, i, separator):
 			end := closingQuote(text, i)
-			if end < 0 {
-				return cells, errUnclosedQuote
+			if end == len(text) {
+				return bounds, errUnclosedQuote
 			}
-			s.line += countLines(text[i:end])
+			if end > lineEnd {
+				s.line += countLines(text[i:end])
+			}
 			for i = end; i+1 < len(text) && isPadding(text[i+1], separator); {
 				i++
 			}
 			if i+1 < len(text) && !endsCell(text[i+1], separator) {
-				return cells, errAfterQuote
+				return bounds, errAfterQuote
 			}
-			// Starting at the quote is what marks the cell as quoted.
-			start += strings.IndexByte(text[start:], '"')
 		}
 	}
 }
 
-// matches sets the top bit of each byte of word that equals b, and no other bit.
-func matches(word uint64, b byte) uint64 {
-	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	word ^= ones * uint64(b)
-	return ^((word&low + low) | word | low)
-}
-
-// cell returns what a cell says, without its quotes and surrounding spaces.
-func (c *chunk) cell(at span) string {
-	text := c.text[at.start:at.end]
-	if text != "" && text[0] == '"' {
-		text = strings.ReplaceAll(text[1:strings.LastIndexByte(text, '"')], `""`, `"`)
+// appendSeparators appends the index of each one in text[from:to], but stops soon after bounds passes a limit.
+func appendSeparators(bounds []int32, text string, from, to int, separator byte, limit int) []int32 {
+	pattern := ones * uint64(separator)
+	for ; from < to && len(bounds) <= limit; from += 64 {
+		var found uint64 // a bit for each of 64 bytes
+		if from+64 <= len(text) {
+			t := text[from : from+64]
+			found = matches(load(t, 0), pattern) | matches(load(t, 8), pattern)<<8 |
+				matches(load(t, 16), pattern)<<16 | matches(load(t, 24), pattern)<<24
+			if to-from > 32 {
+				found |= matches(load(t, 32), pattern)<<32 | matches(load(t, 40), pattern)<<40 |
+					matches(load(t, 48), pattern)<<48 | matches(load(t, 56), pattern)<<56
+			}
+		} else {
+			for i, b := range []byte(text[from:to]) {
+				if b == separator {
+					found |= 1 << i
+				}
+			}
+		}
+		found &= 1<<uint(to-from) - 1
+		n := len(bounds)
+		bounds = slices.Grow(bounds, 64)[:n+64]
+		for ; found != 0; found &= found - 1 {
+			bounds[n] = int32(from + bits.TrailingZeros64(found))
+			n++
+		}
+		bounds = bounds[:n]
 	}
-	return trim(text)
+	return bounds
 }
 
 // wholeRecords returns text up to its last line end outside quotes. It visits
@@ -97,18 +151,17 @@ func wholeRecords(text string, separator byte) string {
 	text = strings.TrimSuffix(text, "\r") // its \n may be yet to come
 	cut := 0
 	for from := 0; ; {
-		unquoted, _, found := strings.Cut(text[from:], `"`)
-		for i := len(unquoted) - 1; i >= 0; i-- {
-			if isLineEnd(unquoted[i]) {
-				cut = from + i + 1
+		quote := indexFrom(text, from, '"')
+		for i := quote - 1; i >= from; i-- {
+			if isLineEnd(text[i]) {
+				cut = i + 1
 				break
 			}
 		}
-		quote := from + len(unquoted)
-		if found && opensCell(text, quote, separator) {
+		if quote < len(text) && opensCell(text, quote, separator) {
 			quote = closingQuote(text, quote)
 		}
-		if !found || quote < 0 {
+		if quote == len(text) {
 			return text[:cut]
 		}
 		from = quote + 1
@@ -123,17 +176,13 @@ func opensCell(text string, quote int, separator byte) bool {
 	return quote == 0 || endsCell(text[quote-1], separator)
 }
 
-// closingQuote returns the index of the quote that closes the one at open, or -1.
+// closingQuote returns the index of the quote that closes the one at open, or the length of the text.
 func closingQuote(text string, open int) int {
-	for i := open + 1; ; i += 2 {
-		n := strings.IndexByte(text[i:], '"')
-		if n < 0 {
-			return -1
-		}
-		if i += n; !strings.HasPrefix(text[i:], `""`) {
-			return i
-		}
+	i := indexFrom(text, open+1, '"')
+	for i+1 < len(text) && text[i+1] == '"' {
+		i = indexFrom(text, i+2, '"')
 	}
+	return i
 }
 
 func isLineEnd(b byte) bool            { return b == '\n' || b == '\r' }

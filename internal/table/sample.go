@@ -10,24 +10,26 @@ type sampleRow struct {
 }
 
 // sample splits the top of the file with one separator, up to the first fault.
-func sample(src *source, text string, last bool, separator byte) (rows []sampleRow, err error) {
+// The text starts on the given line.
+func sample(name, text string, line int, last bool, separator byte) (rows []sampleRow, err error) {
 	if !last {
 		text = wholeRecords(text, separator)
 	}
-	s := scanner{chunk: chunk{text, src.line}, separator: separator}
-	var cells []span
-	for s.more() && len(rows) < sampleRows {
+	s := scanner{text: text, separator: separator, line: line}
+	r := record{text: text}
+	for cells := 0; s.more() && len(rows) < sampleRows && cells < sampleBytes; {
 		row := sampleRow{line: s.line}
-		if cells, err = s.record(cells[:0]); err != nil {
-			return rows, fault.Inputf("%s, line %d: %w", src.name, row.line, err)
+		if r.bounds, err = s.record(r.bounds[:0]); err != nil {
+			return rows, fault.Inputf("%s, line %d: %w", name, row.line, err)
 		}
-		row.cells, row.end = make([]string, len(cells)), s.pos
-		for i, at := range cells {
-			row.cells[i] = s.cell(at)
+		if r.firstFilled() == "" {
+			continue
 		}
-		if usedWidth(row.cells) > 0 {
-			rows = append(rows, row)
+		row.cells, row.end = make([]string, r.width()), min(s.pos, len(text))
+		for i := range row.cells {
+			row.cells[i] = r.cell(i)
 		}
+		rows, cells = append(rows, row), cells+r.width()
 	}
 	return rows, nil
 }
@@ -55,27 +57,35 @@ func usedWidth(cells []string) int {
 
 // sampleColumn is the top of one column, less its missing cells.
 type sampleColumn struct {
-	cells   []string
-	numeric bool // most cells are meant as numbers
+	cells  []string
+	kind   Kind // Number or Time if most cells are meant as such
+	filled bool // some cell is not empty, if only with NA
 }
 
 func sampleColumns(rows []sampleRow, width int) []sampleColumn {
 	columns := make([]sampleColumn, width)
 	for _, row := range rows {
 		for i, cell := range row.cells[:min(width, len(row.cells))] {
+			columns[i].filled = columns[i].filled || cell != ""
 			if !isMissingNumber(cell) {
 				columns[i].cells = append(columns[i].cells, cell)
 			}
 		}
 	}
 	for i, column := range columns {
-		numbers := 0
-		for _, cell := range column.cells {
-			if meantAsNumber(cell) {
-				numbers++
+		columns[i].kind = Category
+		for _, kind := range []Kind{Time, Number} {
+			var t tally
+			for _, cell := range column.cells {
+				if t.add(kind, cell, 1); 2*max(t.values, t.words) > len(column.cells) {
+					break
+				}
+			}
+			if t.values > t.words {
+				columns[i].kind = kind
+				break
 			}
 		}
-		columns[i].numeric = 2*numbers > len(column.cells)
 	}
 	return columns
 }

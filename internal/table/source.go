@@ -3,11 +3,16 @@ package table
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -15,58 +20,92 @@ import (
 )
 
 const (
-	// chunkBytes keeps a chunk and the positions of its cells in one core's
-	// cache while it is parsed column by column.
-	chunkBytes = 256 << 10
 	// maxRowBytes is far above any real row. It stops an unclosed quote from
 	// pulling the rest of a large file into memory.
 	maxRowBytes = 16 << 20
-	// bufferBytes spares the system the decoder's 4 KiB reads.
+	// bufferBytes spares the system the decoders' 4 KiB reads.
 	bufferBytes = 64 << 10
-	gzipMagic   = "\x1f\x8b"
+
+	gzipMagic  = "\x1f\x8b"
+	zstdMagic  = "\x28\xb5\x2f\xfd"
+	pzstdMagic = "\x50\x2a\x4d\x18" // a skippable frame, with which parallel zstd starts
 )
+
+var errLongRow = lineError(fmt.Sprintf(": the row is longer than %d MiB; look for a quote that is never closed", maxRowBytes>>20))
 
 // source turns a file's bytes into UTF-8 text and hands it out in chunks.
 type source struct {
 	name      string
+	raw       countingReader
 	in        io.Reader
 	pending   []byte // read but not handed out; starts at a record
-	line      int    // of pending's first byte
 	ended     bool   // nothing follows pending
 	chunkSize int
 }
 
-// chunk is a run of whole records.
-type chunk struct {
-	text string
-	line int // of text's first byte
+type countingReader struct {
+	io.Reader
+	n int64
 }
 
-func newSource(name string, r io.Reader) (*source, error) {
-	buffered := bufio.NewReaderSize(r, bufferBytes)
-	magic, err := buffered.Peek(len(gzipMagic))
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, readError(name, err)
-	}
-	r = buffered
-	if string(magic) == gzipMagic {
-		if r, err = gzip.NewReader(buffered); err != nil {
-			return nil, readError(name, err)
+func (c *countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.n += int64(n)
+	return n, err
+}
+
+func (s *source) bytesRead() int64 { return s.raw.n }
+
+func newSource(name string, in io.Reader, encodingName string) (s *source, err error) {
+	decoding := encoding.Nop
+	if encodingName != "" {
+		if decoding, err = htmlindex.Get(encodingName); err != nil {
+			return nil, fault.Inputf("--encoding %s is not known; give a name such as windows-1252, latin1, shift_jis, gbk or utf-16le", quoted(encodingName))
+		}
+		if decoding == unicode.UTF8 { // its decoder would hide bad bytes
+			decoding = encoding.Nop
 		}
 	}
-	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	return &source{name: name, in: r, line: 1, chunkSize: chunkBytes}, nil
+	s = &source{name: name, raw: countingReader{Reader: in}}
+	var magic string
+	switch s.in, magic, err = sniff(&s.raw); {
+	case strings.HasPrefix(magic, gzipMagic):
+		s.in, err = gzip.NewReader(s.in)
+	case magic == zstdMagic || magic == pzstdMagic:
+		s.in, err = zstd.NewReader(s.in, zstd.WithDecoderConcurrency(1)) // so it starts no goroutine, and needs no Close
+	}
+	if err == nil {
+		s.in, magic, err = sniff(s.in)
+	}
+	if err != nil {
+		return nil, readError(name, err)
+	}
+	// Every byte-order mark starts this high. Plain text is spared two copies.
+	if decoding != encoding.Nop || magic >= "\xef" {
+		s.in = transform.NewReader(s.in, unicode.BOMOverride(decoding.NewDecoder()))
+	}
+	return s, nil
+}
+
+// sniff returns a stream's first bytes, and a reader that still gives them.
+func sniff(in io.Reader) (io.Reader, string, error) {
+	buffered := bufio.NewReaderSize(in, bufferBytes)
+	magic, err := buffered.Peek(len(zstdMagic))
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return buffered, string(magic), err
 }
 
 func readError(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fault.Inputf("%s: %w; give the path of a readable CSV file", name, pathErr.Err)
+		return fault.Inputf("%s: %w; give the path of a readable CSV or Parquet file", name, pathErr.Err)
 	}
-	return fault.Inputf("%s is cut short or damaged (%w); copy or compress it again", name, err)
+	return fault.Inputf("%s is cut short or damaged (%w); copy or write it again", name, err)
 }
 
 // peek returns the next n bytes, or all that are left, and whether that is the
-// end of the file.
+// end of the file. The text is valid until the next chunk is taken.
 func (s *source) peek(n int) (text string, last bool, err error) {
 	// io.ReadFull is no use here: it reports a normal end with the same error
 	// that gzip gives for a truncated file. The byte past n settles last.
@@ -78,39 +117,33 @@ func (s *source) peek(n int) (text string, last bool, err error) {
 			return "", false, readError(s.name, err)
 		}
 	}
-	return string(s.pending[:min(n, len(s.pending))]), len(s.pending) <= n, nil
+	return view(s.pending[:min(n, len(s.pending))]), len(s.pending) <= n, nil
 }
 
-// skip moves past text, which must be the start of what peek returned.
-func (s *source) skip(text string) {
-	s.line += countLines(text)
-	s.pending = s.pending[:copy(s.pending, s.pending[len(text):])]
-}
-
-// next returns the next chunk, or io.EOF after the last.
-func (s *source) next(separator byte) (chunk, error) {
+// chunk returns the next run of whole records, or io.EOF after the last. It
+// trades the buffer that they were read into for a spare one.
+func (s *source) chunk(spare []byte, separator byte) ([]byte, error) {
 	for size := s.chunkSize; ; size = min(2*size, maxRowBytes) {
 		text, last, err := s.peek(size)
 		if err != nil {
-			return chunk{}, err
+			return nil, err
 		}
 		if !last {
 			text = wholeRecords(text, separator)
 		}
 		switch {
 		case text != "":
-			c := chunk{text, s.line}
-			s.skip(text)
-			return c, nil
+			chunk, rest := s.pending[:len(text)], s.pending[len(text):]
+			if len(rest) > len(chunk) { // only where the layout or a long row read far ahead
+				s.pending = rest
+				return append(spare[:0], chunk...), nil
+			}
+			s.pending = append(spare[:0], rest...)
+			return chunk, nil
 		case last:
-			return chunk{}, io.EOF
+			return nil, io.EOF
 		case size == maxRowBytes:
-			return chunk{}, s.longRowError()
+			return nil, errLongRow
 		}
 	}
-}
-
-func (s *source) longRowError() error {
-	return fault.Inputf("%s, line %d: the row is longer than %d MiB; look for a quote that is never closed",
-		s.name, s.line, maxRowBytes>>20)
 }

@@ -1,0 +1,140 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+)
+
+// heldCells bounds the batches that wait for a date that shows the order of day and month.
+const heldCells = 4 << 20
+
+// Batches yields the rows in file order, a bounded number at a time, and stops
+// after an error. No kind in want may be Auto. Each batch numbers its categories
+// afresh, and stays valid after the next is yielded.
+func (r *Reader) Batches(want []Want) iter.Seq2[*Table, error] {
+	return func(yield func(*Table, error) bool) {
+		s, err := r.newBatcher(want)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		stopped := false
+		readErr := r.eachBlock(s.fields, func(b *block) bool {
+			defer r.recycled.Put(b)
+			if err = s.add(b, r.name); err != nil {
+				return false
+			}
+			for _, batch := range s.release() {
+				if stopped = !yield(batch, nil); stopped {
+					break
+				}
+			}
+			return !stopped
+		})
+		if err == nil {
+			err = readErr
+		}
+		if i := s.waitingFor(); err == nil && i >= 0 {
+			err = s.orders[i].undecided().explain(s.fields[i].Name, "")
+		}
+		for i, f := range s.fields {
+			s.orders[i].noteShortYears(f.Name, &r.options)
+		}
+		if err != nil && !stopped {
+			yield(nil, err)
+		}
+	}
+}
+
+// batcher makes a Table of each block.
+type batcher struct {
+	fields  []*field
+	orders  []dateOrder
+	held    []*Table
+	swapped [][][]float64 // for each field whose order is open, its other reading in the last few of held
+}
+
+func (r *Reader) newBatcher(want []Want) (*batcher, error) {
+	s := &batcher{swapped: make([][][]float64, len(want))}
+	for _, w := range want {
+		name, err := r.Find(w.Name)
+		if err != nil {
+			return nil, err
+		}
+		if w.Kind == Auto {
+			return nil, fmt.Errorf("table: column %s needs a kind to be read in batches", quoted(name))
+		}
+		s.fields = append(s.fields, &field{Want: Want{name, w.Kind}})
+		s.orders = append(s.orders, dateOrder{given: r.options.Dates})
+	}
+	return s, nil
+}
+
+func (s *batcher) add(b *block, name string) error {
+	t := &Table{Name: name, Rows: b.rows, places: places{[]fileStart{{0, b.file.origin}}, slices.Clone(b.lines)}}
+	var first firstFault
+	for i, f := range s.fields {
+		p, c := &b.pieces[i], &Column{Name: f.Name, Kind: f.Kind}
+		switch f.Kind {
+		case Category:
+			d := newDictionary(math.MaxInt32, math.MaxInt)
+			c.Codes = d.recode(p, nil)
+			c.Values = d.values
+		case Text:
+			c.Texts = slices.Clone(p.values)
+		case Time:
+			if row, late := s.order(i, b); late {
+				first.add(row, s.orders[i].undecided().explain(f.Name, ""))
+			}
+			fallthrough
+		default:
+			c.Numbers = slices.Clone(p.numbers)
+		}
+		if b.locate(p.bad); p.bad != nil {
+			first.add(p.bad.row, p.bad.explain(f.Name, ""))
+		}
+		t.Columns = append(t.Columns, c)
+	}
+	s.held = append(s.held, t)
+	return first.err
+}
+
+// order weighs a Time's piece and corrects the batches that waited for it. It
+// reports whether the order was still open at the last row that they can wait for.
+func (s *batcher) order(i int, b *block) (deadline int, late bool) {
+	d, p := &s.orders[i], &b.pieces[i]
+	if d.weigh(p, b); d.open() {
+		s.swapped[i] = append(s.swapped[i], slices.Clone(p.swapped))
+	} else {
+		for n, t := range s.held[len(s.held)-len(s.swapped[i]):] {
+			if d.has(monthFirst) {
+				t.Columns[i].Numbers = s.swapped[i][n]
+			}
+		}
+		s.swapped[i] = nil
+	}
+	if d.given != "" || !d.has(eitherOrder) {
+		return 0, false
+	}
+	deadline, unsettledRows := d.first[eitherOrder].row+heldCells/len(s.fields), b.start+len(p.numbers)
+	if proof := cmp.Or(d.first[dayFirst], d.first[monthFirst]); proof != nil {
+		unsettledRows = proof.row
+	}
+	return deadline, unsettledRows > deadline
+}
+
+// waitingFor returns a field whose order is open, or -1.
+func (s *batcher) waitingFor() int {
+	return slices.IndexFunc(s.orders, func(d dateOrder) bool { return d.open() })
+}
+
+// release returns the batches that are ready.
+func (s *batcher) release() (ready []*Table) {
+	if s.waitingFor() < 0 {
+		ready, s.held = s.held, nil
+	}
+	return ready
+}

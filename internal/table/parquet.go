@@ -1,0 +1,229 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
+)
+
+// parquetMagic includes the start of the first page's header, so that a CSV file may begin with PAR1.
+const parquetMagic = "PAR1\x15"
+
+// pandas gives these names to an unnamed index.
+var parquetIndexName = regexp.MustCompile(`^__index_level_\d+__$`)
+
+// parquetRows reads the wanted columns of a Parquet file side by side, a page of each at a time.
+type parquetRows struct {
+	name      string
+	file      *parquet.File
+	options   *Options
+	cursors   []*cursor
+	rows      int64 // in all row groups
+	done      int64
+	blockRows int
+}
+
+// guarded turns the library's errors and panics, which a damaged file causes, into input errors.
+func guarded(name string, do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil && !fault.IsInput(err) {
+			// Not wrapped: the library's io.EOF must not pass for the end of the rows.
+			err = readError(name, errors.New(err.Error()))
+		}
+	}()
+	return do()
+}
+
+func openParquet(name string, in io.ReaderAt, size int64, o *Options) (*file, error) {
+	r := &parquetRows{name: name, options: o}
+	f := &file{origin: origin{name, "row"}, rowSource: r, firstLine: 1}
+	return f, guarded(name, func() (err error) {
+		if r.file, err = parquet.OpenFile(in, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+			return err
+		}
+		columns := r.file.Root().Columns()
+		if len(columns) > maxColumns {
+			return fault.Inputf("%s has %w", name, errTooWide)
+		}
+		names := make([]string, len(columns))
+		for i, column := range columns {
+			switch label := normalize(column.Name()); {
+			case !column.Leaf() || column.Repeated():
+				o.notef("%s: the column %s is nested (a list, map or record), so it is left out", name, quoted(label))
+			case !isIndex(i, label) && !parquetIndexName.MatchString(label):
+				names[i] = cmp.Or(label, numberedName(i))
+			}
+		}
+		if f.nameColumns(names, o); len(f.names) == 0 {
+			return fault.Inputf("%s has no columns of plain values; flatten its nested ones", name)
+		}
+		for _, group := range r.file.RowGroups() {
+			r.rows += group.NumRows()
+		}
+		r.blockRows = min(4096, blockBytes(len(columns))/4/len(columns))
+		return nil
+	})
+}
+
+func (r *parquetRows) choose(fields []*field, positions []int) {
+	halves := map[string]bool{} // the library takes these for bytes
+	for _, element := range r.file.Metadata().Schema {
+		if _, half := element.LogicalType.Value.(*format.Float16Type); half {
+			halves[element.Name] = true
+		}
+	}
+	cursors := map[int]*cursor{}
+	for i, position := range positions {
+		c := cursors[position]
+		if c == nil {
+			c = &cursor{column: r.file.Root().Columns()[position], groups: r.file.RowGroups(), fields: map[int]*field{}, mark: point}
+			if halves[c.column.Name()] {
+				c.spell = appendHalf
+			}
+			cursors[position], r.cursors = c, append(r.cursors, c)
+		}
+		c.fields[i] = fields[i]
+	}
+}
+
+func (r *parquetRows) next(b *block) error {
+	if r.done >= r.rows {
+		return io.EOF
+	}
+	rows := int(min(int64(r.blockRows), r.rows-r.done))
+	errs := make([]error, len(r.cursors))
+	inParallel(len(errs), func(i int) {
+		errs[i] = guarded(r.name, func() error { return r.cursors[i].read(b, rows, r.options) })
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	b.rows, b.length = rows, rows
+	b.lines.add(0, 0)
+	r.done += int64(rows)
+	return nil
+}
+
+func (r *parquetRows) split(*block, *scratch) {}
+
+func (r *parquetRows) bytesRead() int64 {
+	return int64(float64(r.done) / float64(max(1, r.rows)) * float64(r.file.Size()))
+}
+
+// cursor is a position in one column.
+type cursor struct {
+	column *parquet.Column
+	fields map[int]*field     // that read it, by their place in a block
+	groups []parquet.RowGroup // yet to be started
+	pages  parquet.Pages
+	page   parquet.Page
+	values parquet.ValueReader
+	buffer []parquet.Value
+
+	spell speller
+	mark  decimalMark
+}
+
+// read spells the next rows as a CSV file would, so that one set of rules types
+// both. Numbers that are wanted only as numbers are spared the detour.
+func (c *cursor) read(b *block, rows int, o *Options) error {
+	first := c.pages == nil
+	if c.spell == nil {
+		c.spell = spellerOf(c.column.Type())
+	}
+	number := numberOf(c.column.Type())
+	spelt := number == nil
+	for _, f := range c.fields {
+		spelt = spelt || f.Kind != Number && !f.idle.Load()
+	}
+	out := cells{bounds: []int32{-1}, stride: 1, rows: rows, literal: true}
+	if number != nil {
+		out.numbers = make([]float64, 0, rows)
+	}
+	var text []byte
+	for left := rows; left > 0; {
+		values, err := c.some(left)
+		if err != nil {
+			return err
+		}
+		left -= len(values)
+		for _, v := range values {
+			if number != nil {
+				x := math.NaN()
+				if !v.IsNull() {
+					x = number(v)
+				}
+				out.numbers = append(out.numbers, x)
+			}
+			if !spelt {
+				continue
+			}
+			if !v.IsNull() {
+				text = c.spell(text, v)
+			}
+			out.bounds, text = append(out.bounds, int32(len(text))), append(text, 0)
+			if len(text) > maxTextBytes {
+				return fault.Inputf("%s, column %s: %s hold more than %d MiB; leave the column out",
+					b.file.name, quoted(c.column.Name()), count(rows, "successive cell"), maxTextBytes>>20)
+			}
+		}
+	}
+	out.text = view(text)
+	if first && holdsText(c.column.Type()) {
+		top := make([]sampleRow, min(rows, sampleRows))
+		for row := range top {
+			top[row].cells = []string{out.at(row)}
+		}
+		c.mark = decimalMarks(sampleColumns(top, 1), ',', o)[0]
+	}
+	out.mark = c.mark
+	for i := range c.fields {
+		b.columns[i] = out
+	}
+	return nil
+}
+
+// maxTextBytes keeps the offsets of a block's cells within 32 bits.
+const maxTextBytes = 1 << 30
+
+// some returns the next values, n at most, which are valid until the next call.
+func (c *cursor) some(n int) (_ []parquet.Value, err error) {
+	for {
+		switch {
+		case c.values != nil:
+			c.buffer = resized(c.buffer, min(n, 256))
+			got, err := c.values.ReadValues(c.buffer)
+			if errors.Is(err, io.EOF) {
+				c.values, err = nil, nil
+			} else if got == 0 && err == nil {
+				err = io.ErrNoProgress
+			}
+			return c.buffer[:got], err
+		case c.pages != nil:
+			parquet.Release(c.page)
+			if c.page, err = c.pages.ReadPage(); err == nil {
+				c.values = c.page.Values()
+			} else if errors.Is(err, io.EOF) {
+				err, c.pages = c.pages.Close(), nil
+			}
+			if err != nil {
+				return nil, err
+			}
+		case len(c.groups) > 0:
+			c.pages, c.groups = c.groups[0].ColumnChunks()[c.column.Index()].Pages(), c.groups[1:]
+		default:
+			return nil, fmt.Errorf("column %s has too few values", quoted(c.column.Name()))
+		}
+	}
+}

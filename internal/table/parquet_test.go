@@ -1,0 +1,80 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+func parquetOf[T any](rows []T, options ...parquet.WriterOption) string {
+	var out bytes.Buffer
+	must(0, parquet.Write(&out, rows, options...))
+	return out.String()
+}
+
+func TestParquetReadsLikeItsTwin(t *testing.T) {
+	type row struct {
+		Index  int64     `parquet:"__index_level_0__"`
+		Small  float32   `parquet:"small"`
+		Tags   []string  `parquet:"tags,list"`
+		Maybe  *int32    `parquet:"maybe,optional"`
+		Big    uint64    `parquet:"big"`
+		Price  int64     `parquet:"price,decimal(2:12)"`
+		Wide   [2]byte   `parquet:"wide,decimal(1:4)"`
+		Flag   bool      `parquet:"flag"`
+		Day    int32     `parquet:"day,date"`
+		At     time.Time `parquet:"at,timestamp(millisecond)"`
+		Label  string    `parquet:"label,dict"`
+		Amount string    `parquet:"amount"`
+	}
+	file := parquetOf([]row{
+		{0, 0.1, []string{"a"}, new(int32(-7)), 1 << 63, -5, [2]byte{0xff, 0xfe}, true, 19753, time.UnixMilli(-1500), `"q"`, "1,5"},
+		{1, 2, nil, nil, 1, 123450, [2]byte{1, 0}, false, -1, time.UnixMilli(86400000), " NA ", "1,250"},
+	})
+	twin := "small;maybe;big;price;wide;flag;day;at;label;amount\n" +
+		`0.1;-7;9223372036854775808;-0.05;-0.2;true;2024-01-31;1969-12-31 23:59:58.5;"""q""";1,5` + "\n" +
+		"2;;1;1234.50;25.6;false;1969-12-31;1970-01-02 00:00:00;NA;1,250\n"
+	checkReads(t, file, show(must(read(twin, chunkBytes))))
+	checkReads(t, file, `maybe=["-7"][0 -1] maybe=[-7 NaN] price=["-0.05" "1234.50"]`, Want{"maybe", Category}, Want{"maybe", Number}, Want{"price", Text})
+
+	note := ""
+	if must(openWith(Options{Note: func(s string) { note += s }}, file, 0)); !strings.Contains(note, `"tags" is nested`) {
+		t.Errorf("got note %q", note)
+	}
+	_, err := NewReader("pipe", bytes.NewBufferString(file), Options{})
+	checkInputError(t, err, "cannot be piped")
+
+	// Whichever byte is damaged, nothing panics.
+	for i := range len(file) / 7 {
+		damaged := []byte(file)
+		damaged[7*i] ^= 0x15
+		if _, err := read(string(damaged), chunkBytes); err != nil {
+			checkInputError(t, err, "t.csv")
+		}
+	}
+	checkRefuses(t, file[:len(file)-9], "cut short or damaged")
+}
+
+func TestParquetAcrossPagesAndGroups(t *testing.T) {
+	type row struct {
+		X float64 `parquet:"x"`
+		S string  `parquet:"s,zstd"`
+	}
+	rows, twin := make([]row, 60_000), []byte("x,s\n")
+	for i := range rows {
+		rows[i] = row{float64(i) / 7, fmt.Sprint("k", i%300)}
+		twin = fmt.Appendf(twin, "%v,%s\n", rows[i].X, rows[i].S)
+	}
+	options := []parquet.WriterOption{parquet.MaxRowsPerRowGroup(7000), parquet.PageBufferSize(5000)}
+	if show(must(read(parquetOf(rows, options...), 0))) != show(must(read(string(twin), chunkBytes))) {
+		t.Error("the twins differ")
+	}
+	rows[59_000].X = math.Inf(-1)
+	_, err := read(parquetOf(rows, options...), 0)
+	checkInputError(t, err, `row 59001, column "x": "-Inf" is infinite`)
+}
