@@ -21,7 +21,8 @@ func newDictionary(maxValues, room int) *dictionary {
 
 // recode writes to out the dictionary's code for each of a piece's rows.
 func (d *dictionary) recode(p *piece, out []int32) []int32 {
-	recoded := append(d.recoded[:0], Missing)
+	recoded := d.recoded[:0]
+	recoded = append(recoded, Missing)
 	for _, value := range p.values {
 		code, known := d.codes[value]
 		switch {

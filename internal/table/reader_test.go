@@ -114,10 +114,10 @@ func checkReadsWith(t *testing.T, o Options, text, expected string, want ...Want
 	}
 }
 
-func checkRefuses(t *testing.T, text, message string, want ...Want) {
+func checkRefuses(t *testing.T, text, message string) {
 	t.Helper()
 	for _, size := range chunkSizes {
-		_, err := read(text, size, want...)
+		_, err := read(text, size)
 		checkInputError(t, err, message)
 	}
 }

@@ -138,7 +138,8 @@ func (s *source) chunk(spare []byte, separator byte) ([]byte, error) {
 				s.pending = rest
 				return append(spare[:0], chunk...), nil
 			}
-			s.pending = append(spare[:0], rest...)
+			s.pending = resized(spare, len(rest))
+			copy(s.pending, rest)
 			return chunk, nil
 		case last:
 			return nil, io.EOF
