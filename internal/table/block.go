@@ -49,8 +49,9 @@ func (b *block) locate(c *badCell) {
 
 // scratch is the room that parsing needs and its result does not.
 type scratch struct {
-	bounds []int32
-	seen   spellings
+	bounds  []int32
+	seen    spellings
+	numbers recent
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -61,7 +62,7 @@ func (b *block) parse(fields []*field) {
 	b.file.split(b, s)
 	for i, f := range fields {
 		if !f.idle.Load() {
-			b.pieces[i].read(&b.columns[i], f.Kind, &s.seen)
+			b.pieces[i].read(&b.columns[i], f.Kind, s)
 		}
 	}
 }

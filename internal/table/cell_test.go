@@ -15,11 +15,12 @@ func TestParseNumberHasTheBitsOfStrconv(t *testing.T) {
 		cut := random.IntN(len(digits) + 1)
 		texts = append(texts, "-"[:random.IntN(2)]+digits[:cut]+"."+digits[cut:], digits)
 	}
+	known := new(recent)
 	for _, text := range texts {
 		got, ok := ParseNumber(text)
 		c := cells{text: text + "123456789", bounds: []int32{-1, int32(len(text))}, stride: 1, rows: 1, mark: point}
 		var p piece
-		if p.readNumbers(&c); math.Float64bits(p.numbers[0]) != math.Float64bits(got) {
+		if p.readNumbers(&c, known); math.Float64bits(p.numbers[0]) != math.Float64bits(got) {
 			t.Fatalf("%q is %v in a column, but %v alone", text, p.numbers[0], got)
 		}
 		if want := must(strconv.ParseFloat(text, 64)); !ok || math.Float64bits(got) != math.Float64bits(want) {
@@ -34,7 +35,7 @@ func TestParseNumberRefuses(t *testing.T) {
 			t.Errorf("ParseNumber(%q) = %v", text, got)
 		}
 		c := cells{text: text + "123456789", bounds: []int32{-1, int32(len(text))}, stride: 1, mark: point}
-		if c.parseWords(make([]float64, 1), 0, 0) != 0 {
+		if c.parseWords(make([]float64, 1), 0, new(recent)) != 0 {
 			t.Errorf("parseWords reads %q", text)
 		}
 	}

@@ -115,13 +115,13 @@ var divisors = [16]float64{1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1, 1}
 
 // parseWords is parseShort for cells of up to eight bytes, each taken as one
 // word, with no branch that depends on its length, sign or decimals. It fills
-// out from a row on, with NaN where a cell is spelt as missing is, and returns
-// the first row that it cannot read.
-func (c *cells) parseWords(out []float64, row int, missing uint64) int {
+// out from a row on, and returns the first row that it cannot read.
+func (c *cells) parseWords(out []float64, row int, known *recent) int {
 	text, bounds, stride, mark := c.text, c.bounds, c.stride, uint64(c.mark.char^'0')
 	if c.mark.char == 0 {
 		mark = 0 // as a digit is, so nothing passes for the mark
 	}
+	markKey := c.mark.key()
 	for at := row * stride; row < len(out); row, at = row+1, at+stride {
 		start := int(bounds[at]) + 1
 		size := uint(int(bounds[at+1]) - start)
@@ -139,8 +139,10 @@ func (c *cells) parseWords(out []float64, row int, missing uint64) int {
 			break
 		}
 		word := load(text, start)
-		if size < 8 && shortKey(word, size) == missing {
-			out[row] = math.NaN()
+		key := shortKey(word, size) | markKey
+		slot := known.slot(key)
+		if slot.key == key && size < 8 {
+			out[row] = slot.value
 			continue
 		}
 		word ^= ones * '0'
@@ -163,6 +165,9 @@ func (c *cells) parseWords(out []float64, row int, missing uint64) int {
 		word = word * (10000<<32 + 1) >> 32
 		value := float64(int64(word)) / divisors[bits.TrailingZeros64(others)>>3&15]
 		out[row] = math.Float64frombits(math.Float64bits(value) | negative<<63)
+		if size < 8 { // a longer cell has no key of its own
+			*slot = remembered{key, out[row]}
+		}
 	}
 	return row
 }

@@ -76,24 +76,24 @@ func (p *piece) refuse(row int, text, problem string) {
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-func (p *piece) read(c *cells, kind Kind, seen *spellings) {
+func (p *piece) read(c *cells, kind Kind, room *scratch) {
 	*p = piece{numbers: p.numbers[:0], swapped: p.swapped[:0], sightings: p.sightings[:0], codes: p.codes[:0], values: p.values[:0]}
 	switch kind {
 	case Number:
-		p.readNumbers(c)
+		p.readNumbers(c, &room.numbers)
 	case Time:
 		p.readTimes(c)
 	case Text:
 		p.readTexts(c)
 	case Key:
-		p.readCategories(c, seen)
+		p.readCategories(c, &room.seen)
 		p.hashCategories()
 	default:
-		p.readCategories(c, seen)
+		p.readCategories(c, &room.seen)
 	}
 }
 
-func (p *piece) readNumbers(c *cells) {
+func (p *piece) readNumbers(c *cells, known *recent) {
 	p.numbers = resized(p.numbers, c.rows)
 	if c.numbers != nil {
 		copy(p.numbers, c.numbers)
@@ -103,9 +103,8 @@ func (p *piece) readNumbers(c *cells) {
 		}
 		return
 	}
-	missing := shortKey(0, 0) // the latest spelling: a column seldom has two
 	for row := 0; ; row++ {
-		if row = c.parseWords(p.numbers, row, missing); row == c.rows {
+		if row = c.parseWords(p.numbers, row, known); row == c.rows {
 			return
 		}
 		text := c.at(row)
@@ -115,7 +114,8 @@ func (p *piece) readNumbers(c *cells) {
 				p.refuse(row, text, whyNotNumber(text))
 				return
 			}
-			value, missing = math.NaN(), spellingKey(text)
+			value = math.NaN()
+			known.addMissing(text, c.mark)
 		}
 		p.numbers[row] = value
 	}

@@ -40,9 +40,8 @@ func (s *spellings) reset() {
 	clear(s.slots)
 }
 
-// home spreads keys by Fibonacci hashing.
 func home(key uint64, slots int) int {
-	i, _ := bits.Mul64(key*0x9e3779b97f4a7c15, uint64(slots))
+	i, _ := bits.Mul64(key*fibonacci, uint64(slots))
 	return int(i)
 }
 

@@ -10,7 +10,11 @@ import (
 // The hot loops take eight bytes at a time, as one word with the first byte
 // lowest: a branch on each byte is mispredicted in nearly every cell.
 
-const ones = 0x0101010101010101
+const (
+	ones = 0x0101010101010101
+	// A product with this has well-spread top bits, for hash tables.
+	fibonacci = 0x9e3779b97f4a7c15
+)
 
 // load does not check that text has eight bytes from at on: its callers have.
 func load(text string, at int) uint64 {
