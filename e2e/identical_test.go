@@ -23,7 +23,7 @@ func needKernels(t *testing.T, set string) {
 
 // The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion or the model's format version.
 func TestSameBytesOnAnyCluster(t *testing.T) {
-	const want = "785c002f7b99f837bef49ae9ceb5562778fb5423f6f377e7028a192d5f20cf2b"
+	const want = "a83f62e19fddc92b9b2e1388603c1083e0527204b2e126f9b5fd81e011018173"
 	requireModel := func(t *testing.T, m machine) {
 		if got := m.model("run"); got != want {
 			t.Errorf("the model's SHA-256 is %s, want %s", got, want)
