@@ -3,6 +3,7 @@ package coordinator
 import (
 	"fmt"
 	"math"
+	"runtime/debug"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -32,6 +33,8 @@ type job struct {
 
 // prepare reads, splits, fits and encodes, and says what it decided.
 func prepare(o *Options, log *console.Console) (*job, error) {
+	// The heap is now large arrays without pointers, which are cheap to mark, so it need not be let to double.
+	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	s := o.Settings
 	t, err := read(o, log)
 	if err != nil {
@@ -59,7 +62,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	j.identity = rundir.Identity{Data: fingerprint(t.Table), Options: s.Values(), Arithmetic: nn.ArithmeticVersion}
 	j.Run = &wire.Run{ID: j.identity.ID(), Network: net, Objective: s.Objective, Plan: shard.NewPlan(j.rows.Training, s.Batch, s.Objective.Seed), Layout: layout}
 	j.steps = s.Epochs * j.Plan.StepsPerEpoch()
-	log.Printf("Training on %s and holding out %d; %s make %s.", console.Count(j.rows.Training, "row"), j.rows.Held,
+	log.Printf("Training on %s and holding out %d, with %s as %s.", console.Count(j.rows.Training, "row"), j.rows.Held,
 		console.Count(len(j.binding.Wants()), "column"), console.Count(inputs, "input"))
 	log.Printf("The %s recipe: widths %v, %s; %s of %s, %s in all.", s.Recipe, net.Widths, console.Count(net.Parameters(), "parameter"),
 		console.Count(s.Epochs, "epoch"), console.Count(j.Plan.StepsPerEpoch(), "step"), console.Count(j.steps, "step"))

@@ -164,7 +164,7 @@ func TestSpellingsOfALabelAreOne(t *testing.T) {
 	const text = "sex,member,wind\nmale,Y,N\nMALE,yes,y\nFemale,false,W\n"
 	e, notes := fit(t, text, 3, Options{})
 	requireNotes(t, notes, `"MALE" and "male" are one label`, `"Y" and "yes"`)
-	if got, unseen := inputs(t, e, "wind,member,sex\nn,1,Male\nno,No,FEMALE\n"); got != "[0 1 0 1 1 0 0][1 0 1 0 0 0 0]" || !slices.Equal(unseen, []int{0, 0, 1}) {
+	if got, unseen := inputs(t, e, "wind,member,sex\nn,1,Male.\nno,No,ＦＥＭＡＬＥ\n"); got != "[0 1 0 1 1 0 0][1 0 1 0 0 0 0]" || !slices.Equal(unseen, []int{0, 0, 1}) {
 		t.Errorf("got %s with %v unseen", got, unseen)
 	}
 	if e, _ = fit(t, text, 3, Options{KeepCase: []string{"sex"}}); len(e.Categories[0].Values) != 3 {

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/text/cases"
-
 	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/table"
 )
@@ -18,7 +16,7 @@ type Match string
 // The matches.
 const (
 	Exact  Match = "exact"
-	Folded Match = "folded" // letter case does not count
+	Folded Match = "folded" // letter case and width, and a last full stop, do not count
 	YesNo  Match = "yes-no" // nor does the way of saying yes or no
 )
 
@@ -27,14 +25,12 @@ var yesNo = map[string]string{
 	"no": "no", "n": "no", "false": "no", "f": "no", "0": "no", "off": "no",
 }
 
-var fold = cases.Fold()
-
 // key is the spelling by which a label is compared.
 func (m Match) key(label string) string {
 	if m == Exact {
 		return label
 	}
-	label = fold.String(label)
+	label = table.Fold(label)
 	if answer, ok := yesNo[label]; ok && m == YesNo {
 		return answer
 	}

@@ -25,7 +25,7 @@ type Classification struct {
 	F1        float64  `json:"f1"`
 	AUC       *float64 `json:"auc"` // nil if the rows have one class only
 	LogLoss   float64  `json:"log_loss"`
-	Confusion [][]int  `json:"confusion"` // actual × predicted
+	Confusion [][]int  `json:"confusion"` // actual × predicted; nil for many classes
 	Classes   []string `json:"classes"`
 	Positive  string   `json:"positive,omitempty"`
 }
@@ -67,16 +67,9 @@ func (t *Tally) averaged(class int) bool {
 func (t *Tally) classification(e errorSums) *Classification {
 	n, rows := len(t.target.Classes), float64(t.rows)
 	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.surprise / rows}
-	actual, predicted, right := make([]float64, n), make([]float64, n), 0.0
-	for truth, counts := range e.confusion {
-		for guess, count := range counts {
-			actual[truth] += float64(count)
-			predicted[guess] += float64(count)
-		}
-	}
+	actual, predicted, right := e.actual, e.predicted, 0.0
 	var precisions, recalls, f1s []float64
-	for class := range n {
-		hits := float64(e.confusion[class][class])
+	for class, hits := range e.hits {
 		if right += hits; t.averaged(class) && (n == 2 || actual[class]+predicted[class] > 0) {
 			precisions = append(precisions, hits/max(predicted[class], 1))
 			recalls = append(recalls, hits/max(actual[class], 1))

@@ -78,3 +78,12 @@ func TestUndefinedScoresAreNull(t *testing.T) {
 		}
 	}
 }
+
+func TestThousandsOfClassesHaveScoresButNoMatrix(t *testing.T) {
+	target := &features.Target{Classes: make([]string, 5000), Shares: make([]float64, 5000)}
+	predictions := make([]float64, 2*5000)
+	predictions[7], predictions[5000+7] = 1, 1
+	if s := measure(target, []float64{7, 8}, predictions); s.Accuracy != 0.5 || s.Recall != 0.5 || s.Confusion != nil || !strings.Contains(s.String(), "too wide") {
+		t.Errorf("got %v", s)
+	}
+}

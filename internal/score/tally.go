@@ -27,12 +27,16 @@ type Tally struct {
 // errorSums are one predictor's.
 type errorSums struct {
 	squares, distances, surprise float64
-	confusion                    [][]int // actual × predicted
+	actual, predicted, hits      []float64 // by class
+	confusion                    [][]int   // actual × predicted; nil for many classes
 }
 
 const (
 	// maxChances keeps AUC exact up to a million rows of two classes, and within about 0.001 beyond.
 	maxChances = 1 << 21
+
+	// maxConfusion bounds the classes of a confusion matrix, which grows with their square.
+	maxConfusion = 300
 
 	// leastProbability keeps one confident mistake from making the log loss infinite.
 	leastProbability = 1e-15
@@ -40,11 +44,16 @@ const (
 
 // NewTally returns a tally of no rows.
 func NewTally(target *features.Target) *Tally {
-	t := &Tally{target: target, stride: 1}
-	if n := len(target.Classes); n > 0 {
-		t.ours.confusion, t.guess.confusion = slices.Collect(slices.Chunk(make([]int, n*n), n)), slices.Collect(slices.Chunk(make([]int, n*n), n))
+	n := len(target.Classes)
+	return &Tally{target: target, stride: 1, ours: newErrorSums(n), guess: newErrorSums(n)}
+}
+
+func newErrorSums(classes int) errorSums {
+	e := errorSums{actual: make([]float64, classes), predicted: make([]float64, classes), hits: make([]float64, classes)}
+	if classes > 0 && classes <= maxConfusion {
+		e.confusion = slices.Collect(slices.Chunk(make([]int, classes*classes), classes))
 	}
-	return t
+	return e
 }
 
 // Rows counts the rows added.
@@ -89,6 +98,13 @@ func (e *errorSums) addAmount(miss float64) {
 }
 
 func (e *errorSums) addClass(class int, probabilities []float64) {
-	e.confusion[class][floats.MaxIdx(probabilities)]++
+	guess := floats.MaxIdx(probabilities)
+	e.actual[class]++
+	if e.predicted[guess]++; guess == class {
+		e.hits[class]++
+	}
+	if e.confusion != nil {
+		e.confusion[class][guess]++
+	}
 	e.surprise -= math.Log(max(probabilities[class], leastProbability))
 }

@@ -3,6 +3,7 @@ package score
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -38,7 +39,7 @@ func (s *Scores) String() string {
 		text.WriteString("Precision, recall, F1 and AUC are means over the classes.\n")
 	}
 	if len(c.Classes) > widestMatrix {
-		text.WriteString("The confusion matrix is too wide to print; the JSON scores have it.\n")
+		text.WriteString("The confusion matrix is too wide to print.\n")
 	} else {
 		text.WriteString("\nConfusion matrix, with a line for each actual class and a column for each predicted one:\n")
 		grid(tabwriter.AlignRight, s.matrix()...)
@@ -86,7 +87,11 @@ func (s *Scores) verdict() string {
 	if s.Accuracy-b.Accuracy > math.Sqrt(b.Accuracy*(1-b.Accuracy)/float64(s.Rows)) {
 		return ""
 	}
-	text := fmt.Sprintf("%salways answering %q is right %.1f%% of the time.\n", lead, s.Classes[s.guess()], 100*b.Accuracy)
+	guess := "the commonest class"
+	if b.Confusion != nil {
+		guess = strconv.Quote(s.Classes[s.guess()])
+	}
+	text := fmt.Sprintf("%salways answering %s is right %.1f%% of the time.\n", lead, guess, 100*b.Accuracy)
 	if s.LogLoss < 0.95*b.LogLoss {
 		text += "Its probabilities are better than the guess's, though, so use those rather than its predicted class.\n"
 	}

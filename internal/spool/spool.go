@@ -19,7 +19,7 @@ import (
 // Budget is the bytes of arrays that may yet go on the heap. Only tests change it.
 var Budget atomic.Int64
 
-// The collector lets the heap grow to twice what is live, so this is about half a gibibyte at most.
+// This leaves room within a gibibyte for a reader's buffers and for garbage.
 func init() { Budget.Store(192 << 20) }
 
 // An Element has no pointers, so it can live outside the heap.

@@ -1,12 +1,15 @@
 package table
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 )
 
 var (
@@ -86,4 +89,12 @@ func quoted(text string) string {
 		return strconv.Quote(text)
 	}
 	return strconv.Quote(string([]rune(text)[:shownRunes])) + "..."
+}
+
+var foldCase = cases.Fold()
+
+// Fold returns a label without its letter case, full-width forms or last full stop.
+func Fold(label string) string {
+	label = foldCase.String(width.Fold.String(label))
+	return cmp.Or(strings.TrimSuffix(label, "."), label)
 }

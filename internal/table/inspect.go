@@ -9,8 +9,6 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // commonestShown keeps a category's summary about as long as a number's.
@@ -138,13 +136,13 @@ func summarizeCategories(c *Column) (present int, summary string) {
 }
 
 // lookalikes points out the first two values that may be one label typed in two
-// ways. They stay apart, since in codes letter case often has a meaning.
+// ways. In codes letter case may have a meaning, which --keep-case preserves.
 func lookalikes(values []string) string {
 	seen := map[string]string{}
 	for _, value := range values {
-		key := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(value), "."))
+		key := Fold(value)
 		if other, ok := seen[key]; ok {
-			return fmt.Sprintf("; %s and %s look alike but count as different", quoted(other), quoted(value))
+			return fmt.Sprintf("; %s and %s are one label in training, unless --keep-case is given", quoted(other), quoted(value))
 		}
 		seen[key] = value
 	}

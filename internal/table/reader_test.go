@@ -388,7 +388,7 @@ func TestInspect(t *testing.T) {
 
 column      type      missing  values
 x           number    1        min 1, median 2, mean 3, max 6, standard deviation 2.64575
-"\x1b[1my"  category  0        3 distinct: "A" (2), "a" (1), "b\a" (1); "a" and "A" look alike but count as different
+"\x1b[1my"  category  0        3 distinct: "A" (2), "a" (1), "b\a" (1); "a" and "A" are one label in training, unless --keep-case is given
 z           refused   -        line 4, column "z": "?!" is not a number; correct it or leave the cell empty, or pass --ignore "z" to leave the column out or --categorical "z" to read it as labels
 w           category  4        none
 `
