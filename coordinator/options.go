@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"os"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -65,10 +66,15 @@ func (o *Options) check() error {
 		return fault.Inputf("--spawn needs --workers N")
 	case o.Settings.Group != "" && o.Settings.Split == "last":
 		return fault.Inputf("--group needs --split random")
-	case o.TestData == "-":
-		return fault.Inputf("--test-data is read before and after training, so it cannot be standard input")
+	case o.TestData == "-" || isPipe(o.TestData):
+		return fault.Inputf("--test-data is read before and after training, so it cannot be a pipe")
 	case o.CheckpointEvery <= 0:
 		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
 	}
 	return nil
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
 }

@@ -104,7 +104,7 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	}
 	if classes := len(target.Classes); classes == 2 {
 		s.Positive = target.Classes[target.Positive]
-		log.Printf("Of its 2 classes the positive one is %q, with %.1f%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
+		log.Printf("Of its 2 classes the positive one is %q, with %.3g%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
 	} else if classes > 2 {
 		log.Printf("It has %d classes.", classes)
 	}

@@ -31,6 +31,7 @@ func TestBadInputExitsWith2BeforeAnyWorkerIsWaitedFor(t *testing.T) {
 		table + "--task regress":                        "line 2",
 		table + "--ignore shape":                        "--ignore",
 		table + "--ignore size,colour":                  "no column left",
+		table + "--test-data -":                         "cannot be a pipe",
 		table + "--positive c":                          "--positive",
 		table + "--lr -1":                               "--lr",
 		table + "--holdout 1":                           "--holdout",

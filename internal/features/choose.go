@@ -66,19 +66,23 @@ func notCategories(c *table.Column, o Options) string {
 }
 
 // identifierName matches id, user_id, "Order No", PassengerId and userID, but not paid or humid.
-var identifierName = regexp.MustCompile(`(?i:(^|[^a-z])(id|no|nr|key|index|number))\.?$|[a-z](Id|ID|Number)$|^(?i:id)[_ ]`)
+var identifierName = regexp.MustCompile(`(?i:(^|[^a-z])(id|no|nr|key|number))\.?$|[a-z](Id|ID|Number)$|^(?i:index)$|^(?i:id)[_ ]`)
 
 // isIdentifier reports whole numbers that hardly repeat, and that either count the rows or are named as identifiers.
 func isIdentifier(c *table.Column) bool {
 	top := c.Numbers[:min(len(c.Numbers), 4096)]
-	seen, counts := map[float64]bool{}, len(top) > 20 && (top[0] == 0 || top[0] == 1)
+	seen, cells, counts := map[float64]bool{}, 0, true
 	for row, x := range top {
+		if x != x {
+			continue
+		}
 		if x != math.Trunc(x) {
 			return false
 		}
-		seen[x], counts = true, counts && x == top[0]+float64(row)
+		seen[x], cells, counts = true, cells+1, counts && x == top[0]+float64(row)
 	}
-	return counts || identifierName.MatchString(c.Name) && identifies(len(seen), len(top))
+	years := top[0] >= 1500 && top[len(top)-1] <= 2100 // these count the rows of a yearly table, and do describe them
+	return identifies(len(seen), cells) && (counts && !years || identifierName.MatchString(c.Name))
 }
 
 // Digests returns a function that hashes the cells of rows from first on, so that equal rows get equal digests however they are spelt.

@@ -179,14 +179,15 @@ func TestSpellingsOfALabelAreOne(t *testing.T) {
 }
 
 func TestUselessColumnsAreLeftOutAndNamed(t *testing.T) {
-	text := "row,CustomerId,name,remark,same,word,empty,postcode,paid,year\n"
+	text := "row,CustomerId,name,remark,same,word,empty,postcode,paid,price_index\n"
 	for i := range 6000 {
 		remark := ""
 		if i%200 == 0 {
 			remark = fmt.Sprint("the sample was lost on day ", i%7000/400)
 		}
-		text += fmt.Sprintf("%d,%d,n%d,%s,7,yes,,p%d,%d,%d\n", i+1, i*7919%10007, min(i, 5000), remark, i%1500, i*7919%10007, 1900+i)
+		text += fmt.Sprintf("%d,%d,n%d,%s,7,yes,,p%d,%d,%d\n", i+50000, i*7919%10007, min(i, 5000), remark, i%1500, i*7919%10007, 3*i)
 	}
+	text = strings.Replace(text, "50001,7919,", "50001,,", 1)
 	e, notes := fit(t, text, 6000, Options{})
 	requireNotes(t, notes, `"row" is left out: it looks like an identifier`, `"CustomerId" is left out`, `"name" is left out: it looks like an identifier or free text`,
 		`"remark" is left out: it looks like free text`, `"same" is left out: it is constant`, `"word" is left out: it is constant`, `"empty" is left out: it has no values`, `"postcode" has many values`)
@@ -211,7 +212,7 @@ func TestTaskInference(t *testing.T) {
 	}
 	for cells, want := range map[string]string{
 		"a b c": "classify", "0 1 NA": "classify", "0.5 1.5": "classify", "3 4 5": "classify", "1 2 2.5": "regress", "0 1 2 3 4 5 6 7 8 9 10": "regress",
-		counting: "looks like an identifier", "2024-01-01 2024-01-02": "holds dates",
+		counting: "looks like an identifier",
 	} {
 		if got := fmt.Sprint(InferTask(targetTable(t, cells).Columns[0])); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", cells, got, want)
@@ -239,9 +240,10 @@ func TestClasses(t *testing.T) {
 		{"10 9 10.0 10", 0, "", "[9 10] [0.25 0.75] 0"},
 		{"No yes No no Y YES YES n", 0, "TRUE", "[No YES] [0.5 0.5] 1"},
 		{"no yes no no", 0, "no", "[no yes] [0.75 0.25] 0"},
-		{"a b rare a b", 2, "", `Too rare to split, with no held-out row or no training row, so the scores say little of them: the classes "rare".`},
+		{"a b rare a b", 2, "", `lack held-out or training rows, so the scores say little of them: "rare".`},
 		{"no yes", 0, "maybe", `--positive "maybe" is not a class`},
 		{"a b c", 0, "a", "--positive needs two classes"},
+		{"08:00 16:00", 0, "", "holds dates or times"},
 		{"no No", 0, "", "nothing to learn"},
 		{strings.Join(strings.Split("abcdefghijklmnopqrstuvwxyz", ""), " "), 0, "", "looks like an identifier"},
 	} {
@@ -281,5 +283,19 @@ func TestAColumnThatGivesTheTargetAwayIsNamed(t *testing.T) {
 		target, answers, _, err := fitTarget(tab, classify, 0, "")
 		check(t, err)
 		requireNotes(t, Leaks(tab.Columns[1:], &target, answers, first(tab.Rows, tab)), `"millimetres" alone gives "y" away`, `"code"`)
+	}
+}
+
+func TestALeakIsSeenInARareClassAndInManyClasses(t *testing.T) {
+	for _, class := range []func(row int) int{func(row int) int { return min(row%2000, 1) }, func(row int) int { return row % 400 }} {
+		var text strings.Builder
+		text.WriteString("y,copy,noise\n")
+		for row := range 60_000 {
+			fmt.Fprintf(&text, "%d,%[1]d,%d\n", class(row), row%7)
+		}
+		tab := read(t, text.String())
+		target, answers, _, err := fitTarget(tab, true, 0, "")
+		check(t, err)
+		requireNotes(t, Leaks(tab.Columns[1:], &target, answers, first(tab.Rows, tab)), `"copy"`)
 	}
 }

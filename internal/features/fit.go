@@ -141,7 +141,9 @@ func fitCategory(column *table.Column, rows *split.Split, o Options) fitted {
 		return useless(column, len(labels) == 0)
 	}
 	notes := merged(c.Name, labels)
-	if len(labels) > maxValues {
+	if column.Overflowed {
+		notes = append(notes, fmt.Sprintf("Column %q has too many values to count: the commonest %d of the first %d get an input each, and the rest none.", c.Name, maxValues, len(column.Values)))
+	} else if len(labels) > maxValues {
 		notes = append(notes, fmt.Sprintf("Column %q has many values: the commonest %d get an input each, and the rest none.", c.Name, maxValues))
 	}
 	for _, l := range commonest(labels, maxValues) {

@@ -12,17 +12,42 @@ import (
 )
 
 const (
-	// leakRows holds dozens of a class that is one row in a hundred.
-	leakRows = 4096
+	// leakRows is the size of the sample, and leakRowsPerClass the least that each class has in it, if it has as many.
+	leakRows, leakRowsPerClass = 4096, 30
 
 	// leakShare is the share of chance disagreement that a column must come under to give the target away.
 	leakShare = 0.03
 )
 
+// leakSample adds the first rows of any class that a plain sample has few of.
+func leakSample(target *Target, answers *Answers, rows *split.Split) []int32 {
+	sample := rows.Sample(leakRows)
+	if target.Classes == nil {
+		return sample
+	}
+	lacking := slices.Repeat([]int{leakRowsPerClass}, len(target.Classes))
+	for _, row := range sample {
+		lacking[int(answers.At(int(row)))]--
+	}
+	if slices.Max(lacking) <= 0 {
+		return sample
+	}
+	var more []int32
+	for row := range rows.Rows(split.Training) {
+		if class := int(answers.At(int(row))); lacking[class] > 0 {
+			if _, sampled := slices.BinarySearch(sample, row); !sampled {
+				more = append(more, row)
+				lacking[class]--
+			}
+		}
+	}
+	return append(sample, more...)
+}
+
 // Leaks names the columns that alone give the target away. With the rows sorted by
 // such a column, neighbours have nearly the same answer, whatever form the link takes.
 func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *split.Split) []string {
-	sample := rows.Sample(leakRows)
+	sample := leakSample(target, answers, rows)
 	order, stream := make([]int32, len(sample)), random.New(0, random.Sample)
 	stream.Permute(order) // or ties would keep the file's order, which may follow the target
 	for i := range order {
@@ -41,7 +66,7 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 	chance := disagreement(order)
 	// Even a perfect column has a step from each class to the next.
 	limit := leakShare*chance + float64(max(len(target.Classes)-1, 0))
-	if len(sample) < 30 || limit > chance/5 { // too few rows to tell
+	if len(sample) < 30 || limit > chance/2 { // too few rows to tell
 		return nil
 	}
 

@@ -56,8 +56,6 @@ func distinct(column *table.Column, limit int) (numbers []float64, cells int) {
 func InferTask(column *table.Column) (string, error) {
 	numbers, _ := distinct(column, fewNumbers)
 	switch {
-	case column.Kind == table.Time:
-		return "", fault.Inputf("the target %q holds dates or times, which are neither classes nor amounts: choose another --target", column.Name)
 	case column.Kind == table.Number && isIdentifier(column):
 		return "", fault.Inputf("the target %q looks like an identifier: choose another --target, or give --task regress if it is an amount", column.Name)
 	case len(numbers) > fewNumbers || len(numbers) > 2 && slices.ContainsFunc(numbers, func(x float64) bool { return x != math.Trunc(x) }):
@@ -69,6 +67,9 @@ func InferTask(column *table.Column) (string, error) {
 // NewTarget finds the classes, if it is to classify, among all rows, so that held-out ones can be scored.
 func NewTarget(column *table.Column, classify bool, o Options) (t Target, notes []string, err error) {
 	t = Target{Name: column.Name, Numeric: column.Kind == table.Number}
+	if column.Kind == table.Time {
+		return t, nil, fault.Inputf("the target %q holds dates or times: choose another --target, or name it in --categorical if they are classes", t.Name)
+	}
 	if !classify {
 		return t, nil, nil
 	}
@@ -127,7 +128,7 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 		}
 	}
 	if oneSided != nil {
-		notes = append(notes, fmt.Sprintf("Too rare to split, with no held-out row or no training row, so the scores say little of them: the classes %s.", console.Some(oneSided)))
+		notes = append(notes, fmt.Sprintf("Classes too rare to split, or in too few groups, lack held-out or training rows, so the scores say little of them: %s.", console.Some(oneSided)))
 	}
 	return notes, t.choosePositive(positive)
 }

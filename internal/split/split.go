@@ -4,7 +4,6 @@ package split
 import (
 	"iter"
 	"math"
-	"slices"
 	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/parallel"
@@ -122,18 +121,22 @@ func (s *Split) Rows(side Side) iter.Seq[int32] {
 	}
 }
 
-// Sample returns all training rows, or about n if there are more: one at random
-// from each of n stretches of the file, which no cycle in the rows can fool.
+// Sample returns all training rows, or n if there are more: one at random from
+// each of n equal stretches of them, which no cycle in the rows can fool.
 func (s *Split) Sample(n int) (rows []int32) {
-	if s.Training <= n {
-		return slices.Collect(s.Rows(Training))
-	}
+	n = min(n, s.Training)
 	stream := random.New(0, random.Sample)
-	for i := range n {
-		from, to := len(s.Sides)*i/n, len(s.Sides)*(i+1)/n
-		row := from + stream.Below(to-from)
-		if skip := slices.Index(s.Sides[row:to], Training); skip >= 0 {
-			rows = append(rows, int32(row+skip))
+	draw := func() int {
+		from, to := s.Training*len(rows)/n, s.Training*(len(rows)+1)/n
+		return from + stream.Below(to-from)
+	}
+	seen, next := 0, draw()
+	for row, side := range s.Sides {
+		if seen += int(side & Training); seen > next { // only Training has that bit
+			if rows = append(rows, int32(row)); len(rows) == n {
+				break
+			}
+			next = draw()
 		}
 	}
 	return rows

@@ -41,7 +41,7 @@ func TestALargeTableKeepsTwinsTogetherToo(t *testing.T) {
 	if err != nil || math.Abs(float64(s.Held)/(2*distinct)-0.2) > 0.005 || !slices.Equal(s.Sides[:distinct], s.Sides[distinct:]) {
 		t.Errorf("held out %d of %d, or parted twins (%v)", s.Held, 2*distinct, err)
 	}
-	if sample := s.Sample(1000); len(sample) < 980 || sample[len(sample)-1] < 2*distinct-1000 || slices.ContainsFunc(sample, func(row int32) bool { return !s.Trains(int(row)) }) {
+	if sample := s.Sample(1000); len(sample) != 1000 || sample[len(sample)-1] < 2*distinct-1000 || slices.ContainsFunc(sample, func(row int32) bool { return !s.Trains(int(row)) }) {
 		t.Errorf("the sample has %d rows, or not only training rows from the whole file", len(sample))
 	}
 }
