@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/parallel"
 )
 
 // field is a column to be read as one kind, which is not Auto.
@@ -31,6 +32,9 @@ type block struct {
 	share  float64   // of the input's bytes that had been read with it, or 0 if unknown
 	totals []int     // the rows that are labelled as totals
 	err    error     // what is wrong below its rows
+
+	// Rows of nothing but separators are skipped: so many in all, and so many of those above its last row.
+	empty, emptyAbove int
 }
 
 // lineError is a fault on the line after a block's length. Only when the blocks
@@ -137,6 +141,9 @@ func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
 			return err
 		}
 	}
+	if r.skipped > 0 {
+		r.options.notef("%s: skipped %s of nothing but separators; to keep such a row, write NA in one of its cells", r.name, count(r.skipped, "row"))
+	}
 	switch {
 	case r.rows > 0:
 		return nil
@@ -156,7 +163,7 @@ func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) 
 	}
 	f.choose(fields, positions)
 	line := f.firstLine
-	var lastLine, totals, totalLine int
+	var lastLine, totals, totalLine, emptyBelow int
 	for b := range r.parseAhead(f, fields) {
 		b.start, r.rows = r.rows, r.rows+b.rows
 		b.lines.shift(0, line)
@@ -165,7 +172,10 @@ func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) 
 		if detail, ok := errors.AsType[lineError](err); ok {
 			err = fault.Inputf("%s%w", f.at(line), detail)
 		}
+		emptyBelow += b.empty
 		if b.rows > 0 {
+			trailing := b.empty - b.emptyAbove
+			r.skipped, emptyBelow = r.skipped+emptyBelow-trailing, trailing
 			lastLine = b.lines.line(b.rows - 1)
 			for _, row := range b.totals {
 				totals, totalLine = totals+1, b.lines.line(row)
@@ -184,18 +194,13 @@ func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) 
 	return nil
 }
 
-// inParallel calls do for each of 0 to n-1.
-func inParallel(n int, do func(i int)) {
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
-			do(i - 1)
+// forColumns is parallel.For for one block's columns. It takes them in runs, since
+// in a wide table each has too few cells to be worth a goroutine.
+func forColumns(n int, do func(i int)) {
+	runs := min(n, 4*runtime.GOMAXPROCS(0))
+	parallel.For(runs, func(run int) {
+		for i := run * n / runs; i < (run+1)*n/runs; i++ {
+			do(i)
 		}
-	}
-	var group sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
-		group.Go(work)
-	}
-	work()
-	group.Wait()
+	})
 }

@@ -51,13 +51,19 @@ func CategoryValue(text string) string {
 
 // normalize gives texts that look the same on screen the same bytes.
 func normalize(text string) string {
-	text = trim(text)
+	if text = trim(text); isASCII(text) {
+		return text
+	}
+	return norm.NFC.String(strings.ReplaceAll(text, "\u00a0", " "))
+}
+
+func isASCII(text string) bool {
 	for _, b := range []byte(text) {
 		if b >= utf8.RuneSelf {
-			return norm.NFC.String(strings.ReplaceAll(text, "\u00a0", " "))
+			return false
 		}
 	}
-	return text
+	return true
 }
 
 func allDigits(text string) bool { return text != "" && leadingDigits(text) == len(text) }
@@ -95,6 +101,10 @@ var foldCase = cases.Fold()
 
 // Fold returns a label without its letter case, full-width forms or last full stop.
 func Fold(label string) string {
-	label = foldCase.String(width.Fold.String(label))
+	if isASCII(label) { // much quicker, for a Key that differs in every row
+		label = strings.ToLower(label)
+	} else {
+		label = foldCase.String(width.Fold.String(label))
+	}
 	return cmp.Or(strings.TrimSuffix(label, "."), label)
 }

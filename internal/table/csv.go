@@ -62,7 +62,13 @@ func (r *csvRows) split(b *block, room *scratch) {
 			break
 		}
 		first := row.firstFilled()
-		if first == "" || r.repeatsHeader(row) {
+		if first == "" && !r.quotesEmptyCells(row) {
+			if row.width() > 1 {
+				b.empty++
+			}
+			continue
+		}
+		if first != "" && r.repeatsHeader(row) {
 			continue
 		}
 		if problem := r.misfit(row); problem != "" {
@@ -74,13 +80,21 @@ func (r *csvRows) split(b *block, room *scratch) {
 		}
 		bounds = slices.Grow(grown, max(0, r.width-row.width()))[:start+stride] // cells past the row are unnamed, so never read
 		b.lines.add(b.rows, b.length)
-		b.rows++
+		b.rows, b.emptyAbove = b.rows+1, b.empty
 	}
 	room.bounds = bounds
 	for i, position := range r.positions {
 		b.columns[i] = cells{text: s.text, bounds: bounds[min(position, len(bounds)):], stride: stride, rows: b.rows, mark: r.marks[position]}
 	}
 }
+
+// quotesEmptyCells reports whether an empty row was written on purpose, as
+// pandas writes "" for a missing value that would otherwise be a blank line.
+func (r *csvRows) quotesEmptyCells(row record) bool {
+	return r.fits(row) && strings.Contains(row.raw(), `"`)
+}
+
+func (r *csvRows) fits(row record) bool { return row.width() == r.width || row.width() == r.rowWidth }
 
 // repeatsHeader finds the header again where files were joined end to end.
 func (r *csvRows) repeatsHeader(row record) bool {
@@ -97,7 +111,7 @@ func (r *csvRows) repeatsHeader(row record) bool {
 // pushes an empty last cell over the edge.
 func (r *csvRows) misfit(row record) string {
 	n := row.width()
-	if n != r.width && n != r.rowWidth {
+	if !r.fits(row) {
 		model, advice := "others have", "put quotes around any cell that holds a separator"
 		if r.header != nil {
 			model = fmt.Sprintf("the header on line %d has", r.headerLine)
@@ -106,7 +120,7 @@ func (r *csvRows) misfit(row record) string {
 			advice = "complete or remove the row"
 		}
 		return fmt.Sprintf("the row has %s but %s %d; %s, or pass --separator if it is not %q: %s", count(n, "cell"), model,
-			r.width, advice, string(rune(r.separator)), quoted(row.text[row.bounds[0]+1:row.bounds[n]]))
+			r.width, advice, string(rune(r.separator)), quoted(row.raw()))
 	}
 	for _, i := range r.unnamed {
 		if i < n && row.cell(i) != "" {

@@ -19,6 +19,8 @@ type gathered struct {
 
 	// others samples, for each rival, the cells that a full dictionary did not keep.
 	others [2]tally
+	// outnumbering is a rival that lost to Category, though most cells are of its kind.
+	outnumbering *track
 }
 
 const (
@@ -118,12 +120,24 @@ func (c *gathered) finish() (*Column, error) {
 	}
 	counts := frequencies(column)
 	for i, t := range c.rivals() {
-		if t.bad != nil && c.others[i].holds(t.Kind, column, counts) {
-			c.bad = t.bad
+		switch cells := &c.others[i]; {
+		case t.bad == nil:
+		case cells.holds(t.Kind, column, counts):
+			c.bad, c.outnumbering = t.bad, nil
 			return nil, nil
+		case cells.values > cells.words:
+			c.outnumbering = t
 		}
 	}
 	return column, c.settle(c.last())
+}
+
+// noteOutnumbered tells why a column that is mostly numbers or times is a Category.
+func (c *gathered) noteOutnumbered(o *Options) {
+	if t := c.outnumbering; t != nil {
+		o.notef("%s, column %s: %s is the first of many cells that are not %ss, so the column is read as labels, though most of its cells are %[4]ss",
+			t.bad.where, quoted(t.Name), quoted(t.bad.text), t.Kind)
+	}
 }
 
 func (c *gathered) problem() error {
@@ -132,10 +146,11 @@ func (c *gathered) problem() error {
 	}
 	name, advice := c.last().Name, ""
 	if c.auto {
-		advice = fmt.Sprintf(", or pass --ignore %s to leave the column out", quoted(name))
+		advice = ", or pass "
 		if c.bad.problem != notUTF8 {
-			advice += fmt.Sprintf(" or --categorical %s to read it as labels", quoted(name))
+			advice += fmt.Sprintf("--categorical %s to read it as labels or ", quoted(name))
 		}
+		advice += fmt.Sprintf("--ignore %s to leave the column out", quoted(name))
 	}
 	return c.bad.explain(name, advice)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/lockstep-train/lockstep/internal/parallel"
 )
 
 // commonestShown keeps a category's summary about as long as a number's.
@@ -35,7 +37,7 @@ func Inspect(w io.Writer, path string, o Options) error {
 	}
 	defer func() { _ = t.Close() }() // only temporary files
 	lines := make([]string, len(want))
-	inParallel(len(lines), func(i int) {
+	parallel.For(len(lines), func(i int) {
 		name, c := escaped(want[i].Name), t.Columns[i]
 		if c == nil {
 			lines[i] = fmt.Sprintf("%s\trefused\t-\t%s\n", name, strings.TrimPrefix(problems[i].Error(), t.Name+", "))

@@ -129,7 +129,7 @@ func (l *layout) readHeader(file string, header sampleRow, rows []sampleRow, o *
 		name = strings.Clone(normalize(name))
 		l.header = append(l.header, name)
 		if isIndex(i, name) {
-			name = ""
+			name = nameIndex(file, i, columns[i].indexKind(), o)
 		} else if name == "" && columns[i].filled {
 			name = numberedName(i)
 		}

@@ -18,6 +18,18 @@ var indexName = regexp.MustCompile(`^Unnamed: 0(\.\d+)*$`)
 // isIndex reports whether column i is a row index that pandas or R wrote.
 func isIndex(i int, name string) bool { return i == 0 && name == "" || indexName.MatchString(name) }
 
+// nameIndex returns the name to read a row index under, or "" to leave it out.
+// Its kind is Number only if it holds nothing but whole numbers.
+func nameIndex(file string, i int, kind Kind, o *Options) string {
+	if kind == Time {
+		return numberedName(i)
+	}
+	if kind != Number {
+		o.notef("%s has a row index with no name, which is left out; give it a name to use it as a column", file)
+	}
+	return ""
+}
+
 // numberedName names column i, which has no name of its own.
 func numberedName(i int) string { return fmt.Sprint("column", i+1) }
 

@@ -48,14 +48,23 @@ func TestFlagsThatDoNotFit(t *testing.T) {
 
 func TestNotes(t *testing.T) {
 	for text, want := range map[string]string{
-		"a\n24/01/15\n":  `t.csv, line 2, column "a": "24/01/15" is read as day, month, year; if the year is first, save it with four digits`,
+		"a\n24/01/15\n":                         `t.csv, line 2, column "a": "24/01/15" is read as day, month, year; if the year is first, save it with four digits`,
+		"a,b\n1,2\n,\n\n,\n3,4\n,\n5,6\n,\n,\n": "t.csv: skipped 3 rows of nothing but separators; to keep such a row, write NA in one of its cells",
+		"a,b\n1,2\n\n3,4\n,\n":                  "",
+		",a\n7,1\n3,2\n":                        "",
+		",a\nx,1\ny,2\n":                        "t.csv has a row index with no name, which is left out; give it a name to use it as a column",
+		"a\n2\nx\ny\nz\nu\nv\n":                 "",
+		"a\n2\nw\nx\ny\nz\n4\n2\n4\n2\n": `t.csv, line 3, column "a": "w" is the first of many cells that are not numbers, ` +
+			"so the column is read as labels, though most of its cells are numbers",
 		clean:            "",
 		"a,b,a\n1,2,3\n": `t.csv repeats column names, so column 3 is read as "a.1"`,
 		"a;b,c\nx;y,z\n": `t.csv is split at ";", though "," splits it as evenly; pass --separator if that is wrong`,
 	} {
-		got := ""
-		if must(readWith(Options{Note: func(s string) { got += s }}, text, chunkBytes)); got != want {
-			t.Errorf("%q: got note %q, want %q", text, got, want)
+		for _, size := range chunkSizes {
+			got := ""
+			if must(readWith(Options{Note: func(s string) { got += s }}, text, size)); got != want {
+				t.Errorf("%q in chunks of %d: got note %q, want %q", text, size, got, want)
+			}
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -25,6 +26,7 @@ type parquetRows struct {
 	name      string
 	file      *parquet.File
 	options   *Options
+	pandas    map[string]string // the type that each column had there
 	cursors   []*cursor
 	rows      int64 // in all row groups
 	done      int64
@@ -56,13 +58,19 @@ func openParquet(name string, in io.ReaderAt, size int64, o *Options) (*file, er
 		if len(columns) > maxColumns {
 			return fault.Inputf("%s has %w", name, errTooWide)
 		}
+		r.pandas = pandasTypes(r.file)
 		names := make([]string, len(columns))
 		for i, column := range columns {
 			switch label := normalize(column.Name()); {
 			case !column.Leaf() || column.Repeated():
 				o.notef("%s: the column %s is nested (a list, map or record), so it is left out", name, quoted(label))
-			case !isIndex(i, label) && !parquetIndexName.MatchString(label):
+			case isIndex(i, label) || parquetIndexName.MatchString(label):
+				names[i] = nameIndex(name, 0, indexKind(column.Type()), o) // it comes first in the file's CSV twin
+			default:
 				names[i] = cmp.Or(label, numberedName(i))
+				if strings.HasPrefix(r.pandas[column.Name()], "period[") {
+					o.notef("%s: the column %s holds periods, which are read as their ordinal numbers, counted from 1970", name, quoted(label))
+				}
 			}
 		}
 		if f.nameColumns(names, o); len(f.names) == 0 {
@@ -88,9 +96,7 @@ func (r *parquetRows) choose(fields []*field, positions []int) {
 		c := cursors[position]
 		if c == nil {
 			c = &cursor{column: r.file.Root().Columns()[position], groups: r.file.RowGroups(), fields: map[int]*field{}, mark: point}
-			if halves[c.column.Name()] {
-				c.spell = appendHalf
-			}
+			c.half, c.ticks = halves[c.column.Name()], ticksPerSecond(r.pandas[c.column.Name()])
 			cursors[position], r.cursors = c, append(r.cursors, c)
 		}
 		c.fields[i] = fields[i]
@@ -103,7 +109,7 @@ func (r *parquetRows) next(b *block) error {
 	}
 	rows := int(min(int64(r.blockRows), r.rows-r.done))
 	errs := make([]error, len(r.cursors))
-	inParallel(len(errs), func(i int) {
+	forColumns(len(errs), func(i int) {
 		errs[i] = guarded(r.name, func() error { return r.cursors[i].read(b, rows, r.options) })
 	})
 	if err := cmp.Or(errs...); err != nil {
@@ -131,18 +137,29 @@ type cursor struct {
 	values parquet.ValueReader
 	buffer []parquet.Value
 
-	spell speller
+	half  bool    // it holds 16-bit floats
+	ticks float64 // in a second, if it holds durations
 	mark  decimalMark
+}
+
+// readers is spellerOf and numberOf, with what the column's type does not tell.
+func (c *cursor) readers() (speller, func(parquet.Value) float64) {
+	number := numberOf(c.column.Type())
+	switch {
+	case c.half:
+		return appendHalf, number
+	case c.ticks > 0 && number != nil:
+		seconds := func(v parquet.Value) float64 { return number(v) / c.ticks }
+		return func(b []byte, v parquet.Value) []byte { return appendFloat(b, seconds(v), 64) }, seconds
+	}
+	return spellerOf(c.column.Type()), number
 }
 
 // read spells the next rows as a CSV file would, so that one set of rules types
 // both. Numbers that are wanted only as numbers are spared the detour.
 func (c *cursor) read(b *block, rows int, o *Options) error {
 	first := c.pages == nil
-	if c.spell == nil {
-		c.spell = spellerOf(c.column.Type())
-	}
-	number := numberOf(c.column.Type())
+	spell, number := c.readers()
 	spelt := number == nil
 	for _, f := range c.fields {
 		spelt = spelt || f.Kind != Number && !f.idle.Load()
@@ -170,7 +187,7 @@ func (c *cursor) read(b *block, rows int, o *Options) error {
 				continue
 			}
 			if !v.IsNull() {
-				text = c.spell(text, v)
+				text = spell(text, v)
 			}
 			out.bounds, text = append(out.bounds, int32(len(text))), append(text, 0)
 			if len(text) > maxTextBytes {

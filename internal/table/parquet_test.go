@@ -60,6 +60,24 @@ func TestParquetReadsLikeItsTwin(t *testing.T) {
 	checkRefuses(t, file[:len(file)-9], "cut short or damaged")
 }
 
+func TestParquetFromPandas(t *testing.T) {
+	type row struct {
+		S     int64 `parquet:"s"`
+		NS    int64 `parquet:"ns"`
+		Month int64 `parquet:"month"`
+		Index int32 `parquet:"__index_level_0__,date"`
+	}
+	file := parquetOf([]row{{90, 90e9, 648, 19753}, {-2, -15e8, 649, 19754}}, parquet.KeyValueMetadata("pandas", `{"columns": [
+		{"field_name": "s", "numpy_type": "timedelta64[s]"}, {"field_name": "ns", "numpy_type": "timedelta64[ns]"},
+		{"field_name": "month", "numpy_type": "period[M]"}]}`))
+	checkReads(t, file, `s=[90 -2] ns=[90 -1.5] month=[648 649] column1=[2024-01-31 2024-02-01]`)
+	checkReads(t, file, `ns=["90" "-1.5"]`, Want{"ns", Text})
+	note := ""
+	if must(openWith(Options{Note: func(s string) { note += s }}, file, 0)); !strings.Contains(note, `"month" holds periods`) {
+		t.Errorf("got note %q", note)
+	}
+}
+
 func TestParquetAcrossPagesAndGroups(t *testing.T) {
 	type row struct {
 		X float64 `parquet:"x"`

@@ -37,6 +37,22 @@ func holdsText(t parquet.Type) bool {
 	return t.Kind() == parquet.ByteArray && !decimal
 }
 
+// indexKind is a type's kind as nameIndex wants it.
+func indexKind(t parquet.Type) Kind {
+	switch logicalType(t).(type) {
+	case *format.DateType, *format.TimeType, *format.TimestampType:
+		return Time
+	case nil, *format.IntType:
+		switch t.Kind() {
+		case parquet.Int96:
+			return Time
+		case parquet.Int32, parquet.Int64:
+			return Number
+		}
+	}
+	return Category
+}
+
 // numberOf returns how to get the number that a value's spelling would be read
 // as, or nil if there is no short way. A 32-bit 0.1 is spelt, and so read, as 0.1.
 func numberOf(t parquet.Type) func(parquet.Value) float64 {

@@ -165,6 +165,9 @@ func (p *piece) readCategories(c *cells, seen *spellings) {
 
 func (p *piece) hashCategories() {
 	const exactBits = 53
+	for i, value := range p.values {
+		p.values[i] = Fold(value)
+	}
 	for _, code := range p.codes {
 		key := math.NaN()
 		if code != Missing {

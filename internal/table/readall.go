@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/parallel"
 )
 
 // maxRows lets callers number rows with 32 bits.
@@ -78,6 +79,7 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 	}
 	for _, c := range g.columns {
 		c.last().order.noteShortYears(c.last().Name, &r.options)
+		c.noteOutnumbered(&r.options)
 	}
 	return g.table, problems, nil
 }
@@ -88,7 +90,7 @@ func (g *gatherer) add(b *block) error {
 		return fault.Inputf("%s has more than %d rows, the most that can be read at once; give a sample of it", t.Name, maxRows)
 	}
 	errs := make([]error, len(g.columns))
-	inParallel(len(errs), func(i int) { errs[i] = g.columns[i].add(b) })
+	forColumns(len(errs), func(i int) { errs[i] = g.columns[i].add(b) })
 	var first firstFault
 	for _, c := range g.columns {
 		if c.bad != nil && !g.tolerant {
@@ -122,7 +124,7 @@ func (g *gatherer) finish() (problems []error, err error) {
 	n := len(g.columns)
 	g.table.Columns, problems = make([]*Column, n), make([]error, n)
 	errs := make([]error, n)
-	inParallel(n, func(i int) {
+	parallel.For(n, func(i int) {
 		g.table.Columns[i], errs[i] = g.columns[i].finish()
 		problems[i] = g.columns[i].problem()
 	})

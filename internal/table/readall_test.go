@@ -55,6 +55,10 @@ func TestKeys(t *testing.T) {
 	if keys[0] != keys[2] || keys[0] == keys[1] || keys[1] >= 1<<53 || !math.IsNaN(keys[3]) {
 		t.Errorf("keys %v", keys)
 	}
+	keys = must(read("a\nsite8\nSite8\nｓite8.\nsite9\n", chunkBytes, Want{"a", Key})).Columns[0].Numbers
+	if keys[0] != keys[1] || keys[0] != keys[2] || keys[0] == keys[3] {
+		t.Errorf("keys of lookalikes %v", keys)
+	}
 }
 
 // The rows get shorter, so that there are more than the top foretells.

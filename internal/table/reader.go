@@ -18,6 +18,7 @@ type Reader struct {
 
 	used        bool
 	rows        int   // read so far
+	skipped     int   // rows of nothing but separators that had data below them
 	done, total int64 // bytes of the inputs that are finished, and of all
 	recycled    sync.Pool
 }

@@ -198,6 +198,10 @@ func TestFormsReadLikeTheCleanFile(t *testing.T) {
 
 func TestCells(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
+		"quoted empty cell":  {"a\n\"\"\n1\n\n2\n\"\"\n", `a=[NaN 1 2 NaN]`},
+		"quoted empty row":   {"a,b\n1,2\n\"\",\"\"\n\"\"\n3,4\n", `a=[1 NaN 3] b=[2 NaN 4]`},
+		"index of dates":     {",a\n2024-01-31,5\n2024-02-01,6\n", `column1=[2024-01-31 2024-02-01] a=[5 6]`},
+		"signs":              {"a\n-\n+\n-\n", `a=["-" "+"][0 1 0]`},
 		"quoting":            {"a,b\n\"x, \"\"y\"\"\r\nz\",1\n5'10\",2\n", `a=["x, \"y\"\r\nz" "5'10\""][0 1] b=[1 2]`},
 		"missing labels":     {"a,b\nNA,1\n?,2\nnull,3\nx,4\n\"\",5\n", `a=["x"][-1 -1 -1 0 -1] b=[1 2 3 4 5]`},
 		"None as a label":    {"a,b\nNone,None\nbrick,NA\n", `a=["None" "brick"][0 1] b=["None"][0 -1]`},
@@ -267,7 +271,9 @@ func TestRefusals(t *testing.T) {
 		"units row":        {"a,b\nkg,m\n1,2\n3,4\n", `line 2, column "a": "kg" is not a number`},
 		"total row":        {"a,b\nx,1\ny,2\nTotal,3\n", "line 4: the last row is labelled as a total"},
 		"late word": {"a,b\n" + counted(3000) + "oops,x\n", `line 3002, column "a": "oops" is not a number; ` +
-			`correct it or leave the cell empty, or pass --ignore "a" to leave the column out or --categorical "a"`},
+			`correct it or leave the cell empty, or pass --categorical "a" to read it as labels or --ignore "a"`},
+		"many dashes":      {"a,b\n" + strings.Repeat("1,x\n-,x\n-,x\n", 9), `line 3, column "a": "-" is not a number`},
+		"many errors":      {"a\n" + strings.Repeat("1\n#DIV/0!\n#REF!\n#NAME?\n#VALUE!\n", 9), `line 3, column "a": "#DIV/0!" is not a number`},
 		"late comma":       {"a,b\n" + counted(3000) + "\"1,5\",x\n", `line 3002, column "a": "1,5" has another decimal mark`},
 		"recurring word":   {"a,b\n" + counted(30) + strings.Repeat("unknown,x\n", 30), `line 32, column "a": "unknown"`},
 		"1,234":            {"a,b\n950,2\n\"1,234\",1\n", `line 3, column "a": "1,234" could have a thousands separator`},
@@ -389,7 +395,7 @@ func TestInspect(t *testing.T) {
 column      type      missing  values
 x           number    1        min 1, median 2, mean 3, max 6, standard deviation 2.64575
 "\x1b[1my"  category  0        3 distinct: "A" (2), "a" (1), "b\a" (1); "a" and "A" are one label in training, unless --keep-case is given
-z           refused   -        line 4, column "z": "?!" is not a number; correct it or leave the cell empty, or pass --ignore "z" to leave the column out or --categorical "z" to read it as labels
+z           refused   -        line 4, column "z": "?!" is not a number; correct it or leave the cell empty, or pass --categorical "z" to read it as labels or --ignore "z" to leave the column out
 w           category  4        none
 `
 	if out.String() != want {

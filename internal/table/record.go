@@ -29,6 +29,9 @@ func (r record) width() int { return len(r.bounds) - 1 }
 
 func (r record) cell(i int) string { return unquote(r.text[r.bounds[i]+1 : r.bounds[i+1]]) }
 
+// raw returns the row as the file has it.
+func (r record) raw() string { return r.text[r.bounds[0]+1 : r.bounds[r.width()]] }
+
 // firstFilled returns the first cell that is not empty, or "".
 func (r record) firstFilled() (cell string) {
 	for i := 0; cell == "" && i < r.width(); i++ {

@@ -1,6 +1,10 @@
 package table
 
-import "github.com/lockstep-train/lockstep/internal/fault"
+import (
+	"strings"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
+)
 
 // sampleRow is a record near the top of the file that is not blank.
 type sampleRow struct {
@@ -60,6 +64,19 @@ type sampleColumn struct {
 	cells  []string
 	kind   Kind // Number or Time if most cells are meant as such
 	filled bool // some cell is not empty, if only with NA
+}
+
+// indexKind is the column's kind as nameIndex wants it.
+func (c sampleColumn) indexKind() Kind {
+	if c.kind == Time {
+		return Time
+	}
+	for _, cell := range c.cells {
+		if !allDigits(strings.TrimPrefix(CategoryValue(cell), "-")) {
+			return Category
+		}
+	}
+	return Number
 }
 
 func sampleColumns(rows []sampleRow, width int) []sampleColumn {

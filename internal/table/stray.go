@@ -1,5 +1,7 @@
 package table
 
+import "regexp"
+
 // Words among numbers or dates are slips, and so errors, when there are few of
 // them or when a few words recur among many different values, as "unknown" does
 // among prices. Otherwise the column is codes, such as ticket numbers or 2, 4, more.
@@ -10,6 +12,10 @@ const (
 	manyValues     = 20 // more distinct values than a scale or a set of codes has
 )
 
+// placeholder matches a dash or a spreadsheet's error, such as #DIV/0!. They stand
+// where a value should be, so no number of them shows that a column holds labels.
+var placeholder = regexp.MustCompile(`^([-–—]|#[¡¿]?[\p{Lu}/0]+[!?]|Err:5\d\d)$`)
+
 // meantAs reports whether a cell is plainly a Number or a Time, readable or not.
 func meantAs(kind Kind, text string) bool {
 	if kind == Time {
@@ -18,12 +24,12 @@ func meantAs(kind Kind, text string) bool {
 	return meantAsNumber(text)
 }
 
-// tally counts the cells that are meant as some kind, and the others.
+// tally counts the cells that are meant as some kind, and the words.
 type tally struct{ values, words, distinctValues, distinctWords int }
 
 func (t *tally) add(kind Kind, text string, cells int) {
 	switch {
-	case isMissingNumber(text):
+	case isMissingNumber(text), placeholder.MatchString(text):
 	case meantAs(kind, text):
 		t.values += cells
 		t.distinctValues++
@@ -34,12 +40,13 @@ func (t *tally) add(kind Kind, text string, cells int) {
 }
 
 // holds reports whether a column read as categories is really of another kind,
-// with some cells disguised or replaced by stray words. It adds to the tally.
+// with some cells disguised or replaced by stray words. It adds to the tally,
+// at least until words are sure to outnumber values.
 func (t *tally) holds(kind Kind, c *Column, counts []int) bool {
 	for code, n := range counts {
 		t.add(kind, c.Values[code], n)
-		if t.distinctWords > recurringWords && t.words*strayShare > len(c.Codes) {
-			return false // spares a column of names most of its pattern matches
+		if t.distinctWords > recurringWords && 2*t.words > len(c.Codes) {
+			return false // spares a column of names many of its pattern matches
 		}
 	}
 	return t.values > 0 && t.words*strayShare <= t.values+t.words ||

@@ -52,7 +52,7 @@ type Column struct {
 
 	// Numbers has one value per row, NaN where missing and never infinite: a
 	// Number; a Time in seconds since 1970, or since midnight if it has no date,
-	// less any zone offset; or a Key's 53-bit hash of CategoryValue.
+	// less any zone offset; or a Key's 53-bit hash of Fold(CategoryValue(cell)).
 	Numbers []float64
 
 	Codes      []int32  // Category: one per row, an index into Values, Missing or Other
