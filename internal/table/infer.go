@@ -16,11 +16,10 @@ type gathered struct {
 	tracks   []*track // the last is the one to use, once the others have ended
 	settling int      // how many first values
 	bad      *badCell // why the column is refused
+	word     *badCell // the first that is no number, in a Category that is mostly numbers
 
 	// others samples, for each rival, the cells that a full dictionary did not keep.
 	others [2]tally
-	// outnumbering is a rival that lost to Category, though most cells are of its kind.
-	outnumbering *track
 }
 
 const (
@@ -120,23 +119,21 @@ func (c *gathered) finish() (*Column, error) {
 	}
 	counts := frequencies(column)
 	for i, t := range c.rivals() {
-		switch cells := &c.others[i]; {
-		case t.bad == nil:
-		case cells.holds(t.Kind, column, counts):
-			c.bad, c.outnumbering = t.bad, nil
+		if t.bad != nil && c.others[i].holds(t.Kind, column, counts) {
+			c.bad = t.bad
 			return nil, nil
-		case cells.values > cells.words:
-			c.outnumbering = t
 		}
+	}
+	if mostlyNumbers(column, counts) {
+		c.word = c.tracks[0].bad
 	}
 	return column, c.settle(c.last())
 }
 
-// noteOutnumbered tells why a column that is mostly numbers or times is a Category.
-func (c *gathered) noteOutnumbered(o *Options) {
-	if t := c.outnumbering; t != nil {
-		o.notef("%s, column %s: %s is the first of many cells that are not %ss, so the column is read as labels, though most of its cells are %[4]ss",
-			t.bad.where, quoted(t.Name), quoted(t.bad.text), t.Kind)
+func (c *gathered) noteWord(o *Options) {
+	if c.word != nil {
+		o.notef("%s, column %s: %s is the first of many cells that are not numbers, so the column is read as labels, though most of its cells are numbers",
+			c.word.where, quoted(c.last().Name), quoted(c.word.text))
 	}
 }
 

@@ -79,7 +79,7 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 	}
 	for _, c := range g.columns {
 		c.last().order.noteShortYears(c.last().Name, &r.options)
-		c.noteOutnumbered(&r.options)
+		c.noteWord(&r.options)
 	}
 	return g.table, problems, nil
 }

@@ -40,18 +40,30 @@ func (t *tally) add(kind Kind, text string, cells int) {
 }
 
 // holds reports whether a column read as categories is really of another kind,
-// with some cells disguised or replaced by stray words. It adds to the tally,
-// at least until words are sure to outnumber values.
+// with some cells disguised or replaced by stray words. It adds to the tally.
 func (t *tally) holds(kind Kind, c *Column, counts []int) bool {
 	for code, n := range counts {
 		t.add(kind, c.Values[code], n)
-		if t.distinctWords > recurringWords && 2*t.words > len(c.Codes) {
-			return false // spares a column of names many of its pattern matches
+		if t.distinctWords > recurringWords && t.words*strayShare > len(c.Codes) {
+			return false // spares a column of names most of its pattern matches
 		}
 	}
 	return t.values > 0 && t.words*strayShare <= t.values+t.words ||
 		t.words <= strayCells && t.words < t.values ||
 		t.distinctWords <= recurringWords && t.distinctValues > manyValues
+}
+
+// mostlyNumbers reports whether most cells of a Category, among the values that it kept, are readable numbers.
+func mostlyNumbers(c *Column, counts []int) bool {
+	lead := 0
+	for code, n := range counts {
+		if _, ok := point.parse(c.Values[code]); ok || markShown(c.Values[code]) == comma {
+			lead += n
+		} else {
+			lead -= n
+		}
+	}
+	return lead > 0
 }
 
 // frequencies counts the rows of each of a column's Values.
