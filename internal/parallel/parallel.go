@@ -3,16 +3,25 @@ package parallel
 
 import (
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// Try calls do for 0 to n-1, and returns an error if any call did.
+// Try calls do for 0 to n-1, unless a call fails, and returns the first error.
 func Try(n int, do func(i int) error) error {
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error { return do(i) })
+	var next atomic.Int64
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		group.Go(func() error {
+			for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+				if err := do(i - 1); err != nil {
+					next.Store(int64(n))
+					return err
+				}
+			}
+			return nil
+		})
 	}
 	return group.Wait()
 }

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/parallel"
 )
 
 // field is a column to be read as one kind, which is not Auto.
@@ -192,15 +191,4 @@ func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) 
 		return fault.Inputf("%s: the last row is labelled as a total of the others; remove it", f.at(lastLine))
 	}
 	return nil
-}
-
-// forColumns is parallel.For for one block's columns. It takes them in runs, since
-// in a wide table each has too few cells to be worth a goroutine.
-func forColumns(n int, do func(i int)) {
-	runs := min(n, 4*runtime.GOMAXPROCS(0))
-	parallel.For(runs, func(run int) {
-		for i := run * n / runs; i < (run+1)*n/runs; i++ {
-			do(i)
-		}
-	})
 }

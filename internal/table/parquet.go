@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/parallel"
 )
 
 // parquetMagic includes the start of the first page's header, so that a CSV file may begin with PAR1.
@@ -109,7 +110,7 @@ func (r *parquetRows) next(b *block) error {
 	}
 	rows := int(min(int64(r.blockRows), r.rows-r.done))
 	errs := make([]error, len(r.cursors))
-	forColumns(len(errs), func(i int) {
+	parallel.For(len(errs), func(i int) {
 		errs[i] = guarded(r.name, func() error { return r.cursors[i].read(b, rows, r.options) })
 	})
 	if err := cmp.Or(errs...); err != nil {

@@ -90,7 +90,7 @@ func (g *gatherer) add(b *block) error {
 		return fault.Inputf("%s has more than %d rows, the most that can be read at once; give a sample of it", t.Name, maxRows)
 	}
 	errs := make([]error, len(g.columns))
-	forColumns(len(errs), func(i int) { errs[i] = g.columns[i].add(b) })
+	parallel.For(len(errs), func(i int) { errs[i] = g.columns[i].add(b) })
 	var first firstFault
 	for _, c := range g.columns {
 		if c.bad != nil && !g.tolerant {
