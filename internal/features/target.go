@@ -112,9 +112,10 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 	t.Shares = make([]float64, len(t.Classes))
 	held := make([]bool, len(t.Classes))
 	for row, side := range rows.Sides {
-		if side == split.Training {
+		switch side {
+		case split.Training:
 			t.Shares[int(answers.At(row))]++
-		} else if side == split.Held {
+		case split.Held:
 			held[int(answers.At(row))] = true
 		}
 	}
