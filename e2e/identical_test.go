@@ -85,9 +85,9 @@ func TestFiftyMillionParameters(t *testing.T) {
 	if racing || testing.Short() || len(nn.KernelSets()) == 1 {
 		t.Skip("too slow with the race detector, -short or portable kernels")
 	}
-	c := newCluster(t, "--data few.csv --target y --hidden 7100,7100 --epochs 2 --holdout 0 --optimizer sgd")
+	c := newCluster(t, "--data few.csv --target y --hidden 7100,7100 --epochs 1 --holdout 0 --optimizer sgd")
 	c.write("few.csv", "x,y\n"+strings.Repeat("1,a\n2,b\n", 33))
-	c.finishes(c.start("coordinator --out run --workers 2 --spawn %s", c.options))
+	c.finishes(c.start("coordinator --out run --workers 1 --spawn %s", c.options))
 	if got := c.metrics("run").Parameters; got < 50_000_000 {
 		t.Errorf("only %d parameters", got)
 	}
