@@ -1,8 +1,9 @@
 // Gen writes the kernel package's assembly and its portable twin.
 //
 // kernels.go describes each lanewise kernel once, in the small language of
-// program.go. portable.go and x86.go turn a description into Go and assembly.
-// The matrix product has its own emitter in tiles.go.
+// program.go. portable.go turns a description into Go, and x86.go and neon.go
+// into assembly, with what they share in assembly.go. The matrix product has
+// its own emitters in tiles.go and neon_tiles.go.
 package main
 
 import (
@@ -40,6 +41,9 @@ func (f *file) line(format string, args ...any) { fmt.Fprintf(&f.Buffer, format+
 // op writes one instruction.
 func (f *file) op(format string, args ...any) { f.line("\t"+format, args...) }
 
+// text starts an assembly function with no frame, whose arguments and results take size bytes.
+func (f *file) text(name string, size int) { f.line("\nTEXT ·%s(SB), NOSPLIT, $0-%d", name, size) }
+
 func (f *file) save() error {
 	source := f.Bytes()
 	if strings.HasSuffix(f.name, ".go") {
@@ -53,15 +57,19 @@ func (f *file) save() error {
 
 func main() {
 	programs := describe()
-	portable, stubs := newFile("lanewise_gen.go"), newFile("stubs_gen_amd64.go")
-	files := []*file{portable, stubs}
+	portable := newFile("lanewise_gen.go")
 	writePortable(portable, programs)
-	for _, set := range []x86{avx2, avx512} {
-		asm := newFile(strings.ToLower(set.name) + "_gen_amd64.s")
-		set.writeLanewise(asm, stubs, programs)
-		set.writeTiles(asm, stubs)
-		set.writePeakLoop(asm, stubs)
-		files = append(files, asm)
+	files := []*file{portable}
+	for arch, sets := range map[string][]instructionSet{"amd64": {avx2, avx512}, "arm64": {neon{}}} {
+		stubs := newFile("stubs_gen_" + arch + ".go")
+		files = append(files, stubs)
+		for _, set := range sets {
+			asm := newFile(strings.ToLower(set.String()) + "_gen_" + arch + ".s")
+			writeLanewise(set, asm, stubs, programs)
+			writeTiles(set, asm, stubs)
+			writePeakLoop(set, asm, stubs)
+			files = append(files, asm)
+		}
 	}
 	for _, f := range files {
 		if err := f.save(); err != nil {

@@ -3,7 +3,7 @@ package main
 import "fmt"
 
 // tileRows is the height of the tallest tile: 6 rows fill 12 of AVX2's 16
-// registers with one panel, and 24 of AVX-512's 32 with four.
+// registers and 24 of NEON's 32 with one panel, and 24 of AVX-512's 32 with four.
 const tileRows = 6
 
 // unroll is the number of steps along the depth in one turn of the inner loop.
@@ -21,21 +21,24 @@ func tileField(name string) string {
 	panic("no tile field " + name)
 }
 
+// tileResult names a tile's result, which follows its tileArgs.
+func tileResult() string { return fmt.Sprintf("ret+%d(FP)", 8*len(tileFields)) }
+
 // writeTiles writes both kinds of product for every tile that fits in the registers, widest first.
-func (x x86) writeTiles(asm, stubs *file) {
-	table := fmt.Sprintf("\nvar tiles%s = [tileRows][]tile{\n", x.name)
+func writeTiles(set instructionSet, asm, stubs *file) {
+	table := fmt.Sprintf("\nvar tiles%s = [tileRows][]tile{\n", set)
 	for rows := 1; rows <= tileRows; rows++ {
 		table += "{"
 		for _, panels := range []int{4, 2, 1} {
-			t := tileWriter{x, asm, rows, panels}
-			if t.peak() >= x.registers {
+			if !set.fits(rows, panels) {
 				continue
 			}
 			table += fmt.Sprintf("{%d", panels)
 			for _, kind := range []string{"multiply", "accumulate"} {
-				name := fmt.Sprintf("%s%dx%d%s", kind, rows, panels, x.name)
+				name := fmt.Sprintf("%s%dx%d%s", kind, rows, panels, set)
 				stubs.line("\nfunc %s(t tileArgs) uint32", name)
-				t.write(name, kind == "accumulate")
+				asm.text(name, 8*len(tileFields)+4)
+				set.tile(asm, rows, panels, kind == "accumulate")
 				table += ", " + name
 			}
 			table += "}, "
@@ -72,9 +75,12 @@ func (t tileWriter) usePanelStride(field string) {
 	t.op("MOVQ %s, R9\n\tLEAQ (R9)(R9*2), R10", tileField(field))
 }
 
-func (t tileWriter) write(name string, accumulate bool) {
-	result := 8 * len(tileFields)
-	t.line("\nTEXT ·%s(SB), NOSPLIT, $0-%d", name, result+4)
+func (x x86) fits(rows, panels int) bool {
+	return tileWriter{x, nil, rows, panels}.peak() < x.registers
+}
+
+func (x x86) tile(asm *file, rows, panels int, accumulate bool) {
+	t := tileWriter{x, asm, rows, panels}
 	t.op("MOVQ %s, R8\n\tMOVQ %s, R11", tileField("aRow"), tileField("b"))
 	t.op("MOVQ %s, R12\n\tMOVQ %s, R13", tileField("c"), tileField("count"))
 	t.op("VXORPS %s, %[1]s, %[1]s", t.register(t.peak()))
@@ -90,9 +96,9 @@ func (t tileWriter) write(name string, accumulate bool) {
 	t.op("LEAQ (R12)(R9*%d), R12\n\tDECQ R13\n\tJNZ tile", t.panels)
 	if accumulate {
 		t.largestLane()
-		t.op("VMOVSS X0, ret+%d(FP)", result)
+		t.op("VMOVSS X0, %s", tileResult())
 	} else {
-		t.op("MOVL $0, ret+%d(FP)", result)
+		t.op("MOVL $0, %s", tileResult())
 	}
 	t.op("VZEROUPPER\n\tRET")
 }
@@ -183,11 +189,8 @@ func (t tileWriter) largestLane() {
 	}
 }
 
-// writePeakLoop writes multiply-adds that touch no memory, the yardstick of the benchmarks.
-func (x x86) writePeakLoop(asm, stubs *file) {
+func (x x86) peakLoop(asm *file) {
 	const chains = 12 // more than any core's latency times its multiply-add ports
-	stubs.line("\nfunc peakLoop%s(turns int) (flops int)", x.name)
-	asm.line("\nTEXT ·peakLoop%s(SB), NOSPLIT, $0-16", x.name)
 	asm.op("MOVQ turns+0(FP), CX\n\tIMUL3Q $%d, CX, AX\n\tMOVQ AX, flops+8(FP)\n\tVZEROALL", chains*2*x.width/4)
 	asm.line("turn:")
 	for chain := range chains {

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"log"
-	"slices"
-)
+import "fmt"
 
 // An x86 is one vector instruction set.
 type x86 struct {
@@ -19,7 +15,7 @@ var (
 	avx512 = x86{"AVX512", "Z", 64, 32}
 )
 
-const vectorBytes = lanes * 4
+func (x x86) String() string { return x.name }
 
 // parts is the number of registers that one vector takes.
 func (x x86) parts() int { return vectorBytes / x.width }
@@ -38,62 +34,27 @@ var mnemonics = map[string]string{
 type lanewiseWriter struct {
 	x86
 	*file
-	constants []uint32
-	places    map[*operand]string // a pointer's register, or a scalar's address
+	frame
+	constants *pool
 }
 
-func (x x86) writeLanewise(asm, stubs *file, programs []*program) {
-	w := lanewiseWriter{x86: x, file: asm}
-	writeTable(stubs, x.name, programs)
-	for _, p := range programs {
-		stubs.line("\nfunc %s%s(%s)", p.field(), x.name, p.parameters())
-		w.kernel(p)
-	}
-	asm.line("")
-	for i, bits := range w.constants {
-		asm.line("DATA constants<>+%d(SB)/4, $%#08x", 4*i, bits)
-	}
-	asm.line("GLOBL constants<>(SB), RODATA|NOPTR, $%d", 4*len(w.constants))
-}
+// constantCopies is 1 because a broadcast from memory costs no more than a load.
+func (x86) constantCopies() int { return 1 }
 
-func (w *lanewiseWriter) kernel(p *program) {
-	setup, offset := []string{"MOVQ panels+0(FP), BX"}, 8
+func (x x86) lanewise(asm *file, p *program, f frame, constants *pool) {
+	w := lanewiseWriter{x, asm, f, constants}
 	if p.shaped() {
-		setup, offset = []string{
-			"MOVQ shape_Panels+0(FP), BX", "MOVQ shape_Units+8(FP), CX", "SHLQ $6, CX",
-			"MOVQ shape_Stride+16(FP), DX", "SHLQ $2, DX",
-		}, 24
+		w.op("MOVQ shape_Panels+0(FP), BX\n\tMOVQ shape_Units+8(FP), CX\n\tSHLQ $6, CX")
+		w.op("MOVQ shape_Stride+16(FP), DX\n\tSHLQ $2, DX")
+	} else {
+		w.op("MOVQ panels+0(FP), BX")
 	}
-	var advance []string
-	pointers := 0
-	w.places = map[*operand]string{}
-	for _, o := range p.operands {
-		if o.kind == scalar {
-			w.places[o] = fmt.Sprintf("%s+%d(FP)", o.name, offset)
-			offset += 4
-			continue
-		}
-		offset = (offset + 7) &^ 7
-		pointer := fmt.Sprint("R", 8+pointers)
-		pointers++
-		w.places[o] = pointer
-		setup = append(setup, fmt.Sprintf("MOVQ %s_base+%d(FP), %s", o.name, offset, pointer))
-		if step, moves := map[operandKind]string{matrix: "ADDQ DX, ", vector: "ADDQ $64, "}[o.kind]; moves {
-			advance = append(advance, step+pointer)
-		}
-		offset += 24
-	}
-	w.line("\nTEXT ·%s%s(SB), NOSPLIT, $0-%d", p.field(), w.x86.name, offset)
-	for _, s := range setup {
-		w.op("%s", s)
-	}
+	w.loadPointers(asm, "MOVQ")
 	w.line("panel:")
 	for part := range w.parts() {
 		w.body(p, part*w.width)
 	}
-	for _, s := range advance {
-		w.op("%s", s)
-	}
+	w.nextPanel(asm, "ADDQ", "DX")
 	w.op("DECQ BX\n\tJNZ panel\n\tVZEROUPPER\n\tRET")
 }
 
@@ -104,33 +65,17 @@ func (w *lanewiseWriter) address(o *operand, shift int) string {
 	return fmt.Sprintf("%d(%s)", shift, w.places[o])
 }
 
-func (w *lanewiseWriter) constant(bits uint32) string {
-	if !slices.Contains(w.constants, bits) {
-		w.constants = append(w.constants, bits)
-	}
-	return fmt.Sprintf("constants<>+%d(SB)", 4*slices.Index(w.constants, bits))
-}
-
 // body writes the program for the lanes that start shift bytes into a vector.
-// A result never shares a register with an argument, which keeps each case simple.
 func (w *lanewiseWriter) body(p *program, shift int) {
-	last := p.lastUses()
-	names := make([]string, len(p.code))
-	busyUntil := make([]int, w.registers)
+	homes := p.allocate(w.registers)
 	var label string
 	for i, in := range p.code {
-		free := slices.IndexFunc(busyUntil, func(until int) bool { return until <= i })
-		if free < 0 {
-			log.Fatalf("%s needs more than %d registers", p.name, w.registers)
-		}
-		busyUntil[free] = last[i] + 1
-		result := w.register(free)
-		names[i] = result
-		arg := func(n int) string { return names[in.args[n]] }
+		result := w.register(homes[i])
+		arg := func(n int) string { return w.register(homes[in.args[n]]) }
 
 		switch {
 		case in.code == opConstant:
-			w.op("VBROADCASTSS %s, %s", w.constant(in.bits), result)
+			w.op("VBROADCASTSS constants<>+%d(SB), %s", w.constants.offset(in.bits), result)
 		case in.code == opLoad && in.operand.kind == scalar:
 			w.op("VBROADCASTSS %s, %s", w.places[in.operand], result)
 		case in.code == opLoad && in.operand.kind == series:

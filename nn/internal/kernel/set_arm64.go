@@ -1,0 +1,10 @@
+package kernel
+
+// Go requires NEON of every arm64 CPU.
+func vectorSets() []*Set {
+	return []*Set{{"neon", true, peakLoopNEON, lanewiseNEON, tilesNEON, transposeNEON, sumRowsNEON}}
+}
+
+func transposeNEON(dst, src []float32, d, s Walk, blocks int)
+
+func sumRowsNEON(shape Shape, sums []int32, x []float32, scale float32) uint32
