@@ -5,6 +5,9 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +24,22 @@ func needKernels(t *testing.T, set string) {
 	}
 }
 
+// emulateARM returns a machine that runs the command arm64/coordinator under QEMU.
+func emulateARM(t *testing.T) machine {
+	qemu, err := exec.LookPath("qemu-aarch64-static")
+	if err != nil || runtime.GOARCH == "arm64" || testing.Short() {
+		t.Skip("needs qemu-aarch64-static on a CPU other than arm64, and no -short")
+	}
+	build := exec.Command("go", "build", "-o", filepath.Join(bin, "arm64")+"/", "../cmd/coordinator")
+	build.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	m := newMachine(t)
+	m.wrapper = []string{qemu}
+	return m
+}
+
 // The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion or the model's format version.
 func TestSameBytesOnAnyCluster(t *testing.T) {
 	const want = "a83f62e19fddc92b9b2e1388603c1083e0527204b2e126f9b5fd81e011018173"
@@ -29,7 +48,7 @@ func TestSameBytesOnAnyCluster(t *testing.T) {
 			t.Errorf("the model's SHA-256 is %s, want %s", got, want)
 		}
 	}
-	for _, set := range []string{"avx512", "avx2", "portable"} {
+	for _, set := range []string{"avx512", "avx2", "neon", "portable"} {
 		for threads := 1; threads <= 2; threads++ {
 			t.Run(fmt.Sprintf("one process, %s, %d threads", set, threads), func(t *testing.T) {
 				needKernels(t, set)
@@ -39,6 +58,12 @@ func TestSameBytesOnAnyCluster(t *testing.T) {
 			})
 		}
 	}
+	// Go fuses multiplies and adds on arm64, so this also covers the arithmetic between the CSV text and the kernels.
+	t.Run("one process, emulated neon", func(t *testing.T) {
+		m := emulateARM(t)
+		m.run("arm64/coordinator --out run --threads 2 %s", brief).says("neon kernels")
+		requireModel(t, m)
+	})
 	for _, workers := range []int{1, 3, 4} {
 		for threads := 1; threads <= 2; threads++ {
 			t.Run(fmt.Sprintf("%d spawned workers, %d threads", workers, threads), func(t *testing.T) {

@@ -196,7 +196,7 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 			return tr.state.Weights
 		}
 		want := train(t, "portable", 1, 1)
-		for _, kernels := range []string{"avx512", "avx2", "portable"} {
+		for _, kernels := range []string{"avx512", "avx2", "neon", "portable"} {
 			t.Run(fmt.Sprint(arch.Widths, kernels), func(t *testing.T) {
 				for _, c := range [][2]int{{1, 3}, {2, 1}, {5, 4}} {
 					if !slices.Equal(train(t, kernels, c[0], c[1]), want) {

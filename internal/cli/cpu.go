@@ -19,7 +19,7 @@ const maxThreads = 1024
 // Flags declares the options.
 func (c *CPU) Flags(flags *pflag.FlagSet) {
 	flags.Var(Int(&c.Threads, 0, maxThreads), "threads", "threads to compute with (default: one for each core)")
-	flags.StringVar(&c.Kernels, "kernels", "", "the kernel `SET`: avx512, avx2 or portable, which all give the same bits (default: the fastest here)")
+	flags.StringVar(&c.Kernels, "kernels", "", "the kernel `SET`: avx512, avx2, neon or portable, which all give the same bits (default: the fastest here)")
 }
 
 // Start returns the threads, which the caller closes.
