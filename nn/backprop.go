@@ -6,17 +6,25 @@ import (
 )
 
 // forward carries a pass's inputs to the last layer's sums, before their activation.
-func (e *Engine) forward(p *pass, panels int) {
+func (e *Engine) forward(p *pass, panels int, training bool) {
+	in := &p.passed[0]
+	if e.net.InputScale {
+		e.kernels.Scale(in.shape(panels), in.data, p.values[0].data, e.weights[e.net.scale.Offset:])
+	}
 	for i, l := range e.net.Layers {
-		in, out := &p.dropped[i], &p.values[i+1]
+		out := &p.values[i+1]
 		e.kernels.Multiply(out.data, out.stride, e.weights[l.Bias.Offset:], &kernel.Product{
 			Rows: out.units, Depth: in.units, Panels: panels,
 			A: e.weights[l.Weight.Offset:], ARow: l.Weight.Stride, AGroup: lanes,
 			B: in.data, BPanel: in.stride,
 		})
-		if i+1 < len(e.net.Layers) {
-			e.net.Hidden.forward(e.kernels, out.shape(panels), out.data)
-			e.drop(p, i, out.shape(panels), p.dropped[i+1].data, out.data)
+		if i+1 == len(e.net.Layers) {
+			return
+		}
+		e.net.Hidden.forward(e.kernels, out.shape(panels), out.data, p.memos[i].data)
+		if in = out; training {
+			in = &p.passed[i+1]
+			e.drop(p, i, out.shape(panels), in.data, out.data)
 		}
 	}
 }
@@ -29,23 +37,44 @@ func (e *Engine) backward(p *pass, t *tape, first, panels int) {
 	e.objective.Loss.measure(e.kernels, e.net.Output, z.shape(panels),
 		t.deltas[last].from(first), z.data, p.targets.data, t.losses[first*lanes:], p.weights)
 
-	for i := last; i >= 0; i-- {
-		in, above := &p.dropped[i], &t.deltas[i]
-		for panel := range panels {
-			e.kernels.Transpose(t.inputs[i][(first+panel)*lanes*lanes:], kernel.Walk{Row: lanes, Block: t.stride},
-				in.from(panel), kernel.Walk{Row: lanes, Block: lanes * lanes}, kernel.Vectors(in.units))
-		}
-		if i == 0 {
-			return
-		}
-		delta := t.deltas[i-1].from(first)
-		e.kernels.Multiply(delta, in.stride, nil, &kernel.Product{
-			Rows: in.units, Depth: above.units, Panels: panels,
-			A: e.transposed[i], ARow: padded(above.units), AGroup: lanes,
-			B: above.from(first), BPanel: above.stride,
-		})
-		e.drop(p, i-1, in.shape(panels), delta, delta)
-		e.net.Hidden.backward(e.kernels, in.shape(panels), delta, p.values[i].data)
+	for i := last; i > 0; i-- {
+		shape, delta := p.passed[i].shape(panels), t.deltas[i-1].from(first)
+		e.carryBack(delta, t, i, first, shape)
+		e.drop(p, i-1, shape, delta, delta)
+		e.net.Hidden.backward(e.kernels, shape, delta, p.values[i].data, p.memos[i-1].data)
+	}
+	for i := range t.inputs {
+		e.record(t, t.inputs[i], first, &p.passed[i], p.passed[i].shape(panels))
+	}
+	if !e.net.learnsInputs() {
+		return
+	}
+	shape, delta := p.values[0].shape(panels), t.inputDeltas.from(first)
+	if !e.net.InputScale {
+		e.carryBack(delta, t, 0, first, shape)
+		return
+	}
+	scaled := t.scaleDeltas.from(first)
+	e.carryBack(scaled, t, 0, first, shape)
+	e.kernels.Scale(shape, delta, scaled, e.weights[e.net.scale.Offset:])
+	e.kernels.Times(shape, scaled, p.values[0].data)
+}
+
+// carryBack takes the gradient in a layer's sums to delta, the gradient in its inputs.
+func (e *Engine) carryBack(delta []float32, t *tape, layer, first int, shape kernel.Shape) {
+	above := &t.deltas[layer]
+	e.kernels.Multiply(delta, shape.Stride, nil, &kernel.Product{
+		Rows: shape.Units, Depth: above.units, Panels: shape.Panels,
+		A: e.transposed[layer], ARow: Padded(above.units), AGroup: lanes,
+		B: above.from(first), BPanel: above.stride,
+	})
+}
+
+// record transposes what some weights were multiplied by onto a part of the tape, from panel first on.
+func (e *Engine) record(t *tape, part []float32, first int, in *matrix, shape kernel.Shape) {
+	for panel := range shape.Panels {
+		e.kernels.Transpose(part[(first+panel)*lanes*lanes:], kernel.Walk{Row: lanes, Block: t.stride},
+			in.from(panel), kernel.Walk{Row: lanes, Block: lanes * lanes}, kernel.Vectors(shape.Units))
 	}
 }
 
@@ -58,42 +87,60 @@ func (e *Engine) drop(p *pass, layer int, shape kernel.Shape, y, x []float32) {
 }
 
 // A strip is some of one layer's units: the share of a gradient that one thread takes at a time.
+// A negative layer is one of the tensors that come before the layers.
 type strip struct{ layer, first, units int }
+
+// A ledger is one block's place on a tape, and where its gradient goes.
+type ledger struct {
+	*tape
+	block         *Block
+	first, panels int
+	sum           []int32
+	peaks         []uint32
+}
 
 // accumulate adds each block's gradient for a strip: the weights' is delta times
 // input, summed over the block's rows, and the biases' is the sum of delta.
 func (e *Engine) accumulate(t *tape, s strip, sum []int32, peaks []uint32) {
-	l, deltas := &e.net.Layers[s.layer], &t.deltas[s.layer]
-	weight, bias := 2*s.layer, 2*s.layer+1
-	first := 0
+	b := ledger{tape: t, sum: sum, peaks: peaks}
 	for i := range t.blocks {
-		panels := t.blocks[i].panels()
-		delta := deltas.from(first)[s.first*lanes:]
-		peaks[weight] = max(peaks[weight], e.kernels.Accumulate(
-			sum[l.Weight.Offset+s.first*l.Weight.Stride:], l.Weight.Stride, e.scales.factor(weight), &kernel.Product{
-				Rows: s.units, Depth: panels * lanes, Panels: l.Weight.Stride / lanes,
-				A: delta, ARow: lanes, AGroup: deltas.stride,
-				B: t.inputs[s.layer][first*lanes*lanes:], BPanel: t.stride,
-			}))
-		peaks[bias] = max(peaks[bias], e.kernels.SumRows(kernel.Shape{Panels: panels, Units: s.units, Stride: deltas.stride},
-			sum[l.Bias.Offset+s.first:], delta, e.scales.factor(bias)))
-		if s.layer == 0 && s.first == 0 { // one strip takes the loss along
-			loss := len(peaks) - 1
-			peaks[loss] = max(peaks[loss], e.kernels.SumRows(kernel.Shape{Panels: panels, Units: 1, Stride: lanes},
-				sum[e.net.size:], t.losses[first*lanes:], e.scales.factor(loss)))
+		b.block, b.first, b.panels = &t.blocks[i], b.first+b.panels, t.blocks[i].panels()
+		if s.layer < 0 {
+			e.accumulateInputs(&b, s)
+			continue
 		}
-		first += panels
+		l, deltas := &e.net.Layers[s.layer], &t.deltas[s.layer]
+		e.addProducts(&b, &l.Weight, s.first, s.units, deltas, s.first, t.inputs[s.layer], l.Weight.Columns)
+		e.addRows(&b, l.Bias.quantity, l.Bias.Offset+s.first, deltas.from(b.first)[s.first*lanes:], s.units, deltas.stride)
+		if s.layer == 0 && s.first == 0 { // one strip takes the loss along
+			e.addRows(&b, len(peaks)-1, e.net.size, t.losses[b.first*lanes:], 1, lanes)
+		}
 	}
 }
 
+// addProducts adds to some rows of a weight the products of as many units of deltas with its recorded inputs.
+func (e *Engine) addProducts(b *ledger, weight *Tensor, row, rows int, deltas *matrix, unit int, inputs []float32, columns int) {
+	b.peaks[weight.quantity] = max(b.peaks[weight.quantity], e.kernels.Accumulate(
+		b.sum[weight.Offset+row*weight.Stride:], weight.Stride, e.scales.factor(weight.quantity), &kernel.Product{
+			Rows: rows, Depth: b.panels * lanes, Panels: kernel.Vectors(columns),
+			A: deltas.from(b.first)[unit*lanes:], ARow: lanes, AGroup: deltas.stride,
+			B: inputs[b.first*lanes*lanes:], BPanel: b.stride,
+		}))
+}
+
+// addRows adds the block's totals of some units of x to the sum, from an offset on.
+func (e *Engine) addRows(b *ledger, quantity, offset int, x []float32, units, stride int) {
+	shape := kernel.Shape{Panels: b.panels, Units: units, Stride: stride}
+	b.peaks[quantity] = max(b.peaks[quantity], e.kernels.SumRows(shape, b.sum[offset:], x, e.scales.factor(quantity)))
+}
+
 // transpose copies a strip's weights to where backward reads them by column.
-// The first layer needs none, since no gradient flows to the inputs.
 func (e *Engine) transpose(s strip) {
-	if s.layer == 0 {
+	if e.transposed[s.layer] == nil { // no gradient flows to the inputs
 		return
 	}
 	w, out := e.net.Layers[s.layer].Weight, e.transposed[s.layer]
-	stride, unit, end := padded(w.Rows), s.first, s.first+s.units
+	stride, unit, end := Padded(w.Rows), s.first, s.first+s.units
 	for ; unit+lanes <= end; unit += lanes {
 		e.kernels.Transpose(out[unit:], kernel.Walk{Row: stride, Block: lanes * stride},
 			e.weights[w.Offset+unit*w.Stride:], kernel.Walk{Row: w.Stride, Block: lanes}, w.Stride/lanes)

@@ -14,11 +14,11 @@ var benchmarkShapes = []struct {
 	arch  Architecture
 	batch int
 }{
-	{"tiny", Architecture{[]int{7, 4, 2}, Sigmoid, Softmax}, 8192},
-	{"small", Architecture{[]int{110, 10, 10, 2}, Sigmoid, Softmax}, 256},
-	{"medium", Architecture{[]int{110, 256, 256, 256, 2}, ReLU, Softmax}, 512},
-	{"wide", Architecture{[]int{784, 1024, 1024, 10}, ReLU, Softmax}, 1024},
-	{"odd", Architecture{[]int{53, 300, 37, 1000}, Tanh, Softmax}, 400},
+	{"tiny", stack([]int{7, 4, 2}, Sigmoid, Softmax), 8192},
+	{"small", stack([]int{110, 10, 10, 2}, Sigmoid, Softmax), 256},
+	{"medium", stack([]int{110, 256, 256, 256, 2}, ReLU, Softmax), 512},
+	{"wide", stack([]int{784, 1024, 1024, 10}, ReLU, Softmax), 1024},
+	{"odd", stack([]int{53, 300, 37, 1000}, Tanh, Softmax), 400},
 }
 
 // eachShape gives measure a network, one step's blocks of dense rows, and a CPU of each vector set.
@@ -73,7 +73,7 @@ func BenchmarkGradient(b *testing.B) {
 	const target = 0.70 // for networks wide enough that the products are most of the work
 	eachShape(b, 1, func(b *testing.B, net *Network, blocks []Block, cpu *CPU) {
 		engine, sum := must(NewEngine(net, Objective{Loss: CrossEntropy}, cpu)), net.NewSum()
-		state := net.NewState(net.Initialize(Init{FanIn, Zero, 1}, 1), AdamW)
+		state := net.NewState(net.Initialize(Init{FanIn, Zero, 1}, 1), Rule{Method: AdamW})
 		share := againstPeak(b, net, blocks, cpu, func() { engine.Gradient(sum, state, blocks) })
 		if net.Parameters() > 100_000 && share < target {
 			b.Errorf("%.0f%% of the core's peak, below the target of %.0f%%", 100*share, 100*target)

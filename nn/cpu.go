@@ -14,6 +14,7 @@ import (
 type CPU struct {
 	kernels *kernel.Set
 	team    *team.Team
+	shares  []*CPU // what divide last made
 }
 
 // KernelSets names the kernel sets that this machine can run, fastest first.
@@ -35,7 +36,7 @@ func NewCPU(threads int, kernels string) (*CPU, error) {
 	}
 	for _, set := range kernel.Sets {
 		if set.Supported && (kernels == "" || kernels == set.Name) {
-			return &CPU{set, team.New(threads)}, nil
+			return &CPU{kernels: set, team: team.New(threads)}, nil
 		}
 	}
 	return nil, fmt.Errorf("this machine cannot run the kernel set %q; it has %s", kernels, strings.Join(KernelSets(), ", "))
@@ -48,4 +49,30 @@ func (c *CPU) Kernels() string { return c.kernels.Name }
 func (c *CPU) Threads() int { return c.team.Threads() }
 
 // Close ends the threads.
-func (c *CPU) Close() { c.team.Close() }
+func (c *CPU) Close() {
+	c.team.Close()
+	c.closeShares()
+}
+
+func (c *CPU) closeShares() {
+	for _, share := range c.shares {
+		share.Close()
+	}
+	c.shares = nil
+}
+
+// divide runs n jobs, each on an equal share of the threads. Threads that have
+// a job to themselves never wait for each other, which beats sharing every job.
+func (c *CPU) divide(n int, job func(i int, share *CPU)) {
+	if n == 1 {
+		job(0, c)
+		return
+	}
+	if len(c.shares) != n {
+		c.closeShares()
+		for range n {
+			c.shares = append(c.shares, &CPU{kernels: c.kernels, team: team.New(max(c.Threads()/n, 1))})
+		}
+	}
+	c.team.Run(n, func(_, i int) { job(i, c.shares[i]) })
+}

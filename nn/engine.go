@@ -47,14 +47,15 @@ func NewEngine(net *Network, objective Objective, cpu *CPU) (*Engine, error) {
 	e.jobs.prepare, e.jobs.group, e.jobs.propagate, e.jobs.accumulate = e.prepareJob, e.groupJob, e.propagateJob, e.accumulateJob
 	e.transposed = make([][]float32, len(net.Layers))
 	for i, l := range net.Layers {
-		if i > 0 {
-			e.transposed[i] = aligned(l.Weight.Stride * padded(l.Weight.Rows))
+		if i > 0 || net.learnsInputs() {
+			e.transposed[i] = aligned(l.Weight.Stride * Padded(l.Weight.Rows))
 		}
 		for first := 0; first < l.Weight.Rows; first += stripUnits {
 			e.strips = append(e.strips, strip{i, first, min(stripUnits, l.Weight.Rows-first)})
 		}
 	}
-	if net.size <= smallNetwork {
+	e.strips = append(e.strips, net.inputStrips()...)
+	if net.size <= smallNetwork && cpu.Threads() > 1 {
 		for range cpu.Threads() {
 			e.sums = append(e.sums, net.NewSum().Values)
 		}
@@ -75,7 +76,7 @@ func newEngine(net *Network, objective Objective, cpu *CPU) *Engine {
 // rounded on its scales. It does not read the state's moments.
 func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) {
 	e.step, e.weights, e.scales, e.sum = state.Step, state.Weights, state.Scales, sum
-	clear(sum.Values[e.net.size:])
+	clear(sum.Values[e.net.Layers[len(e.net.Layers)-1].Bias.end():]) // strips clear the layers
 	if e.sums != nil {
 		e.divideRows(blocks)
 	} else {
@@ -134,9 +135,12 @@ func (e *Engine) group(blocks []Block, limit, tapes int) {
 
 func (e *Engine) prepareJob(_, task int) {
 	s := e.strips[task]
+	if s.layer < 0 {
+		return
+	}
 	l := &e.net.Layers[s.layer]
 	clear(e.sum.Values[l.Weight.Offset+s.first*l.Weight.Stride:][:s.units*l.Weight.Stride])
-	clear(e.sum.Values[l.Bias.Offset+s.first:][:padded(s.units)])
+	clear(e.sum.Values[l.Bias.Offset+s.first:][:Padded(s.units)])
 	e.transpose(s)
 }
 
@@ -162,9 +166,9 @@ func (e *Engine) accumulateJob(thread, task int) {
 // propagate takes up to limit of a tape's panels through the network and back.
 func (e *Engine) propagate(p *pass, t *tape, first, limit int) {
 	spans := t.spans[first:min(first+limit, len(t.spans))]
-	for panel, s := range spans {
-		e.gather(p, panel, s)
-	}
-	e.forward(p, len(spans))
+	e.gatherOutcomes(p, spans)
+	e.gatherInputs(p, spans)
+	e.embed(p, spans, t, first)
+	e.forward(p, len(spans), true)
 	e.backward(p, t, first, len(spans))
 }

@@ -24,8 +24,9 @@ func Example() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		optimizer := nn.NewOptimizer(net, nn.Rule{Method: nn.SGD, Momentum: 0.9}, cpu)
-		state := net.NewState(net.Initialize(nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1}, 1), nn.SGD)
+		rule := nn.Rule{Method: nn.SGD, Momentum: 0.9}
+		optimizer := nn.NewOptimizer(net, rule, cpu)
+		state := net.NewState(net.Initialize(nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1}, 1), rule)
 
 		examples := &nn.Examples{Layout: nn.Layout{Numbers: net.Inputs()}, Cells: slices.Concat(truthTable...)}
 		blocks := []nn.Block{{Examples: examples, Rows: []int32{0, 1, 2, 3}[:examples.Len()]}}
@@ -35,7 +36,7 @@ func Example() {
 				log.Fatal(err)
 			}
 		}
-		fmt.Printf("%s %.2f\n", name, nn.NewPredictor(net, state.Weights, cpu).Predict(examples))
+		fmt.Printf("%s %.2f\n", name, nn.NewPredictor(cpu, nn.Trained{Network: net, Weights: state.Weights}).Predict(examples))
 	}
 
 	// Each row is the inputs and then the answer.

@@ -5,18 +5,29 @@ import (
 	"slices"
 )
 
-// A Layout says how a row's cells stand for a network's inputs. The cells are
-// the numbers, the categories and the target. The inputs are the numbers, what
-// the expansions add, and those that the categories choose from.
+// A Layout says how a row's cells stand for a network's inputs. The cells are the
+// numbers, the categories, the lookups, the weight if there is one, and the target.
+// The inputs are the numbers, what the expansions add, those that the categories
+// choose from, and what the network's [Embedding] makes.
 type Layout struct {
 	Numbers    int
 	Expansions []Expansion
+
+	// Embedded sends the expansions' bins through the network's embedding, or nowhere
+	// if it has none for numbers. Otherwise each bin is an input.
+	Embedded bool
 
 	// Clip, unless zero, takes each number x, after its expansion, to x/√(1+(x/Clip)²), which stays within ±Clip.
 	Clip float32
 
 	// Categories are indexes of inputs that are 1, or -1 for none, while all the others are 0.
 	Categories int
+
+	// Lookups are indexes of the embedding's values, or -1 for none.
+	Lookups int
+
+	// Weighted rows have a cell that multiplies their loss.
+	Weighted bool
 }
 
 // An Expansion makes more inputs from one number as it is used, so that they need not be stored or sent.
@@ -27,9 +38,12 @@ type Expansion struct {
 	Flag bool
 	Fill float32
 
-	// Edges ascend. Each pair of neighbours is one more input, which rises from 0 to 1 between them.
+	// Edges ascend. Each pair of neighbours is a bin, whose value rises by 1 between them:
+	// from 0 as an input, and so as to be 0 at Fill in an embedding.
 	Edges []float32
 }
+
+func (x *Expansion) bins() int { return max(len(x.Edges)-1, 0) }
 
 // Examples are rows in compact form.
 //
@@ -44,17 +58,43 @@ type Examples struct {
 const MaxIndex = 1 << 24
 
 // Width returns the number of cells in a row.
-func (l *Layout) Width() int { return l.Numbers + l.Categories + 1 }
+func (l *Layout) Width() int {
+	if l.Weighted {
+		return l.Numbers + l.Categories + l.Lookups + 2
+	}
+	return l.Numbers + l.Categories + l.Lookups + 1
+}
 
 // Dense counts the inputs of the numbers and their expansions.
 func (l *Layout) Dense() int {
 	inputs := l.Numbers
 	for _, x := range l.Expansions {
-		if inputs += max(len(x.Edges)-1, 0); x.Flag {
+		if x.Flag {
 			inputs++
+		}
+		if !l.Embedded {
+			inputs += x.bins()
 		}
 	}
 	return inputs
+}
+
+// Bins counts the bins of each number that an embedding would take.
+func (l *Layout) Bins() (bins []int) {
+	for _, x := range l.Expansions {
+		if l.Embedded && x.bins() > 0 {
+			bins = append(bins, x.bins())
+		}
+	}
+	return bins
+}
+
+// Outcome returns what a row is trained towards, and its weight.
+func (l *Layout) Outcome(row []float32) (target, weight float32) {
+	if l.Weighted {
+		return row[len(row)-1], row[len(row)-2]
+	}
+	return row[len(row)-1], 1
 }
 
 // Len returns the number of rows.
@@ -65,7 +105,9 @@ func (e *Examples) Row(i int) []float32 { return e.Cells[i*e.Width():][:e.Width(
 
 // Fits reports whether a network has room for the layout's inputs.
 func (l *Layout) Fits(net *Network) bool {
-	return l.Dense()+l.Categories <= net.Inputs() && !slices.ContainsFunc(l.Expansions, func(x Expansion) bool { return x.Number >= l.Numbers })
+	e := &net.Embedding
+	return l.Dense()+l.Categories <= net.givenInputs() && l.Lookups == e.Categories && (e.Bins == nil || slices.Equal(e.Bins, l.Bins())) &&
+		!slices.ContainsFunc(l.Expansions, func(x Expansion) bool { return x.Number >= l.Numbers })
 }
 
 // Check reports a row that names an input or class that the network lacks, on which an Engine would panic.
@@ -74,8 +116,11 @@ func (e *Examples) Check(net *Network) error {
 		row := e.Row(i)
 		class := row[len(row)-1]
 		fits := net.Outputs() == 1 || class >= 0 && class < float32(net.Outputs())
-		for _, hot := range row[len(row)-1-e.Categories : len(row)-1] {
-			fits = fits && hot < float32(net.Inputs())
+		for _, hot := range row[e.Numbers:][:e.Categories] {
+			fits = fits && hot < float32(net.givenInputs())
+		}
+		for _, value := range row[e.Numbers+e.Categories:][:e.Lookups] {
+			fits = fits && value < float32(net.Embedding.Values)
 		}
 		if !fits {
 			return fmt.Errorf("row %d does not fit a network of widths %v", i, net.Widths)

@@ -13,6 +13,10 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func stack(widths []int, hidden, output Activation) Architecture {
+	return Architecture{Widths: widths, Hidden: hidden, Output: output}
+}
+
 func testCPU(t testing.TB, threads int, kernels string) *CPU {
 	t.Helper()
 	cpu, err := NewCPU(threads, kernels)
@@ -71,7 +75,7 @@ type trainer struct {
 func newTrainer(net *Network, objective Objective, rule Rule, cpu *CPU) *trainer {
 	return &trainer{
 		engine: must(NewEngine(net, objective, cpu)), optimizer: NewOptimizer(net, rule, cpu),
-		state: net.NewState(net.Initialize(Init{FanIn, FanIn, 1}, 1), rule.Method), sum: net.NewSum(),
+		state: net.NewState(net.Initialize(Init{FanIn, FanIn, 1}, 1), rule), sum: net.NewSum(),
 	}
 }
 

@@ -1,38 +1,39 @@
 package nn
 
 import (
+	"math"
+
 	"github.com/lockstep-train/lockstep/internal/random"
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
-// gatherInputs expands up to 16 rows into one panel of a pass and returns their targets.
-func (e *Engine) gatherInputs(p *pass, panel int, examples *Examples, rows []int32) (targets [lanes]float32) {
-	inputs, numbers := p.values[0].from(panel)[:padded(e.net.Inputs())*lanes], examples.Numbers
-	width := padded(numbers)
-	clear(p.rows[len(rows)*width : lanes*width])
-	for lane, row := range rows {
-		cells := examples.Row(int(row))
-		copy(p.rows[lane*width:], cells[:numbers])
-		targets[lane] = cells[len(cells)-1]
-	}
-	if numbers > 0 {
-		e.kernels.Transpose(inputs, kernel.Walk{Row: lanes, Block: lanes * lanes}, p.rows, kernel.Walk{Row: width, Block: lanes}, width/lanes)
-	}
-	clear(e.expand(&examples.Layout, inputs))
-	if examples.Categories == 0 {
-		return targets
-	}
-	for lane, row := range rows {
-		for _, hot := range examples.Row(int(row))[numbers:][:examples.Categories] {
-			if hot >= 0 {
-				inputs[int(hot)*lanes+lane] = 1
+// gatherInputs expands each span's rows into a panel of a pass, short of what embed does.
+func (e *Engine) gatherInputs(p *pass, spans []span) {
+	for panel, s := range spans {
+		examples, rows := s.block.Examples, s.rows()
+		inputs, numbers := p.values[0].from(panel)[:Padded(e.net.Inputs())*lanes], examples.Numbers
+		if width := Padded(numbers); numbers > 0 {
+			clear(p.rows[len(rows)*width : lanes*width])
+			for lane, row := range rows {
+				copy(p.rows[lane*width:], examples.Row(int(row))[:numbers])
+			}
+			e.kernels.Transpose(inputs, kernel.Walk{Row: lanes, Block: lanes * lanes}, p.rows, kernel.Walk{Row: width, Block: lanes}, width/lanes)
+		}
+		clear(e.expand(&examples.Layout, inputs))
+		if examples.Categories == 0 {
+			continue
+		}
+		for lane, row := range rows {
+			for _, hot := range examples.Row(int(row))[numbers:][:examples.Categories] {
+				if hot >= 0 {
+					inputs[int(hot)*lanes+lane] = 1
+				}
 			}
 		}
 	}
-	return targets
 }
 
-// expand applies a layout's expansions and clip to one panel, and returns the inputs that follow theirs.
+// expand applies a layout's expansions to one panel, and returns the inputs that follow theirs.
 func (e *Engine) expand(l *Layout, inputs []float32) (rest []float32) {
 	rest = inputs[l.Numbers*lanes:]
 	for i := range l.Expansions {
@@ -42,42 +43,34 @@ func (e *Engine) expand(l *Layout, inputs []float32) (rest []float32) {
 			e.kernels.Impute(1, number, rest, x.Fill)
 			rest = rest[lanes:]
 		}
-		if bins := len(x.Edges) - 1; bins > 0 {
-			e.kernels.Ramps(kernel.Shape{Panels: 1, Units: bins}, rest, number, x.Edges, x.Edges[1:])
+		if bins := x.bins(); bins > 0 && !l.Embedded {
+			e.kernels.Ramps(kernel.Shape{Panels: 1, Units: bins}, rest, number, x.Edges, x.Edges[1:], -math.MaxFloat32, 1)
 			rest = rest[bins*lanes:]
 		}
-	}
-	if l.Clip > 0 && l.Numbers > 0 {
-		e.kernels.Clip(kernel.Shape{Panels: 1, Units: l.Numbers}, inputs, 1/(l.Clip*l.Clip))
 	}
 	return rest
 }
 
-var ones = [lanes]float32{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}
-
-// gather fills one panel of a pass with all that training needs of a span's rows.
-func (e *Engine) gather(p *pass, panel int, s span) {
-	rows := s.block.Rows[s.first:min(s.first+lanes, len(s.block.Rows))]
-	targets := e.gatherInputs(p, panel, s.block.Examples, rows)
-
-	wanted := p.targets.from(panel)[:p.targets.units*lanes]
-	if p.targets.units == 1 {
-		copy(wanted, targets[:])
-	} else {
+// gatherOutcomes fills a pass with what only training needs of the spans' rows.
+func (e *Engine) gatherOutcomes(p *pass, spans []span) {
+	for panel, s := range spans {
+		wanted, weights := p.targets.from(panel)[:p.targets.units*lanes], p.weights[panel*lanes:][:lanes]
 		clear(wanted)
-		for lane, class := range targets {
-			wanted[int(class)*lanes+lane] = 1
+		clear(weights)
+		examples := s.block.Examples
+		for lane, row := range s.rows() {
+			var target float32
+			if target, weights[lane] = examples.Outcome(examples.Row(int(row))); p.targets.units == 1 {
+				wanted[lane] = target
+			} else {
+				wanted[int(target)*lanes+lane] = 1
+			}
 		}
-	}
-
-	weights := (*[lanes]float32)(p.weights[panel*lanes:])
-	*weights = ones
-	clear(weights[len(rows):])
-
-	if e.objective.Dropout > 0 {
-		keys := random.New(s.block.Key, random.Dropout, uint64(e.step), uint64(s.first))
-		for lane := range lanes {
-			p.keys[panel*lanes+lane] = uint32(keys.Uint64())
+		if e.objective.Dropout > 0 {
+			keys := random.New(s.block.Key, random.Dropout, uint64(e.step), uint64(s.first))
+			for lane := range lanes {
+				p.keys[panel*lanes+lane] = uint32(keys.Uint64())
+			}
 		}
 	}
 }

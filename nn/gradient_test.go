@@ -66,7 +66,7 @@ func inOrder(rows int) []int {
 // masks returns the dropout of the rows that the engine's first thread saw last.
 func masks(e *Engine, rows int) (masks []*mat.Dense) {
 	for layer, units := range e.net.Widths[1:len(e.net.Layers)] {
-		panels := padded(rows) / lanes
+		panels := Padded(rows) / lanes
 		ones := newMatrix(units, panels)
 		for i := range ones.data {
 			ones.data[i] = 1
@@ -88,14 +88,14 @@ func requireClose(t *testing.T, what string, got, want []float64, tolerance floa
 
 func TestGradientMatchesReferenceAndFiniteDifferences(t *testing.T) {
 	const rows = 37
-	for _, hidden := range []Activation{ReLU, Sigmoid, Tanh} {
+	for _, hidden := range HiddenActivations {
 		for _, head := range heads {
 			for _, c := range []struct {
 				widths  []int
 				dropout float64
 			}{{[]int{7}, 0}, {[]int{7, 18, 5}, 0}, {[]int{7, 9, 5}, 0.3}} {
 				t.Run(fmt.Sprint(hidden, head, c), func(t *testing.T) {
-					net := must(NewNetwork(Architecture{append(c.widths, head.outputs), hidden, head.output}))
+					net := must(NewNetwork(stack(append(c.widths, head.outputs), hidden, head.output)))
 					examples := randomExamples(rand.New(rand.NewPCG(1, 2)), net, 3, rows)
 					blocks := cut(examples, inOrder(rows), 32)
 					tr := newTrainer(net, Objective{head.loss, c.dropout, 5}, Rule{Method: SGD}, testCPU(t, 1, ""))
@@ -105,7 +105,7 @@ func TestGradientMatchesReferenceAndFiniteDifferences(t *testing.T) {
 					ref := reference.Network{Widths: net.Widths, Hidden: string(hidden), Output: string(head.output), Loss: string(head.loss)}
 					x, targets := dense(net, examples)
 					outputs, _, _ := ref.Gradient(weights, x, targets)
-					for i, y := range NewPredictor(net, tr.state.Weights, tr.engine.cpu).Predict(examples) {
+					for i, y := range NewPredictor(tr.engine.cpu, Trained{net, tr.state.Weights}).Predict(examples) {
 						if want := outputs.RawMatrix().Data[i]; math.Abs(float64(y)-want) > 2e-6 {
 							t.Fatalf("output %d is %g, want %g", i, y, want)
 						}
@@ -133,7 +133,7 @@ func TestGradientMatchesReferenceAndFiniteDifferences(t *testing.T) {
 // The network is large enough for threads to share one sum.
 func TestOptimizersFollowTheirFormulas(t *testing.T) {
 	const rate, decay, rows = 0.01, 0.3, 150
-	net := must(NewNetwork(Architecture{[]int{21, 200, 170, 3}, Tanh, Softmax}))
+	net := must(NewNetwork(stack([]int{21, 200, 170, 3}, Tanh, Softmax)))
 	ref := reference.Network{Widths: net.Widths, Hidden: "tanh", Output: "softmax", Loss: "cross-entropy"}
 	examples := randomExamples(rand.New(rand.NewPCG(3, 4)), net, 4, rows)
 	x, targets := dense(net, examples)
@@ -142,11 +142,12 @@ func TestOptimizersFollowTheirFormulas(t *testing.T) {
 	for _, rule := range []Rule{
 		{Method: SGD, WeightDecay: decay},
 		{Method: SGD, Momentum: 0.9, WeightDecay: decay},
-		{Method: AdamW, Momentum: 0.9, Beta2: 0.95, WeightDecay: decay},
+		{Method: AdamW, Momentum: 0.9, Beta2: 0.95, WeightDecay: decay, Averaged: true},
 	} {
 		tr := newTrainer(net, Objective{Loss: CrossEntropy}, rule, testCPU(t, 2, ""))
 		w := parameters(net, tr.state.Weights)
 		m, v := make([]float64, len(w)), make([]float64, len(w))
+		average := make([]float64, len(w))
 		for step := 1.0; step <= 5; step++ {
 			must(tr.step(cut(examples, inOrder(rows), 40), rate))
 			_, _, gradient := ref.Gradient(w, x, targets)
@@ -159,6 +160,12 @@ func TestOptimizersFollowTheirFormulas(t *testing.T) {
 				m[i], v[i] = 0.9*m[i]+0.1*g, 0.95*v[i]+0.05*g*g
 				w[i] -= rate * m[i] / (1 - math.Pow(0.9, step)) / (math.Sqrt(v[i]/(1-math.Pow(0.95, step))) + 1e-8)
 			}
+			for i := range w {
+				average[i] += (w[i] - average[i]) * 8 / (step + 7)
+			}
+		}
+		if rule.Averaged && !(floats.Distance(parameters(net, tr.state.Average), average, 1)/float64(len(w)) < 2e-7) {
+			t.Error("the average is off")
 		}
 		// AdamW magnifies the rounding of the few gradients that are nearly zero, so compare in the mean.
 		if miss := floats.Distance(parameters(net, tr.state.Weights), w, 1) / float64(len(w)); !(miss < 2e-7) {
@@ -168,16 +175,22 @@ func TestOptimizersFollowTheirFormulas(t *testing.T) {
 }
 
 func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
-	for _, arch := range []Architecture{{[]int{13, 10, 1}, Sigmoid, Sigmoid}, {[]int{40, 190, 130, 5}, ReLU, Softmax}} {
+	for _, arch := range []Architecture{
+		stack([]int{13, 10, 1}, Sigmoid, Sigmoid), stack([]int{40, 190, 130, 5}, ReLU, Softmax),
+		embedded([]int{9, 2}, ELU, 11), embedded([]int{190, 130, 5}, SiLU, 11),
+	} {
 		net := must(NewNetwork(arch))
 		objective := Objective{map[Activation]Loss{Sigmoid: BinaryCrossEntropy, Softmax: CrossEntropy}[arch.Output], 0.2, 9}
 		r := rand.New(rand.NewPCG(5, 6))
 		examples := randomExamples(r, net, 6, 300)
+		if arch.InputScale {
+			examples = embeddedExamples(r, net, 300)
+		}
 		blocks := slices.Concat(cut(examples, inOrder(130), 23), cut(examples, inOrder(300)[130:], 169))
 
 		train := func(t *testing.T, kernels string, threads, machines int) []float32 {
 			cpu := testCPU(t, threads, kernels)
-			tr, part := newTrainer(net, objective, Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.99}, cpu), net.NewSum()
+			tr, part := newTrainer(net, objective, Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.99, Averaged: true}, cpu), net.NewSum()
 			for tr.state.Step < 2 {
 				shares := make([][]Block, machines)
 				for _, i := range r.Perm(len(blocks)) {
@@ -193,7 +206,7 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			return tr.state.Weights
+			return slices.Concat(tr.state.Weights, tr.state.Average)
 		}
 		want := train(t, "portable", 1, 1)
 		for _, kernels := range []string{"avx512", "avx2", "neon", "portable"} {
@@ -211,7 +224,7 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 func TestSteadyStepAllocatesNothing(t *testing.T) {
 	for _, widths := range [][]int{{9, 8, 2}, {100, 200, 100, 2}} {
 		for _, threads := range []int{1, 3} {
-			net := must(NewNetwork(Architecture{widths, ReLU, Softmax}))
+			net := must(NewNetwork(stack(widths, ReLU, Softmax)))
 			blocks := cut(randomExamples(rand.New(rand.NewPCG(7, 8)), net, 3, 200), inOrder(200), 32)
 			tr := newTrainer(net, Objective{CrossEntropy, 0.1, 1}, Rule{Method: AdamW}, testCPU(t, threads, ""))
 			if n := testing.AllocsPerRun(10, func() { must(tr.step(blocks, 1e-4)) }); n != 0 {
@@ -222,7 +235,7 @@ func TestSteadyStepAllocatesNothing(t *testing.T) {
 }
 
 func TestDropoutSilencesItsShareAndKeepsTheMean(t *testing.T) {
-	net := must(NewNetwork(Architecture{[]int{2, 300, 300, 1}, ReLU, Linear}))
+	net := must(NewNetwork(stack([]int{2, 300, 300, 1}, ReLU, Linear)))
 	blocks := cut(randomExamples(rand.New(rand.NewPCG(1, 1)), net, 0, 128), inOrder(128), 64)
 	tr := newTrainer(net, Objective{SquaredError, 0.25, 3}, Rule{Method: SGD}, testCPU(t, 1, ""))
 	var all []*mat.Dense
@@ -243,7 +256,7 @@ func TestDropoutSilencesItsShareAndKeepsTheMean(t *testing.T) {
 }
 
 func TestScalesFollowTheDataWithOneRepeat(t *testing.T) {
-	net := must(NewNetwork(Architecture{[]int{1, 1}, ReLU, Linear}))
+	net := must(NewNetwork(stack([]int{1, 1}, ReLU, Linear)))
 	tr := newTrainer(net, Objective{Loss: SquaredError}, Rule{Method: SGD}, testCPU(t, 1, ""))
 	clear(tr.state.Weights)
 	for _, c := range []struct {
@@ -261,7 +274,7 @@ func TestScalesFollowTheDataWithOneRepeat(t *testing.T) {
 }
 
 func TestDivergenceIsReportedBeforeTheWeightsChange(t *testing.T) {
-	net := must(NewNetwork(Architecture{[]int{4, 8, 1}, ReLU, Linear}))
+	net := must(NewNetwork(stack([]int{4, 8, 1}, ReLU, Linear)))
 	blocks := cut(randomExamples(rand.New(rand.NewPCG(1, 1)), net, 0, 64), inOrder(64), 64)
 	tr := newTrainer(net, Objective{Loss: SquaredError}, Rule{Method: SGD}, testCPU(t, 1, ""))
 	for range 100 {
@@ -281,7 +294,7 @@ func TestFullBatchOfTenMillionRowsMatchesReference(t *testing.T) {
 	if testing.Short() || len(KernelSets()) == 1 {
 		t.Skip("too slow with -short or portable kernels")
 	}
-	net, r := must(NewNetwork(Architecture{[]int{7, 8, 2}, Tanh, Softmax})), rand.New(rand.NewPCG(9, 9))
+	net, r := must(NewNetwork(stack([]int{7, 8, 2}, Tanh, Softmax))), rand.New(rand.NewPCG(9, 9))
 	examples := randomExamples(r, net, 3, 50_000)
 	var blocks []Block
 	for range 200 {

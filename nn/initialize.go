@@ -44,6 +44,20 @@ func (n *Network) Initialize(init Init, seed uint64) []float32 {
 		fill(l.Weight, init.Weights, init.Scale, spread)
 		fill(l.Bias, init.Biases, 1, 1)
 	}
+
+	// A number's embedding starts as a straight line, and bends only where the rows ask it to.
+	stream := random.New(seed, random.Embedding)
+	for row := range n.numbers.Rows {
+		n.numbers.Row(flat, row)[0] = float32(FanIn.draw(&stream, math.Sqrt(3/float64(n.Embedding.NumberUnits))))
+	}
+	for row := range n.categories.Rows { // a value starts near 0, where an unknown one stays
+		for j := range n.categories.Columns {
+			n.categories.Row(flat, row)[j] = float32(FanIn.draw(&stream, 0.1))
+		}
+	}
+	for j := range n.scale.Columns {
+		flat[n.scale.Offset+j] = 1
+	}
 	return flat
 }
 

@@ -35,9 +35,13 @@ func (o Objective) Check(net *Network) error {
 	return nil
 }
 
-// forward applies the activation to x in place.
-func (a Activation) forward(k *kernel.Set, shape kernel.Shape, x []float32) {
+// forward applies the activation to x in place. SiLU leaves its slopes in memo.
+func (a Activation) forward(k *kernel.Set, shape kernel.Shape, x, memo []float32) {
 	switch a {
+	case SiLU:
+		k.SiLU(shape, x, memo)
+	case ELU:
+		k.ELU(shape, x)
 	case ReLU:
 		k.ReLU(shape, x)
 	case Sigmoid:
@@ -51,8 +55,12 @@ func (a Activation) forward(k *kernel.Set, shape kernel.Shape, x []float32) {
 }
 
 // backward takes delta from the activation's outputs y to its inputs.
-func (a Activation) backward(k *kernel.Set, shape kernel.Shape, delta, y []float32) {
+func (a Activation) backward(k *kernel.Set, shape kernel.Shape, delta, y, memo []float32) {
 	switch a {
+	case SiLU:
+		k.Times(shape, delta, memo)
+	case ELU:
+		k.ELUBack(shape, delta, y)
 	case ReLU:
 		k.ReLUBack(shape, delta, y)
 	case Sigmoid:
@@ -74,8 +82,8 @@ func (l Loss) measure(k *kernel.Set, output Activation, shape kernel.Shape, delt
 	case BinaryCrossEntropy:
 		k.BinaryCrossEntropy(shape, delta, z, target, loss, weight)
 	case SquaredError:
-		output.forward(k, shape, z)
+		output.forward(k, shape, z, nil)
 		k.SquaredError(shape, delta, z, target, loss, weight)
-		output.backward(k, shape, delta, z)
+		output.backward(k, shape, delta, z, nil)
 	}
 }

@@ -21,23 +21,39 @@ type Rule struct {
 	Beta2       float64 // AdamW only
 	WeightDecay float64 // each step shrinks weights, but not biases, by rate·WeightDecay
 	Summed      bool    // descend on the sum of the rows' gradients, not their mean
+	Averaged    bool    // keep State.Average
 }
 
 // adamEpsilon is the usual guard against dividing by a zero second moment.
 const adamEpsilon = 1e-8
 
+const (
+	// factorRate lets the input scale outpace the weights behind it, so that it does the muting.
+	factorRate = 4
+
+	// averageSpan makes the average cover about the last eighth of the steps taken, however many they are.
+	averageSpan = 8
+)
+
 // State is everything that training changes.
 type State struct {
-	Step    int // the number of steps taken
-	Weights []float32
-	Moments [][]float32 // SGD's velocity, or AdamW's mean and square
-	Scales  Scales
+	Step    int         `json:"step"` // the number of steps taken
+	Weights []float32   `json:"-"`
+	Moments [][]float32 `json:"-"` // SGD's velocity, or AdamW's mean and square
+	Scales  Scales      `json:"scales"`
+
+	// Average, unless nil, is a moving average of the weights. It does what lowering
+	// the rate would, and at every step, so training need not know when it will end.
+	Average []float32 `json:"-"`
 }
 
 // NewState returns the state before the first step.
-func (n *Network) NewState(weights []float32, method Method) *State {
+func (n *Network) NewState(weights []float32, rule Rule) *State {
 	s := &State{Weights: weights, Moments: [][]float32{make([]float32, n.size)}, Scales: make(Scales, n.Quantities())}
-	if method == AdamW {
+	if rule.Averaged {
+		s.Average = slices.Clone(weights)
+	}
+	if rule.Method == AdamW {
 		s.Moments = append(s.Moments, make([]float32, n.size))
 	}
 	return s
@@ -46,6 +62,7 @@ func (n *Network) NewState(weights []float32, method Method) *State {
 // Set makes s a copy of other, in the memory that s already has.
 func (s *State) Set(other *State) {
 	s.Step, s.Weights, s.Scales = other.Step, append(s.Weights[:0], other.Weights...), append(s.Scales[:0], other.Scales...)
+	s.Average = append(s.Average[:0], other.Average...)
 	s.Moments = slices.Grow(s.Moments[:0], len(other.Moments))[:len(other.Moments)]
 	for i, moment := range other.Moments {
 		s.Moments[i] = append(s.Moments[i][:0], moment...)
@@ -73,7 +90,7 @@ type piece struct{ quantity, start, end int }
 // pieceSize is some microseconds of work, enough to be worth handing to a thread.
 const pieceSize = 1 << 14
 
-// NewOptimizer returns an optimizer for states made with the rule's method.
+// NewOptimizer returns an optimizer for states made with the rule.
 func NewOptimizer(net *Network, rule Rule, cpu *CPU) *Optimizer {
 	o := &Optimizer{net: net, cpu: cpu, rule: rule, scales: make([]float32, net.Quantities())}
 	o.job = o.update
@@ -124,16 +141,23 @@ func (o *Optimizer) Apply(state *State, sum *Sum, rows, blocks int, rate float64
 
 func (o *Optimizer) update(_, i int) {
 	p, k, moments := o.pieces[i], o.cpu.kernels, o.state.Moments
-	keep := o.keep
-	if isBias := p.quantity%2 == 1; isBias {
+	rate, keep := o.rate, o.keep
+	switch o.net.tensors[p.quantity].Role {
+	case Bias:
 		keep = 1
+	case Factor:
+		rate, keep = factorRate*rate, 1
+	case Weight:
 	}
 	vectors, weights, sum := (p.end-p.start)/lanes, o.state.Weights[p.start:], o.sum.Values[p.start:]
 	if o.rule.Method == AdamW {
-		k.AdamW(vectors, weights, sum, o.scales[p.quantity], o.rate, keep,
+		k.AdamW(vectors, weights, sum, o.scales[p.quantity], rate, keep,
 			moments[0][p.start:], float32(1-o.rule.Momentum), moments[1][p.start:], float32(1-o.rule.Beta2), o.epsilon)
 	} else {
-		k.SGD(vectors, weights, sum, o.scales[p.quantity], o.rate, keep, moments[0][p.start:], float32(o.rule.Momentum))
+		k.SGD(vectors, weights, sum, o.scales[p.quantity], rate, keep, moments[0][p.start:], float32(o.rule.Momentum))
+	}
+	if o.rule.Averaged {
+		k.Average(vectors, weights, o.state.Average[p.start:], averageSpan/float32(o.state.Step-1+averageSpan))
 	}
 }
 

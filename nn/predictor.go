@@ -1,44 +1,100 @@
 package nn
 
-import "github.com/lockstep-train/lockstep/nn/internal/kernel"
+import (
+	"slices"
 
-// A Predictor runs a network forward. It is for one goroutine at a time.
+	"github.com/lockstep-train/lockstep/nn/internal/kernel"
+)
+
+// A Trained network has its weights.
+type Trained struct {
+	*Network
+	Weights []float32
+}
+
+// Rescale multiplies the network's logits by a factor, and then adds a bias, which may be nil.
+func (t Trained) Rescale(factor float64, bias []float64) {
+	last := t.Layers[len(t.Layers)-1]
+	for i := last.Weight.Offset; i < last.Bias.end(); i++ {
+		t.Weights[i] *= float32(factor)
+	}
+	for i, x := range bias {
+		t.Weights[last.Bias.Offset+i] += float32(x)
+	}
+}
+
+// A Predictor runs networks forward, adds their last layers' sums, and
+// applies the output activation that they share. It is for one goroutine at a time.
 type Predictor struct {
-	engine *Engine
+	engines []*Engine
 }
 
-// NewPredictor returns a predictor that reads weights and never changes them.
-func NewPredictor(net *Network, weights []float32, cpu *CPU) *Predictor {
-	e := newEngine(net, Objective{}, cpu)
-	e.weights = weights
-	return &Predictor{e}
+// NewPredictor returns a predictor that reads the networks' weights and never changes them.
+func NewPredictor(cpu *CPU, networks ...Trained) *Predictor {
+	pr := &Predictor{}
+	for _, n := range networks {
+		e := newEngine(n.Network, Objective{}, cpu)
+		e.weights, pr.engines = n.Weights, append(pr.engines, e)
+	}
+	return pr
 }
 
-// Predict returns the network's outputs, row by row. It ignores the targets,
-// and no row's outputs depend on another row.
+const passRows = passPanels * lanes
+
+// Predict returns the outputs, row by row. It ignores the targets, and no row's outputs depend on another row.
 func (pr *Predictor) Predict(examples *Examples) []float32 {
-	e, rows := pr.engine, examples.Len()
-	width, chunk := e.net.Outputs(), passPanels*lanes
-	outputs := make([]float32, rows*width)
-	e.cpu.team.Run((rows+chunk-1)/chunk, func(thread, task int) {
-		p, first := e.passes[thread], task*chunk
-		count := min(chunk, rows-first)
-		panels := kernel.Vectors(count)
-		for panel := range panels {
-			var indexes [lanes]int32
-			for lane := range indexes {
-				indexes[lane] = int32(first + panel*lanes + lane)
-			}
-			e.gatherInputs(p, panel, examples, indexes[:min(lanes, count-panel*lanes)])
+	lead, rows := pr.engines[0], examples.Len()
+	outputs := make([]float32, rows*lead.net.Outputs())
+	lead.cpu.team.Run((rows+passRows-1)/passRows, func(thread, task int) {
+		var indexes [passRows]int32
+		for i := range indexes {
+			indexes[i] = int32(task*passRows + i)
 		}
-		e.forward(p, panels)
-		y := &p.values[len(e.net.Layers)]
-		e.net.Output.forward(e.kernels, y.shape(panels), y.data)
-		for row := range count {
-			for unit := range width {
-				outputs[(first+row)*width+unit] = y.from(row / lanes)[unit*lanes+row%lanes]
+		block := &Block{Examples: examples, Rows: indexes[:min(passRows, rows-task*passRows)]}
+		total := lead.infer(thread, block)
+		for _, e := range pr.engines[1:] {
+			z := e.infer(thread, block)
+			for panel := range block.panels() {
+				sums := total.from(panel)
+				for i, x := range z.from(panel)[:z.units*lanes] {
+					sums[i] += x
+				}
 			}
 		}
+		lead.net.Output.forward(lead.kernels, total.shape(block.panels()), total.data, nil)
+		total.byRow(outputs[task*passRows*total.units:], len(block.Rows))
 	})
 	return outputs
+}
+
+// infer takes a block of at most passRows to the last layer's sums, without dropout.
+func (e *Engine) infer(thread int, block *Block) *matrix {
+	var room [passPanels]span
+	p, spans := e.passes[thread], room[:kernel.Vectors(len(block.Rows))]
+	for panel := range spans {
+		spans[panel] = span{block, panel * lanes}
+	}
+	e.gatherInputs(p, spans)
+	e.embed(p, spans, nil, 0)
+	e.forward(p, len(spans), false)
+	return &p.values[len(e.net.Layers)]
+}
+
+// Logits sets out, row by row, to the last layer's sums for some rows, before their activation and without dropout.
+func (e *Engine) Logits(out, weights []float32, examples *Examples, rows []int32) {
+	e.weights = weights
+	chunks := slices.Collect(slices.Chunk(rows, passRows))
+	e.cpu.team.Run(len(chunks), func(thread, task int) {
+		z := e.infer(thread, &Block{Examples: examples, Rows: chunks[task]})
+		z.byRow(out[task*passRows*z.units:], len(chunks[task]))
+	})
+}
+
+func (m *matrix) byRow(out []float32, rows int) {
+	for row := range rows {
+		units := m.from(row / lanes)[row%lanes:]
+		for unit := range m.units {
+			out[row*m.units+unit] = units[unit*lanes]
+		}
+	}
 }

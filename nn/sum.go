@@ -14,16 +14,19 @@ type Sum struct {
 	Values []int32
 
 	// Peaks holds, for each quantity, the float32 bits of the largest magnitude
-	// in any one block. The quantities are each layer's weight and bias, then the loss.
+	// in any one block. The quantities are the network's tensors, then the loss.
 	Peaks []uint32
 }
 
 // Quantities returns the length of Sum.Peaks and of Scales.
-func (n *Network) Quantities() int { return 2*len(n.Layers) + 1 }
+func (n *Network) Quantities() int { return len(n.tensors) + 1 }
+
+// SumSize returns the length of Sum.Values.
+func (n *Network) SumSize() int { return n.size + lanes }
 
 // NewSum returns an empty sum.
 func (n *Network) NewSum() *Sum {
-	return &Sum{make([]int32, n.size+lanes), make([]uint32, n.Quantities())}
+	return &Sum{make([]int32, n.SumSize()), make([]uint32, n.Quantities())}
 }
 
 // Add adds other to sum.

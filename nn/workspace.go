@@ -15,7 +15,7 @@ type matrix struct {
 
 func newMatrix(units, panels int) matrix {
 	// One vector more keeps the panels of wide layers out of each other's cache sets.
-	stride := (padded(units) + 1) * lanes
+	stride := (Padded(units) + 1) * lanes
 	return matrix{aligned(panels * stride), units, stride}
 }
 
@@ -34,8 +34,10 @@ func aligned(n int) []float32 {
 // A pass is one thread's room for carrying a few panels through the network.
 type pass struct {
 	rows    []float32 // one panel's numbers, row by row
+	field   matrix    // what one number's embedding takes
 	values  []matrix  // the inputs, then each layer's outputs
-	dropped []matrix  // the same after dropout; the very same where there is none
+	passed  []matrix  // the same after the input scale or dropout; the very same where there is none
+	memos   []matrix  // of each hidden layer's activation, if it needs them
 	targets matrix
 	weights []float32 // of each row: 0 where it only pads a panel
 	keys    []uint32  // of each row's dropout
@@ -48,7 +50,9 @@ const passPanels = 8
 func newPass(net *Network, dropout bool) *pass {
 	const panels = passPanels
 	p := &pass{
-		rows:    aligned(lanes * padded(net.Inputs())),
+		rows:    aligned(lanes * Padded(net.Inputs())),
+		field:   newMatrix(net.numbers.Columns, panels),
+		memos:   make([]matrix, len(net.Layers)),
 		targets: newMatrix(net.Outputs(), panels),
 		weights: aligned(panels * lanes),
 		keys:    make([]uint32, panels*lanes),
@@ -57,10 +61,13 @@ func newPass(net *Network, dropout bool) *pass {
 	for i, width := range net.Widths {
 		m := newMatrix(width, panels)
 		p.values = append(p.values, m)
-		if dropout && i > 0 && i < len(net.Layers) {
+		hidden := i > 0 && i < len(net.Layers)
+		if hidden && dropout || i == 0 && net.InputScale {
 			m = newMatrix(width, panels)
 		}
-		p.dropped = append(p.dropped, m)
+		if p.passed = append(p.passed, m); hidden && net.Hidden == SiLU {
+			p.memos[i-1] = newMatrix(width, panels)
+		}
 	}
 	return p
 }
@@ -74,6 +81,11 @@ type tape struct {
 	inputs [][]float32 // of each layer, transposed: for each vector of units, every row's
 	stride int         // between those vectors of units
 	losses []float32
+
+	// These are for a network that learns its inputs.
+	inputDeltas, scaleDeltas matrix
+	fields                   [][]float32 // of each number's embedding, transposed as inputs are
+	totals                   []float32   // one block's gradient in the categories' embedding, and zero between blocks
 }
 
 // A span is up to one panel of a block's rows. Blocks never share a panel.
@@ -82,11 +94,20 @@ type span struct {
 	first int
 }
 
+func (s span) rows() []int32 { return s.block.Rows[s.first:min(s.first+lanes, len(s.block.Rows))] }
+
 func newTape(net *Network, panels int) *tape {
 	t := &tape{spans: make([]span, 0, panels), stride: (panels*lanes + 1) * lanes, losses: aligned(panels * lanes)}
 	for _, l := range net.Layers {
 		t.deltas = append(t.deltas, newMatrix(l.Weight.Rows, panels))
 		t.inputs = append(t.inputs, aligned(kernel.Vectors(l.Weight.Columns)*t.stride))
+	}
+	if net.learnsInputs() {
+		t.inputDeltas, t.scaleDeltas = newMatrix(net.Inputs(), panels), newMatrix(net.scale.Columns, panels)
+		t.totals = make([]float32, net.categories.Rows*net.categories.Stride)
+	}
+	for _, bins := range net.Embedding.Bins {
+		t.fields = append(t.fields, aligned(kernel.Vectors(1+bins)*t.stride))
 	}
 	return t
 }

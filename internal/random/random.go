@@ -6,6 +6,8 @@ package random
 import (
 	"math"
 	"math/bits"
+
+	"github.com/lockstep-train/lockstep/internal/exact"
 )
 
 // A Use keeps the streams of one seed apart. The values reach trained models.
@@ -19,6 +21,9 @@ const (
 	Deal
 	Epoch
 	Sample
+	Embedding
+	Validation
+	Member
 )
 
 // A Stream is a SplitMix64 generator.
@@ -63,24 +68,14 @@ func (s *Stream) Below(n int) int {
 func (s *Stream) Uniform() float64 { return float64(float64(s.Uint64()>>11) * 0x1p-53) }
 
 // Normal returns a standard normal deviate, by Marsaglia's polar method.
-// Here and in log, conversions forbid the compiler to fuse products with sums.
+// Conversions forbid the compiler to fuse products with sums.
 func (s *Stream) Normal() float64 {
 	for {
 		x, y := 2*(s.Uniform()-0.5), 2*(s.Uniform()-0.5)
 		if r := float64(x*x) + float64(y*y); r > 0 && r < 1 {
-			return float64(x * math.Sqrt(-2*log(r)/r))
+			return float64(x * math.Sqrt(-2*exact.Log(r)/r))
 		}
 	}
-}
-
-// log sums the series of 2·atanh((m-1)/(m+1)) for x's mantissa m.
-func log(x float64) float64 {
-	m, exponent := math.Frexp(x)
-	s, series := (m-1)/(m+1), 0.0
-	for k := 21.0; k > 0; k -= 2 { // |s| ≤ 1/3, so the next term is below 1e-11
-		series = float64(series*s*s) + 2/k
-	}
-	return float64(series*s) + float64(float64(exponent)*math.Ln2)
 }
 
 // Permute fills order with a random permutation of its indexes.

@@ -19,14 +19,6 @@ func TestNormalHasStandardMoments(t *testing.T) {
 	}
 }
 
-func TestLog(t *testing.T) {
-	for x := 1e-30; x < 1; x *= 1.37 {
-		if got, want := log(x), math.Log(x); math.Abs(got-want) > 1e-10 {
-			t.Fatalf("log(%g) = %g, want %g", x, got, want)
-		}
-	}
-}
-
 func TestEveryPermutationIsAsLikely(t *testing.T) {
 	seen := map[[3]int32]int{}
 	for key := range uint64(6000) {

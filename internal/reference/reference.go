@@ -16,6 +16,9 @@ type Network struct {
 
 	// Masks, if set, multiply each hidden layer's outputs (rows × units): dropout.
 	Masks []*mat.Dense
+
+	// Weights, if set, multiply each row's loss.
+	Weights []float64
 }
 
 // layers views parameters, which hold each layer's weights (outputs × inputs) and then its biases.
@@ -35,7 +38,7 @@ func (n Network) layers(parameters []float64) (weights []*mat.Dense, biases [][]
 func (n Network) Gradient(parameters []float64, x *mat.Dense, targets []float64) (outputs *mat.Dense, loss float64, gradient []float64) {
 	weights, biases := n.layers(parameters)
 	last := len(weights) - 1
-	inputs, activated := []*mat.Dense{x}, []*mat.Dense(nil)
+	inputs, sums, activated := []*mat.Dense{x}, []*mat.Dense(nil), []*mat.Dense(nil)
 	for i, w := range weights {
 		activation, y := n.Hidden, new(mat.Dense)
 		if i == last {
@@ -44,6 +47,9 @@ func (n Network) Gradient(parameters []float64, x *mat.Dense, targets []float64)
 		y.Mul(inputs[i], w.T())
 		for row := range targets {
 			floats.Add(y.RawRowView(row), biases[i])
+		}
+		sums = append(sums, mat.DenseCopyOf(y))
+		for row := range targets {
 			activate(activation, y.RawRowView(row))
 		}
 		activated, inputs = append(activated, y), append(inputs, n.masked(i, y))
@@ -52,7 +58,12 @@ func (n Network) Gradient(parameters []float64, x *mat.Dense, targets []float64)
 	outputs = activated[last]
 	delta := mat.NewDense(len(targets), n.Widths[last+1], nil)
 	for row, target := range targets {
-		loss += n.measure(delta.RawRowView(row), outputs.RawRowView(row), target)
+		weight := 1.0
+		if n.Weights != nil {
+			weight = n.Weights[row]
+		}
+		loss += weight * n.measure(delta.RawRowView(row), outputs.RawRowView(row), target)
+		floats.Scale(weight, delta.RawRowView(row))
 	}
 
 	gradient = make([]float64, len(parameters))
@@ -60,7 +71,7 @@ func (n Network) Gradient(parameters []float64, x *mat.Dense, targets []float64)
 	for i, activation := last, n.Output; i >= 0; i, activation = i-1, n.Hidden {
 		delta = n.masked(i, delta)
 		for row := range targets {
-			chain(activation, delta.RawRowView(row), activated[i].RawRowView(row))
+			chain(activation, delta.RawRowView(row), sums[i].RawRowView(row), activated[i].RawRowView(row))
 			floats.Add(dBiases[i], delta.RawRowView(row))
 		}
 		dWeights[i].Mul(delta.T(), inputs[i])
@@ -113,6 +124,10 @@ func activate(activation string, z []float64) {
 		switch activation {
 		case "relu":
 			z[i] = max(v, 0)
+		case "silu":
+			z[i] = v / (1 + math.Exp(-v))
+		case "elu":
+			z[i] = max(v, 0) + math.Expm1(min(v, 0))
 		case "sigmoid":
 			z[i] = 1 / (1 + math.Exp(-v))
 		case "tanh":
@@ -123,8 +138,8 @@ func activate(activation string, z []float64) {
 	}
 }
 
-// chain takes delta from an activation's outputs y to its inputs.
-func chain(activation string, delta, y []float64) {
+// chain takes delta from an activation's outputs y to its inputs z.
+func chain(activation string, delta, z, y []float64) {
 	dot := floats.Dot(delta, y)
 	for i, v := range y {
 		switch activation {
@@ -132,6 +147,11 @@ func chain(activation string, delta, y []float64) {
 			if v == 0 {
 				delta[i] = 0
 			}
+		case "silu":
+			e := math.Exp(-z[i])
+			delta[i] *= (1 + e + z[i]*e) / ((1 + e) * (1 + e))
+		case "elu":
+			delta[i] *= math.Exp(min(z[i], 0))
 		case "sigmoid":
 			delta[i] *= v * (1 - v)
 		case "tanh":

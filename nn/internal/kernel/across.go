@@ -47,7 +47,7 @@ func sumRowsPortable(shape Shape, sums []int32, x []float32, scale float32) (pea
 				total[lane] += total[lane+half]
 			}
 		}
-		peak = max(peak, roundAndAdd(&sums[unit], total[0], scale))
+		peak = max(peak, RoundAndAdd(&sums[unit], total[0], scale))
 	}
 	return peak
 }

@@ -84,7 +84,13 @@ func TestLanewiseKernelsAgree(t *testing.T) {
 	}
 	for name, run := range map[string]func(*Set, buffers){
 		"Impute":             func(s *Set, v buffers) { s.Impute(v.Panels, v.a, v.b, 2.5) },
-		"Ramps":              func(s *Set, v buffers) { s.Ramps(v.Shape, v.a, v.b, v.c, v.c[1:]) },
+		"Ramps":              func(s *Set, v buffers) { s.Ramps(v.Shape, v.a, v.b, v.c, v.c[1:], 0.25, 2) },
+		"ELU":                func(s *Set, v buffers) { s.ELU(v.Shape, v.a) },
+		"ELUBack":            func(s *Set, v buffers) { s.ELUBack(v.Shape, v.a, v.b) },
+		"SiLU":               func(s *Set, v buffers) { s.SiLU(v.Shape, v.a, v.b) },
+		"Times":              func(s *Set, v buffers) { s.Times(v.Shape, v.a, v.b) },
+		"Scale":              func(s *Set, v buffers) { s.Scale(v.Shape, v.a, v.b, v.c) },
+		"Average":            func(s *Set, v buffers) { s.Average(v.Panels, v.a, v.b, 0.1) },
 		"Clip":               func(s *Set, v buffers) { s.Clip(v.Shape, v.a, 1.0/9) },
 		"ReLU":               func(s *Set, v buffers) { s.ReLU(v.Shape, v.a) },
 		"Sigmoid":            func(s *Set, v buffers) { s.Sigmoid(v.Shape, v.a) },

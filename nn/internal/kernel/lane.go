@@ -74,9 +74,9 @@ func mayRoundTwice(sum float64) bool {
 	return pattern<<35 == 1<<63 || pattern<<1-1 < smallestNormal<<1
 }
 
-// roundAndAdd adds x·scale, rounded to the nearest even integer, to sum and
+// RoundAndAdd adds x·scale, rounded to the nearest even integer, to sum and
 // returns the bits of |x|. Where that overflows, sum is meaningless.
-func roundAndAdd(sum *int32, x, scale float32) uint32 {
+func RoundAndAdd(sum *int32, x, scale float32) uint32 {
 	*sum += int32(math.RoundToEven(float64(float32(x * scale))))
 	return bits(x) &^ (1 << 31)
 }

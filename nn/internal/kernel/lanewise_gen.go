@@ -7,10 +7,15 @@ import "math"
 // lanewise holds one instruction set's kernels.
 type lanewise struct {
 	impute             func(panels int, x []float32, missing []float32, fill float32)
-	ramps              func(shape Shape, y []float32, x []float32, low []float32, high []float32)
+	ramps              func(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 	clip               func(shape Shape, x []float32, bend float32)
 	relu               func(shape Shape, x []float32)
 	reluback           func(shape Shape, delta []float32, y []float32)
+	elu                func(shape Shape, x []float32)
+	eluback            func(shape Shape, delta []float32, y []float32)
+	silu               func(shape Shape, x []float32, slope []float32)
+	times              func(shape Shape, delta []float32, y []float32)
+	scale              func(shape Shape, y []float32, x []float32, factor []float32)
 	sigmoid            func(shape Shape, x []float32)
 	sigmoidback        func(shape Shape, delta []float32, y []float32)
 	tanh               func(shape Shape, x []float32)
@@ -22,6 +27,7 @@ type lanewise struct {
 	squarederror       func(shape Shape, delta []float32, z []float32, target []float32, loss []float32, weight []float32)
 	dropout            func(shape Shape, y []float32, x []float32, row []uint32, salt uint32, threshold float32, gain float32)
 	addints            func(panels int, sum []int32, x []int32)
+	average            func(panels int, x []float32, mean []float32, meanGain float32)
 	sgd                func(panels int, weight []float32, sum []int32, scale float32, rate float32, keep float32, velocity []float32, momentum float32)
 	adamw              func(panels int, weight []float32, sum []int32, scale float32, rate float32, keep float32, mean []float32, meanGain float32, square []float32, squareGain float32, epsilon float32)
 }
@@ -32,6 +38,11 @@ var lanewisePortable = lanewise{
 	clip:               clipPortable,
 	relu:               reluPortable,
 	reluback:           relubackPortable,
+	elu:                eluPortable,
+	eluback:            elubackPortable,
+	silu:               siluPortable,
+	times:              timesPortable,
+	scale:              scalePortable,
 	sigmoid:            sigmoidPortable,
 	sigmoidback:        sigmoidbackPortable,
 	tanh:               tanhPortable,
@@ -43,6 +54,7 @@ var lanewisePortable = lanewise{
 	squarederror:       squarederrorPortable,
 	dropout:            dropoutPortable,
 	addints:            addintsPortable,
+	average:            averagePortable,
 	sgd:                sgdPortable,
 	adamw:              adamwPortable,
 }
@@ -69,30 +81,35 @@ func imputePortable(panels int, x []float32, missing []float32, fill float32) {
 	}
 }
 
-// Ramps sets each unit of y to how far x is from the unit's low to its high, held within 0 and 1.
-func (s *Set) Ramps(shape Shape, y []float32, x []float32, low []float32, high []float32) {
+// Ramps sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.
+func (s *Set) Ramps(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32) {
 	_ = y[shape.last()]
 	_ = x[shape.Panels*Lanes-1]
 	_ = low[shape.Units-1]
 	_ = high[shape.Units-1]
-	s.ramps(shape, y, x, low, high)
+	s.ramps(shape, y, x, low, high, origin, gain)
 }
 
-func rampsPortable(shape Shape, y []float32, x []float32, low []float32, high []float32) {
+func rampsPortable(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32) {
 	for i := range shape.Panels * Lanes {
 		v0 := math.Float32bits(x[i])
+		v1 := math.Float32bits(origin)
+		v2 := math.Float32bits(gain)
 		for unit := range shape.Units {
 			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
-			v2 := math.Float32bits(low[unit])
-			v3 := sub(v0, v2)
-			v4 := math.Float32bits(high[unit])
-			v5 := sub(v4, v2)
-			v6 := div(v3, v5)
-			v7 := uint32(0x0)
+			v4 := math.Float32bits(low[unit])
+			v5 := math.Float32bits(high[unit])
+			v6 := sub(v5, v4)
+			v7 := uint32(0x800000)
 			v8 := greater(v6, v7)
-			v9 := uint32(0x3f800000)
-			v10 := lesser(v8, v9)
-			y[at] = math.Float32frombits(v10)
+			v9 := greater(v0, v4)
+			v10 := lesser(v9, v5)
+			v11 := greater(v1, v4)
+			v12 := lesser(v11, v5)
+			v13 := sub(v10, v12)
+			v14 := div(v13, v8)
+			v15 := mul(v14, v2)
+			y[at] = math.Float32frombits(v15)
 		}
 	}
 }
@@ -153,6 +170,193 @@ func relubackPortable(shape Shape, delta []float32, y []float32) {
 			v3 := uint32(0x800000)
 			v4 := zeroIfLess(v2, v3, v1)
 			delta[at] = math.Float32frombits(v4)
+		}
+	}
+}
+
+// ELU replaces a negative x with e^x-1.
+func (s *Set) ELU(shape Shape, x []float32) {
+	_ = x[shape.last()]
+	s.elu(shape, x)
+}
+
+func eluPortable(shape Shape, x []float32) {
+	for i := range shape.Panels * Lanes {
+		for unit := range shape.Units {
+			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
+			v1 := math.Float32bits(x[at])
+			v2 := uint32(0x0)
+			v3 := greater(v2, v1)
+			v4 := uint32(0x0)
+			v5 := lesser(v4, v1)
+			v6 := uint32(0x42200000)
+			v7 := uint32(0xc2200000)
+			v8 := greater(v7, v5)
+			v9 := lesser(v6, v8)
+			v10 := uint32(0x3fb8aa3b)
+			v11 := uint32(0x4b400000)
+			v12 := fma(v9, v10, v11)
+			v13 := uint32(0x4b400000)
+			v14 := sub(v12, v13)
+			v15 := uint32(0xb5bfbe8e)
+			v16 := uint32(0xbf317200)
+			v17 := fma(v14, v16, v9)
+			v18 := fma(v14, v15, v17)
+			v19 := uint32(0x39500d01)
+			v20 := uint32(0x3ab60b61)
+			v21 := fma(v19, v18, v20)
+			v22 := uint32(0x3c088889)
+			v23 := fma(v21, v18, v22)
+			v24 := uint32(0x3d2aaaab)
+			v25 := fma(v23, v18, v24)
+			v26 := uint32(0x3e2aaaab)
+			v27 := fma(v25, v18, v26)
+			v28 := uint32(0x3f000000)
+			v29 := fma(v27, v18, v28)
+			v30 := uint32(0x3f800000)
+			v31 := fma(v29, v18, v30)
+			v32 := shiftLeft(v12, 23)
+			v33 := uint32(0x3f800000)
+			v34 := addInt(v32, v33)
+			v35 := mul(v31, v18)
+			v36 := uint32(0x3f800000)
+			v37 := sub(v34, v36)
+			v38 := fma(v34, v35, v37)
+			v39 := add(v3, v38)
+			x[at] = math.Float32frombits(v39)
+		}
+	}
+}
+
+// ELUBack multiplies delta by the slope of the ELU whose output was y.
+func (s *Set) ELUBack(shape Shape, delta []float32, y []float32) {
+	_ = delta[shape.last()]
+	_ = y[shape.last()]
+	s.eluback(shape, delta, y)
+}
+
+func elubackPortable(shape Shape, delta []float32, y []float32) {
+	for i := range shape.Panels * Lanes {
+		for unit := range shape.Units {
+			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
+			v1 := math.Float32bits(delta[at])
+			v2 := math.Float32bits(y[at])
+			v3 := uint32(0x3f800000)
+			v4 := uint32(0x3f800000)
+			v5 := add(v2, v4)
+			v6 := lesser(v3, v5)
+			v7 := mul(v1, v6)
+			delta[at] = math.Float32frombits(v7)
+		}
+	}
+}
+
+// SiLU replaces x with x/(1+e^-x), and sets slope to its slope, which the output alone does not give.
+func (s *Set) SiLU(shape Shape, x []float32, slope []float32) {
+	_ = x[shape.last()]
+	_ = slope[shape.last()]
+	s.silu(shape, x, slope)
+}
+
+func siluPortable(shape Shape, x []float32, slope []float32) {
+	for i := range shape.Panels * Lanes {
+		for unit := range shape.Units {
+			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
+			v1 := math.Float32bits(x[at])
+			v2 := uint32(0x3f800000)
+			v3 := uint32(0x80000000)
+			v4 := xor(v1, v3)
+			v5 := uint32(0x42200000)
+			v6 := uint32(0xc2200000)
+			v7 := greater(v6, v4)
+			v8 := lesser(v5, v7)
+			v9 := uint32(0x3fb8aa3b)
+			v10 := uint32(0x4b400000)
+			v11 := fma(v8, v9, v10)
+			v12 := uint32(0x4b400000)
+			v13 := sub(v11, v12)
+			v14 := uint32(0xb5bfbe8e)
+			v15 := uint32(0xbf317200)
+			v16 := fma(v13, v15, v8)
+			v17 := fma(v13, v14, v16)
+			v18 := uint32(0x39500d01)
+			v19 := uint32(0x3ab60b61)
+			v20 := fma(v18, v17, v19)
+			v21 := uint32(0x3c088889)
+			v22 := fma(v20, v17, v21)
+			v23 := uint32(0x3d2aaaab)
+			v24 := fma(v22, v17, v23)
+			v25 := uint32(0x3e2aaaab)
+			v26 := fma(v24, v17, v25)
+			v27 := uint32(0x3f000000)
+			v28 := fma(v26, v17, v27)
+			v29 := uint32(0x3f800000)
+			v30 := fma(v28, v17, v29)
+			v31 := shiftLeft(v11, 23)
+			v32 := uint32(0x3f800000)
+			v33 := addInt(v31, v32)
+			v34 := mul(v30, v17)
+			v35 := fma(v33, v34, v33)
+			v36 := uint32(0x3f800000)
+			v37 := add(v35, v36)
+			v38 := div(v2, v37)
+			v39 := mul(v1, v38)
+			v40 := uint32(0x7fffffff)
+			v41 := and(v39, v40)
+			v42 := uint32(0x33d6bf95)
+			v43 := zeroIfLess(v41, v42, v39)
+			x[at] = math.Float32frombits(v43)
+			v45 := uint32(0x3f800000)
+			v46 := sub(v45, v38)
+			v47 := fma(v39, v46, v38)
+			v48 := uint32(0x7fffffff)
+			v49 := and(v47, v48)
+			v50 := uint32(0x33d6bf95)
+			v51 := zeroIfLess(v49, v50, v47)
+			slope[at] = math.Float32frombits(v51)
+		}
+	}
+}
+
+// Times multiplies delta by y.
+func (s *Set) Times(shape Shape, delta []float32, y []float32) {
+	_ = delta[shape.last()]
+	_ = y[shape.last()]
+	s.times(shape, delta, y)
+}
+
+func timesPortable(shape Shape, delta []float32, y []float32) {
+	for i := range shape.Panels * Lanes {
+		for unit := range shape.Units {
+			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
+			v1 := math.Float32bits(delta[at])
+			v2 := math.Float32bits(y[at])
+			v3 := mul(v1, v2)
+			v4 := uint32(0x7fffffff)
+			v5 := and(v3, v4)
+			v6 := uint32(0xda24260)
+			v7 := zeroIfLess(v5, v6, v3)
+			delta[at] = math.Float32frombits(v7)
+		}
+	}
+}
+
+// Scale sets each unit of y to that of x times the unit's factor.
+func (s *Set) Scale(shape Shape, y []float32, x []float32, factor []float32) {
+	_ = y[shape.last()]
+	_ = x[shape.last()]
+	_ = factor[shape.Units-1]
+	s.scale(shape, y, x, factor)
+}
+
+func scalePortable(shape Shape, y []float32, x []float32, factor []float32) {
+	for i := range shape.Panels * Lanes {
+		for unit := range shape.Units {
+			at := i/Lanes*shape.Stride + unit*Lanes + i%Lanes
+			v1 := math.Float32bits(x[at])
+			v2 := math.Float32bits(factor[unit])
+			v3 := mul(v1, v2)
+			y[at] = math.Float32frombits(v3)
 		}
 	}
 }
@@ -735,6 +939,28 @@ func addintsPortable(panels int, sum []int32, x []int32) {
 		v1 := uint32(x[i])
 		v2 := addInt(v0, v1)
 		sum[i] = int32(v2)
+	}
+}
+
+// Average moves mean towards x by a share of the way.
+func (s *Set) Average(panels int, x []float32, mean []float32, meanGain float32) {
+	_ = x[panels*Lanes-1]
+	_ = mean[panels*Lanes-1]
+	s.average(panels, x, mean, meanGain)
+}
+
+func averagePortable(panels int, x []float32, mean []float32, meanGain float32) {
+	for i := range panels * Lanes {
+		v0 := math.Float32bits(x[i])
+		v1 := math.Float32bits(mean[i])
+		v2 := sub(v0, v1)
+		v3 := math.Float32bits(meanGain)
+		v4 := fma(v2, v3, v1)
+		v5 := uint32(0x7fffffff)
+		v6 := and(v4, v5)
+		v7 := uint32(0xda24260)
+		v8 := zeroIfLess(v6, v7, v4)
+		mean[i] = math.Float32frombits(v8)
 	}
 }
 

@@ -23,7 +23,7 @@ func accumulatePortable(t tileArgs) (peak uint32) {
 		for panel := range t.count {
 			c := (*[Lanes]int32)(t.output(row, panel))
 			for lane, sum := range t.sums(row, panel) {
-				peak = max(peak, roundAndAdd(&c[lane], sum, t.scale))
+				peak = max(peak, RoundAndAdd(&c[lane], sum, t.scale))
 			}
 		}
 	}

@@ -8,6 +8,11 @@ var lanewiseAVX2 = lanewise{
 	clip:               clipAVX2,
 	relu:               reluAVX2,
 	reluback:           relubackAVX2,
+	elu:                eluAVX2,
+	eluback:            elubackAVX2,
+	silu:               siluAVX2,
+	times:              timesAVX2,
+	scale:              scaleAVX2,
 	sigmoid:            sigmoidAVX2,
 	sigmoidback:        sigmoidbackAVX2,
 	tanh:               tanhAVX2,
@@ -19,19 +24,30 @@ var lanewiseAVX2 = lanewise{
 	squarederror:       squarederrorAVX2,
 	dropout:            dropoutAVX2,
 	addints:            addintsAVX2,
+	average:            averageAVX2,
 	sgd:                sgdAVX2,
 	adamw:              adamwAVX2,
 }
 
 func imputeAVX2(panels int, x []float32, missing []float32, fill float32)
 
-func rampsAVX2(shape Shape, y []float32, x []float32, low []float32, high []float32)
+func rampsAVX2(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 
 func clipAVX2(shape Shape, x []float32, bend float32)
 
 func reluAVX2(shape Shape, x []float32)
 
 func relubackAVX2(shape Shape, delta []float32, y []float32)
+
+func eluAVX2(shape Shape, x []float32)
+
+func elubackAVX2(shape Shape, delta []float32, y []float32)
+
+func siluAVX2(shape Shape, x []float32, slope []float32)
+
+func timesAVX2(shape Shape, delta []float32, y []float32)
+
+func scaleAVX2(shape Shape, y []float32, x []float32, factor []float32)
 
 func sigmoidAVX2(shape Shape, x []float32)
 
@@ -54,6 +70,8 @@ func squarederrorAVX2(shape Shape, delta []float32, z []float32, target []float3
 func dropoutAVX2(shape Shape, y []float32, x []float32, row []uint32, salt uint32, threshold float32, gain float32)
 
 func addintsAVX2(panels int, sum []int32, x []int32)
+
+func averageAVX2(panels int, x []float32, mean []float32, meanGain float32)
 
 func sgdAVX2(panels int, weight []float32, sum []int32, scale float32, rate float32, keep float32, velocity []float32, momentum float32)
 
@@ -108,6 +126,11 @@ var lanewiseAVX512 = lanewise{
 	clip:               clipAVX512,
 	relu:               reluAVX512,
 	reluback:           relubackAVX512,
+	elu:                eluAVX512,
+	eluback:            elubackAVX512,
+	silu:               siluAVX512,
+	times:              timesAVX512,
+	scale:              scaleAVX512,
 	sigmoid:            sigmoidAVX512,
 	sigmoidback:        sigmoidbackAVX512,
 	tanh:               tanhAVX512,
@@ -119,19 +142,30 @@ var lanewiseAVX512 = lanewise{
 	squarederror:       squarederrorAVX512,
 	dropout:            dropoutAVX512,
 	addints:            addintsAVX512,
+	average:            averageAVX512,
 	sgd:                sgdAVX512,
 	adamw:              adamwAVX512,
 }
 
 func imputeAVX512(panels int, x []float32, missing []float32, fill float32)
 
-func rampsAVX512(shape Shape, y []float32, x []float32, low []float32, high []float32)
+func rampsAVX512(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 
 func clipAVX512(shape Shape, x []float32, bend float32)
 
 func reluAVX512(shape Shape, x []float32)
 
 func relubackAVX512(shape Shape, delta []float32, y []float32)
+
+func eluAVX512(shape Shape, x []float32)
+
+func elubackAVX512(shape Shape, delta []float32, y []float32)
+
+func siluAVX512(shape Shape, x []float32, slope []float32)
+
+func timesAVX512(shape Shape, delta []float32, y []float32)
+
+func scaleAVX512(shape Shape, y []float32, x []float32, factor []float32)
 
 func sigmoidAVX512(shape Shape, x []float32)
 
@@ -154,6 +188,8 @@ func squarederrorAVX512(shape Shape, delta []float32, z []float32, target []floa
 func dropoutAVX512(shape Shape, y []float32, x []float32, row []uint32, salt uint32, threshold float32, gain float32)
 
 func addintsAVX512(panels int, sum []int32, x []int32)
+
+func averageAVX512(panels int, x []float32, mean []float32, meanGain float32)
 
 func sgdAVX512(panels int, weight []float32, sum []int32, scale float32, rate float32, keep float32, velocity []float32, momentum float32)
 

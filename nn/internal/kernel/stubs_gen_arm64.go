@@ -8,6 +8,11 @@ var lanewiseNEON = lanewise{
 	clip:               clipNEON,
 	relu:               reluNEON,
 	reluback:           relubackNEON,
+	elu:                eluNEON,
+	eluback:            elubackNEON,
+	silu:               siluNEON,
+	times:              timesNEON,
+	scale:              scaleNEON,
 	sigmoid:            sigmoidNEON,
 	sigmoidback:        sigmoidbackNEON,
 	tanh:               tanhNEON,
@@ -19,19 +24,30 @@ var lanewiseNEON = lanewise{
 	squarederror:       squarederrorNEON,
 	dropout:            dropoutNEON,
 	addints:            addintsNEON,
+	average:            averageNEON,
 	sgd:                sgdNEON,
 	adamw:              adamwNEON,
 }
 
 func imputeNEON(panels int, x []float32, missing []float32, fill float32)
 
-func rampsNEON(shape Shape, y []float32, x []float32, low []float32, high []float32)
+func rampsNEON(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 
 func clipNEON(shape Shape, x []float32, bend float32)
 
 func reluNEON(shape Shape, x []float32)
 
 func relubackNEON(shape Shape, delta []float32, y []float32)
+
+func eluNEON(shape Shape, x []float32)
+
+func elubackNEON(shape Shape, delta []float32, y []float32)
+
+func siluNEON(shape Shape, x []float32, slope []float32)
+
+func timesNEON(shape Shape, delta []float32, y []float32)
+
+func scaleNEON(shape Shape, y []float32, x []float32, factor []float32)
 
 func sigmoidNEON(shape Shape, x []float32)
 
@@ -54,6 +70,8 @@ func squarederrorNEON(shape Shape, delta []float32, z []float32, target []float3
 func dropoutNEON(shape Shape, y []float32, x []float32, row []uint32, salt uint32, threshold float32, gain float32)
 
 func addintsNEON(panels int, sum []int32, x []int32)
+
+func averageNEON(panels int, x []float32, mean []float32, meanGain float32)
 
 func sgdNEON(panels int, weight []float32, sum []int32, scale float32, rate float32, keep float32, velocity []float32, momentum float32)
 

@@ -46,10 +46,14 @@ func (p *program) sigmoid(x value) value {
 	return p.div(p.number(1), p.add(p.exp(p.negate(x)), p.number(1)))
 }
 
-// tanh goes through e^2x - 1, which keeps its precision near zero.
+// expLessOne keeps its precision near zero.
+func (p *program) expLessOne(x value) value {
+	power, rest := p.expParts(x)
+	return p.fma(power, rest, p.sub(power, p.number(1)))
+}
+
 func (p *program) tanh(x value) value {
-	power, rest := p.expParts(p.add(x, x))
-	e := p.fma(power, rest, p.sub(power, p.number(1)))
+	e := p.expLessOne(p.add(x, x))
 	return p.div(e, p.add(e, p.number(2)))
 }
 
@@ -74,4 +78,9 @@ func (p *program) uniform(h value) value {
 // hundred times slower on some CPUs.
 func (p *program) flush(x value) value {
 	return p.do("zeroIfLess", p.abs(x), p.number(1e-30), x)
+}
+
+// negligible zeroes an activation or slope so small that its products with gradients could be subnormal.
+func (p *program) negligible(x value) value {
+	return p.do("zeroIfLess", p.abs(x), p.number(1e-7), x)
 }

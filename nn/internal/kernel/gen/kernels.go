@@ -11,7 +11,7 @@ func describe() []*program {
 		body      func(*program)
 	}{
 		{"Impute", "replaces NaN in x with fill, and sets missing to 1 there and to 0 elsewhere.", impute},
-		{"Ramps", "sets each unit of y to how far x is from the unit's low to its high, held within 0 and 1.", ramps},
+		{"Ramps", "sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.", ramps},
 		{"Clip", "replaces x with x/√(1+bend·x²).", clip},
 		{"ReLU", "replaces x with max(0, x).", activation(func(p *program, x value) value {
 			return p.do("greater", p.number(0), x)
@@ -19,6 +19,15 @@ func describe() []*program {
 		{"ReLUBack", "multiplies delta by the slope of the ReLU whose output was y.", slope(func(p *program, d, y value) value {
 			return p.do("zeroIfLess", y, p.number(0x1p-126), d)
 		})},
+		{"ELU", "replaces a negative x with e^x-1.", activation(func(p *program, x value) value {
+			return p.add(p.do("greater", p.number(0), x), p.expLessOne(p.do("lesser", p.number(0), x)))
+		})},
+		{"ELUBack", "multiplies delta by the slope of the ELU whose output was y.", slope(func(p *program, d, y value) value {
+			return p.mul(d, p.do("lesser", p.number(1), p.add(y, p.number(1))))
+		})},
+		{"SiLU", "replaces x with x/(1+e^-x), and sets slope to its slope, which the output alone does not give.", silu},
+		{"Times", "multiplies delta by y.", slope(func(p *program, d, y value) value { return p.flush(p.mul(d, y)) })},
+		{"Scale", "sets each unit of y to that of x times the unit's factor.", scale},
 		{"Sigmoid", "replaces x with 1/(1+e^-x).", activation((*program).sigmoid)},
 		{"SigmoidBack", "multiplies delta by the slope of the sigmoid whose output was y.", slope(func(p *program, d, y value) value {
 			return p.flush(p.mul(d, p.mul(y, p.sub(p.number(1), y))))
@@ -34,6 +43,7 @@ func describe() []*program {
 		{"SquaredError", "takes outputs z to half of each row's weighted squared error and its gradient in z.", squaredError},
 		{"Dropout", "sets y to gain·x, or to 0 where a hash of row, salt and unit, below 2^24, is under threshold.", dropout},
 		{"AddInts", "adds x to sum.", addInts},
+		{"Average", "moves mean towards x by a share of the way.", func(p *program) { p.average("mean", p.load(p.vector("x"))) }},
 		{"SGD", "takes one step of gradient descent with momentum on the gradient sum·scale.", sgd},
 		{"AdamW", "takes one step of AdamW on the gradient sum·scale. Rate and epsilon carry the bias corrections.", adamW},
 	} {
@@ -54,11 +64,29 @@ func impute(p *program) {
 
 func ramps(p *program) {
 	y, x, low, high := p.matrix("y"), p.load(p.vector("x")), p.series("low"), p.series("high")
+	origin, gain := p.load(p.scalar("origin")), p.load(p.scalar("gain"))
 	p.eachUnit(func() {
-		a := p.load(low)
-		share := p.div(p.sub(x, a), p.sub(p.load(high), a))
-		p.store(y, p.do("lesser", p.do("greater", share, p.number(0)), p.number(1))) // 0/0 becomes 0
+		a, b := p.load(low), p.load(high)
+		within := func(v value) value { return p.do("lesser", p.do("greater", v, a), b) }
+		width := p.do("greater", p.sub(b, a), p.number(0x1p-126)) // edges may be equal in float32
+		p.store(y, p.mul(p.div(p.sub(within(x), within(origin)), width), gain))
 	})
+}
+
+func silu(p *program) {
+	x, slope := p.matrix("x"), p.matrix("slope")
+	p.eachUnit(func() {
+		v := p.load(x)
+		gate := p.sigmoid(v)
+		y := p.mul(v, gate)
+		p.store(x, p.negligible(y))
+		p.store(slope, p.negligible(p.fma(y, p.sub(p.number(1), gate), gate)))
+	})
+}
+
+func scale(p *program) {
+	y, x, factor := p.matrix("y"), p.matrix("x"), p.series("factor")
+	p.eachUnit(func() { p.store(y, p.mul(p.load(x), p.load(factor))) })
 }
 
 func clip(p *program) {
@@ -186,16 +214,18 @@ func sgd(p *program) {
 	})
 }
 
+// average declares a moving average and its gain, and moves it towards x.
+func (p *program) average(name string, x value) value {
+	moment, gain := p.vector(name), p.scalar(name+"Gain")
+	old := p.load(moment)
+	m := p.flush(p.fma(p.sub(x, old), p.load(gain), old))
+	p.store(moment, m)
+	return m
+}
+
 func adamW(p *program) {
-	average := func(name string, x value) value {
-		moment, gain := p.vector(name), p.scalar(name+"Gain")
-		old := p.load(moment)
-		m := p.flush(p.fma(p.sub(x, old), p.load(gain), old))
-		p.store(moment, m)
-		return m
-	}
 	p.optimizer(func(g value) value {
-		mean, square := average("mean", g), average("square", p.mul(g, g))
+		mean, square := p.average("mean", g), p.average("square", p.mul(g, g))
 		return p.div(mean, p.add(p.do("sqrt", square), p.load(p.scalar("epsilon"))))
 	})
 }
