@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -30,6 +29,7 @@ type cluster struct {
 	links     map[schedule.ID]*link
 	epoch     time.Time // the schedule's times count from here
 	ticker    *time.Ticker
+	rounds    int // begun so far
 	total     *nn.Sum
 	snapshots snapshots
 	timesheet timesheet
@@ -46,7 +46,7 @@ func newCluster(t token.Token, p ports, cpu *nn.CPU, log *console.Console) *clus
 func (c *cluster) now() time.Duration { return time.Since(c.epoch) }
 
 func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
-	c.schedule, c.total = schedule.New(j.Plan.Shards), j.Network.NewSum()
+	c.schedule, c.total = schedule.New(j.Plan.Shards), j.NewSum()
 	c.offer(j)
 	if workers > 0 && c.spawned == nil {
 		c.log.Printf("Waiting for %s.", console.Count(workers, "worker"))
@@ -65,21 +65,28 @@ func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
 	return nil
 }
 
-func (c *cluster) sum(ctx context.Context, state *nn.State, staffed func(int)) (*nn.Sum, error) {
-	rows, _ := c.job.Plan.Size(state.Step)
-	began := c.now()
-	c.schedule.Begin(rows < c.job.Plan.Batch)
+func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int)) (*nn.Sum, error) {
+	plan, began := c.job.PlanOf(round), c.now()
+	rows, _ := plan.Size(round.Step())
+	if round.Kind == wire.Validate {
+		rows = plan.Validation
+	}
+	c.schedule.Begin(float64(rows) / float64(plan.Batch))
+	c.rounds++
+	values, peaks := c.job.Lengths(round)
+	c.total.Values, c.total.Peaks = c.total.Values[:values], c.total.Peaks[:peaks]
 	clear(c.total.Values)
 	clear(c.total.Peaks)
 	for !c.schedule.Done() {
 		c.announce(staffed)
 		for _, a := range c.schedule.Assign(c.now()) {
 			l := c.links[a.Worker]
-			o := order{task: &pb.Task{Step: uint64(state.Step), Shards: wire.Convert[uint32](a.Shards), Scales: slices.Clone(state.Scales)}}
-			if l.weightsStep != state.Step {
-				l.weights, l.weightsStep = c.snapshots.take(state), state.Step
+			o := order{task: round.Task(a.Shards)}
+			if l.weightsRound != c.rounds {
+				l.weights, l.weightsRound = c.snapshots.take(c.rounds, round.States), c.rounds
 				o.weights = l.weights.weights
 			}
+			l.sum.Values, l.peaks = l.sum.Values[:values], peaks
 			l.asked.Store(true)
 			l.orders <- o // it has room, since a worker has one task at a time
 		}

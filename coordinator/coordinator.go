@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/sample"
@@ -23,7 +24,8 @@ type run struct {
 	dir     *rundir.Dir
 	cpu     *nn.CPU
 	log     *console.Console
-	rundir.Checkpoint
+	course  *course.Course
+	timing  rundir.Timing
 }
 
 // Run trains, resumes or reports the run that the options describe, and writes its scores to out.
@@ -100,18 +102,23 @@ func interruptibly(ctx context.Context, f func() (*job, error)) (*job, error) {
 
 // carryOut takes the run from its last checkpoint, or its start, to its results.
 func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
-	s := r.settings
-	first := r.Network.NewState(r.Network.Initialize(s.Init, s.Objective.Seed), s.Rule.Method)
-	r.Checkpoint, err = r.dir.Latest(r.Network, first, func(path string, why error) {
+	if r.course, err = course.New(r.Run, r.settings, r.validation, r.cpu); err != nil {
+		return err
+	}
+	saved, err := r.dir.Latest(r.Members, r.course.State, func(path string, why error) {
 		r.log.Printf("Passing over the checkpoint %s: %v.", path, why)
 	})
 	if err != nil {
 		return err
 	}
 	needed := r.options.Workers
-	if r.State != first {
-		r.log.Printf("Resuming after step %d of %d.", r.Step, r.steps)
-		needed = min(1, r.steps-r.Step)
+	if saved.State != r.course.State {
+		r.course.State, r.timing = saved.State, saved.Timing
+		step, steps := r.course.Progress()
+		r.log.Printf("Resuming after step %d of %d.", step, steps)
+		if needed = 1; r.course.Next() == nil {
+			needed = 0
+		}
 	}
 	if err := workers.gather(ctx, r.job, needed); err != nil {
 		return err
@@ -130,7 +137,7 @@ func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
 	}
 	if errors.Is(err, nn.ErrDiverged) {
 		// A resume would diverge at the same step, so the directory is left free for other options.
-		return errors.Join(fmt.Errorf("training diverged after %s: %w.\nNo model was written. %s", console.Count(r.Step, "step"), err, r.remedy()), r.dir.Clear())
+		return errors.Join(fmt.Errorf("training diverged after %s: %w.\nNo model was written. %s", console.Count(r.course.Step(), "step"), err, r.remedy()), r.dir.Clear())
 	}
 	return err
 }
@@ -138,7 +145,7 @@ func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
 // remedy names the likeliest causes of a divergence.
 func (r *run) remedy() string {
 	advice := fmt.Sprintf("The steps were too large: lower --lr from %g", r.settings.Rate)
-	if r.Step == 0 {
+	if r.course.Step() == 0 {
 		advice = fmt.Sprintf("The first weights or the inputs are too large: lower --init-scale from %g", r.settings.Init.Scale)
 	} else if r.settings.Rate*r.settings.Rule.WeightDecay > 1 {
 		advice += fmt.Sprintf(", or --weight-decay from %g", r.settings.Rule.WeightDecay)

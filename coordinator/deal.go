@@ -2,8 +2,10 @@ package coordinator
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
+	"github.com/lockstep-train/lockstep/internal/blend"
 	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/spool"
@@ -20,13 +22,13 @@ type hand struct {
 	cells        []float32
 }
 
-// deal encodes the training rows into their shards, on all cores and in one pass over the columns.
+// deal encodes the training and validation rows into their shards, on all cores.
 func (j *job) deal() error {
 	plan, width := j.Plan, j.Layout.Width()
 	arrays := make([]*spool.Array[float32], plan.Shards)
 	for shard := range arrays {
 		var err error
-		if arrays[shard], err = spool.New[float32](plan.Len(shard) * width); err != nil {
+		if arrays[shard], err = spool.New[float32](plan.Whole().Len(shard) * width); err != nil {
 			return err
 		}
 	}
@@ -50,12 +52,43 @@ func (j *job) deal() error {
 		}
 		return err
 	})
+	if err == nil && plan.Validation > 0 {
+		err = j.dealValidation(arrays)
+	}
 
 	for _, array := range arrays {
 		cells, failed := array.Slice()
 		j.shards, err = append(j.shards, &nn.Examples{Layout: j.Layout, Cells: cells}), cmp.Or(err, failed)
 	}
 	return err
+}
+
+// dealValidation ends each shard with its validation rows, and keeps their answers in the same order.
+func (j *job) dealValidation(arrays []*spool.Array[float32]) error {
+	plan, width := j.Plan, j.Layout.Width()
+	all := slices.Collect(j.rows.Rows(split.Validation))
+	targets, weights := make([]float32, len(all)), make([]float32, len(all))
+	err := parallel.Try(plan.Shards, func(shard int) error {
+		indexes, before := plan.Validating(shard)
+		h := hand{cells: make([]float32, len(indexes)*width)}
+		for i, index := range indexes {
+			j.place(&h, int(all[int(index)*plan.Shards+shard-plan.Rows]), i*width)
+			targets[before+i], weights[before+i] = j.Layout.Outcome(h.cells[:(i+1)*width])
+		}
+		j.binding.Encode(h.cells, h.starts, h.rows)
+		return arrays[shard].WriteAt(h.cells, plan.Len(shard)*width)
+	})
+	j.validation = blend.NewRows(j.Members[0].Output, j.Members[0].Outputs(), targets, weights)
+	return err
+}
+
+// place gives a row of the table the hand's cells from start on, and writes its weight and target there.
+func (j *job) place(h *hand, row, start int) {
+	h.rows, h.starts = append(h.rows, int32(row)), append(h.starts, int32(start))
+	last := start + j.Layout.Width() - 1
+	if h.cells[last] = j.binding.Target.Cell(j.answers.At(row)); j.Layout.Weighted {
+		h.cells[last-1] = float32(j.weights.At(row))
+	}
 }
 
 // encode fills a hand with a count of training rows, from a row of the table that starts a round.
@@ -69,9 +102,7 @@ func (j *job) encode(h *hand, row, firstRound, count int) {
 			if !j.rows.Trains(row) {
 				continue
 			}
-			start := shard*part + round*width
-			h.rows, h.starts = append(h.rows, int32(row)), append(h.starts, int32(start))
-			h.cells[start+width-1] = j.binding.Target.Cell(j.answers.At(row))
+			j.place(h, row, shard*part+round*width)
 			if shard++; shard == shards {
 				shard = 0
 			}

@@ -31,12 +31,13 @@ type link struct {
 	// asked passes sum between the goroutines: it is the receiver's from an
 	// order until the result, and then the step loop's.
 	asked atomic.Bool
-	sum   *nn.Sum
+	sum   *nn.Sum // as long as the order's
+	peaks int     // that the order's result has
 	parts wire.Assembly
 
 	// These are the step loop's.
-	weightsStep int       // of the weights last sent
-	weights     *snapshot // those on their way, until the result shows that they came
+	weightsRound int       // of the weights last sent
+	weights      *snapshot // those on their way, until the result shows that they came
 }
 
 type order struct {
@@ -59,7 +60,7 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 		s.log.Printf("Refused %s: %s.", who, reason)
 		return status.Error(codes.FailedPrecondition, reason)
 	}
-	l := &link{service: s, id: schedule.ID(s.lastID.Add(1)), stream: stream, orders: make(chan order, 1), weightsStep: -1}
+	l := &link{service: s, id: schedule.ID(s.lastID.Add(1)), stream: stream, orders: make(chan order, 1)}
 	s.log.Printf("Worker %d joined from %s, with %s on %s kernels.", l.id, who,
 		console.Count(int(hello.GetThreads()), "thread"), console.Printable(fmt.Sprintf("%.20s", hello.GetKernels())))
 
@@ -109,14 +110,14 @@ func (l *link) accept(m *pb.TrainRequest) error {
 	case m.GetEvent() == nil:
 		return nil
 	case m.GetReady() != nil && l.sum == nil && closed(l.offered):
-		l.sum = l.job.Network.NewSum()
+		l.sum = l.job.NewSum()
 		l.parts.Vector = spool.Bytes(l.sum.Values)
 		l.post(event{link: l})
 		return nil
 	case result == nil || !l.asked.Load():
 		return errOutOfTurn
 	}
-	if l.parts.Finish() != nil || len(result.GetPeaks()) != len(l.sum.Peaks) {
+	if l.parts.Finish(4*len(l.sum.Values)) != nil || len(result.GetPeaks()) != l.peaks {
 		return wire.ErrLength
 	}
 	l.sum.Peaks = result.GetPeaks()

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 	"github.com/lockstep-train/lockstep/worker"
 )
@@ -25,18 +26,18 @@ func (l *local) gather(_ context.Context, j *job, _ int) (err error) {
 		l.computer.Hold(shard, examples)
 		l.shards = append(l.shards, shard)
 	}
-	l.total = j.Network.NewSum()
+	l.total = j.NewSum()
 	l.log.Printf("Computing in this process, with %s on %s kernels.", console.Count(l.cpu.Threads(), "thread"), l.cpu.Kernels())
 	return nil
 }
 
-func (l *local) sum(ctx context.Context, state *nn.State, staffed func(int)) (*nn.Sum, error) {
+func (l *local) sum(ctx context.Context, round *wire.Round, staffed func(int)) (*nn.Sum, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	staffed(1)
-	err := l.computer.Gather(ctx, state.Step, l.shards, nil)
-	l.computer.Gradient(l.total, state)
+	err := l.computer.Gather(ctx, round, l.shards, nil)
+	l.computer.Compute(l.total, round)
 	return l.total, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
+	"github.com/lockstep-train/lockstep/internal/blend"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/features"
@@ -23,12 +24,13 @@ type job struct {
 	*wire.Run
 	identity rundir.Identity
 	settings *recipe.Settings
-	steps    int
 
-	rows    *split.Split
-	binding *features.Binding
-	answers *features.Answers
-	shards  []*nn.Examples
+	rows       *split.Split
+	binding    *features.Binding
+	answers    *features.Answers
+	weights    *features.Weights
+	shards     []*nn.Examples
+	validation *blend.Rows // nil if there are none
 }
 
 // prepare reads, splits, fits and encodes, and says what it decided.
@@ -45,13 +47,20 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	if err := j.fit(t, log); err != nil {
 		return nil, err
 	}
-	inputs, layout := j.binding.Shape()
-	if inputs == 0 {
+	if len(j.binding.Wants()) == 0 {
 		return nil, fault.Inputf("%s has no column left to predict %q from", t.Name, s.Target)
 	}
-	net, err := s.Network(inputs, len(j.binding.Target.Classes))
-	if err != nil {
-		return nil, err
+	j.Run = &wire.Run{Plan: shard.NewPlan(j.rows.Training, j.rows.Validation, s.Batch, s.Objective.Seed), Layout: j.binding.Layout}
+	j.Layout.Weighted = s.Weight != "" || s.ClassWeight == "balanced"
+	for _, member := range s.Members {
+		net, err := member.Network(j.binding.Encoding)
+		if err != nil {
+			return nil, err
+		}
+		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective})
+	}
+	if most := wire.MaxLogits / j.Members[0].Outputs(); j.rows.Validation > most {
+		return nil, fault.Inputf("--validation %g takes %d rows, and the most is %d", s.Validation, j.rows.Validation, most)
 	}
 	if o.TestData != "" {
 		if err := (apply.File{Path: o.TestData, Reading: o.Reading}).Check(j.binding.Encoding); err != nil {
@@ -60,13 +69,22 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	}
 
 	j.identity = rundir.Identity{Data: fingerprint(t.Table), Options: s.Values(), Arithmetic: nn.ArithmeticVersion}
-	j.Run = &wire.Run{ID: j.identity.ID(), Network: net, Objective: s.Objective, Plan: shard.NewPlan(j.rows.Training, s.Batch, s.Objective.Seed), Layout: layout}
-	j.steps = s.Epochs * j.Plan.StepsPerEpoch()
-	log.Printf("Training on %s and holding out %d, with %s as %s.", console.Count(j.rows.Training, "row"), j.rows.Held,
-		console.Count(len(j.binding.Wants()), "column"), console.Count(inputs, "input"))
-	log.Printf("The %s recipe: widths %v, %s; %s of %s, %s in all.", s.Recipe, net.Widths, console.Count(net.Parameters(), "parameter"),
-		console.Count(s.Epochs, "epoch"), console.Count(j.Plan.StepsPerEpoch(), "step"), console.Count(j.steps, "step"))
+	j.ID = j.identity.ID()
+	j.announce(log)
 	return j, j.deal()
+}
+
+func (j *job) announce(log *console.Console) {
+	s, validating, atMost := j.settings, "", ""
+	if j.rows.Validation > 0 {
+		validating, atMost = fmt.Sprintf(", validating on %d", j.rows.Validation), "at most "
+	}
+	log.Printf("Training on %s%s and holding out %d, with %s.", console.Count(j.rows.Training, "row"), validating, j.rows.Held, console.Count(len(j.binding.Wants()), "column"))
+	log.Printf("The %s recipe: %s%s of %s, %s in all, for:", s.Recipe, atMost, console.Count(s.Epochs, "epoch"),
+		console.Count(j.Plan.StepsPerEpoch(), "step"), console.Count(s.Epochs*j.Plan.StepsPerEpoch(), "step"))
+	for i, m := range j.Members {
+		log.Printf("  network %d: widths %v, %s, %s", i+1, m.Widths, m.Hidden, console.Count(m.Parameters(), "parameter"))
+	}
 }
 
 // fit settles the task, the split and the encoding, in the order in which each needs the others.
@@ -92,16 +110,23 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	if j.answers, err = target.Answers(t.Table, t.target); err != nil {
 		return err
 	}
+	if s.ClassWeight == "balanced" && target.Classes == nil {
+		return fault.Inputf("--class-weight needs classes: give --task classify, or leave it out")
+	}
+	if j.weights, err = features.NewWeights(t.Table, t.weight, j.answers); err != nil {
+		return err
+	}
 
 	inputs, notes := features.Choose(t.inputs, s.Features)
 	say(notes)
-	if err := j.split(t, inputs, log); err != nil {
+	if err := j.split(t, inputs, len(target.Classes), log); err != nil {
 		return err
 	}
 	notes, err = target.Fit(j.answers, j.rows, s.Positive)
 	if say(notes); err != nil {
 		return err
 	}
+	target.NonNegative = target.NonNegative && s.Recipe != "plain"
 	if classes := len(target.Classes); classes == 2 {
 		s.Positive = target.Classes[target.Positive]
 		log.Printf("Of its 2 classes the positive one is %q, with %.3g%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
@@ -110,35 +135,42 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	}
 	say(features.Leaks(inputs, &target, j.answers, j.rows))
 
-	s.Complete(j.rows.Training, inputs)
+	if s.ClassWeight == "balanced" {
+		j.weights.Fit(j.rows, len(target.Classes))
+	} else if s.Weight != "" {
+		j.weights.Fit(j.rows, 0)
+	}
+
+	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Columns: inputs, Classes: len(target.Classes)})
 	j.binding, notes, err = features.Fit(inputs, j.rows, target, s.Features)
 	say(notes)
 	return err
 }
 
-func (j *job) split(t *columns, inputs []*table.Column, log *console.Console) (err error) {
+func (j *job) split(t *columns, inputs []*table.Column, classes int, log *console.Console) (err error) {
 	s := j.settings
 	stratified := s.Task == "classify" && t.group == nil // a group has rows of any class
 	rows := split.Table{Rows: t.Rows, Keys: features.Digests(inputs, s.Features), Stratum: func(row int) int {
 		switch answer := j.answers.At(row); {
-		case math.IsNaN(answer):
+		case math.IsNaN(answer) || !j.weights.Counts(row):
 			return -1
 		case stratified:
 			return int(answer)
 		}
 		return 0
 	}}
+	shares := split.Shares{Held: s.Holdout, Validation: func(rows int) float64 { return s.ValidationShare(rows, classes) }}
 	switch {
-	case s.Split == "last" || s.Holdout == 0:
-		j.rows, err = split.Last(rows, s.Holdout)
+	case s.Split == "last" || s.Holdout == 0 && shares.Validation(t.Rows) == 0:
+		j.rows, err = split.Last(rows, shares)
 	case t.group != nil:
 		rows.Keys = features.Digests([]*table.Column{t.group}, s.Features)
-		if j.rows, err = split.Grouped(rows, s.Holdout, s.Objective.Seed); err == nil && j.rows.Held == 0 {
+		if j.rows, err = split.Grouped(rows, shares, s.Objective.Seed); err == nil && j.rows.Held == 0 && s.Holdout > 0 {
 			err = fault.Inputf("--group %q has too few different values to hold any out", s.Group)
 		}
 	default:
-		if j.rows, err = split.Random(rows, s.Holdout, s.Objective.Seed); err == nil && j.rows.Duplicates > 0 {
-			log.Printf("Found %s, each held out only with its twins.", console.Count(j.rows.Duplicates, "duplicate row"))
+		if j.rows, err = split.Random(rows, shares, s.Objective.Seed); err == nil && j.rows.Duplicates > 0 {
+			log.Printf("Found %s, each kept with its twins.", console.Count(j.rows.Duplicates, "duplicate row"))
 		}
 	}
 	if err != nil {
@@ -147,7 +179,9 @@ func (j *job) split(t *columns, inputs []*table.Column, log *console.Console) (e
 	if j.rows.Training == 0 {
 		return fault.Inputf("%s: the target %q has no values", t.Name, s.Target)
 	}
-	if unused := t.Rows - j.rows.Training - j.rows.Held; unused > 0 {
+	if unused := t.Rows - j.rows.Training - j.rows.Validation - j.rows.Held; unused > 0 && s.Weight != "" {
+		log.Printf("Left out %s with no %q or a weight of 0.", console.Count(unused, "row"), s.Target)
+	} else if unused > 0 {
 		log.Printf("Left out %s with no %q.", console.Count(unused, "row"), s.Target)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 )
 
@@ -38,6 +40,8 @@ type progressLine struct {
 	Steps   int      `json:"steps"`
 	Workers int      `json:"workers"`
 	Loss    *float64 `json:"loss"` // the mean since the line before; nil until a step has ended
+
+	Validation float64 `json:"validation_loss,omitempty"` // the latest
 }
 
 func startProgress(dir *rundir.Dir, log *console.Console, step, steps int) (*progress, error) {
@@ -62,13 +66,13 @@ func startProgress(dir *rundir.Dir, log *console.Console, step, steps int) (*pro
 	return p, nil
 }
 
-// stepped counts a step, and returns any error that the file has given.
-func (p *progress) stepped(rows int, loss float64) error {
+// advance notes a round, and returns any error that the file has given.
+func (p *progress) advance(step, steps int, r course.Report) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.line.Step++
-	p.rows, p.lossRows, p.lossSum = p.rows+rows, p.lossRows+rows, p.lossSum+loss*float64(rows)
-	if p.line.Step == p.firstStep+1 {
+	p.line.Step, p.line.Steps, p.line.Validation = step, steps, cmp.Or(r.Validation, p.line.Validation)
+	p.rows, p.lossRows, p.lossSum = p.rows+r.Rows, p.lossRows+r.Rows, p.lossSum+r.Loss*float64(r.Rows)
+	if r.Rows > 0 && step == p.firstStep+1 {
 		p.record()
 	}
 	return p.err
@@ -102,7 +106,10 @@ func (p *progress) show(final bool) {
 
 	status := fmt.Sprintf("step %d/%d", line.Step, line.Steps)
 	if line.Loss != nil {
-		status += fmt.Sprintf("  loss %.4g  %.0f rows/s", *line.Loss, float64(rows)/elapsed.Seconds())
+		if status += fmt.Sprintf("  loss %.4g", *line.Loss); line.Validation > 0 {
+			status += fmt.Sprintf("  validation %.4g", line.Validation)
+		}
+		status += fmt.Sprintf("  %.0f rows/s", float64(rows)/elapsed.Seconds())
 		if left := elapsed.Seconds() / float64(line.Step-p.firstStep) * float64(line.Steps-line.Step); !final {
 			status += fmt.Sprintf("  %v left", time.Duration(min(left+0.5, 1e9))*time.Second)
 		}

@@ -21,8 +21,8 @@ import (
 // columns are a table's, by what they are for.
 type columns struct {
 	*table.Table
-	target, group *table.Column // group is nil without --group
-	inputs        []*table.Column
+	target, group, weight *table.Column // the last two are nil without their flags
+	inputs                []*table.Column
 }
 
 func read(o *Options, log *console.Console) (*columns, error) {
@@ -49,13 +49,16 @@ func read(o *Options, log *console.Console) (*columns, error) {
 	}
 	wants := []table.Want{want(s.Target)}
 	for _, name := range reader.Header() {
-		if name != s.Target && name != s.Group && !slices.Contains(s.Ignore, name) {
+		if name != s.Target && name != s.Group && name != s.Weight && !slices.Contains(s.Ignore, name) {
 			wants = append(wants, want(name))
 		}
 	}
 	end := len(wants)
 	if s.Group != "" {
 		wants = append(wants, table.Want{Name: s.Group, Kind: table.Key})
+	}
+	if s.Weight != "" {
+		wants = append(wants, table.Want{Name: s.Weight, Kind: table.Number})
 	}
 	t, err := reader.ReadAll(wants)
 	if err != nil {
@@ -64,6 +67,9 @@ func read(o *Options, log *console.Console) (*columns, error) {
 	c := &columns{Table: t, target: t.Columns[0], inputs: t.Columns[1:end]}
 	if s.Group != "" {
 		c.group = t.Columns[end]
+	}
+	if s.Weight != "" {
+		c.weight = t.Columns[len(wants)-1]
 	}
 	return c, nil
 }
@@ -104,6 +110,7 @@ func respell(reader *table.Reader, s *recipe.Settings) (err error) {
 	f := &s.Features
 	find("target", &s.Target)
 	find("group", &s.Group)
+	find("weight", &s.Weight)
 	findAll("ignore", &s.Ignore)
 	findAll("categorical", &f.Categorical)
 	findAll("numeric", &f.Numeric)
@@ -113,8 +120,10 @@ func respell(reader *table.Reader, s *recipe.Settings) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case slices.Contains(s.Ignore, s.Target) || s.Group == s.Target:
-		return fault.Inputf("column %q is the --target, so it cannot be in --ignore or --group", s.Target)
+	case slices.Contains(s.Ignore, s.Target) || s.Group == s.Target || s.Weight == s.Target:
+		return fault.Inputf("column %q is the --target, so it cannot be in --ignore, --group or --weight", s.Target)
+	case s.Weight != "" && s.Weight == s.Group:
+		return fault.Inputf("column %q is both --weight and --group", s.Weight)
 	case s.Task == "regress" && slices.Contains(f.Categorical, s.Target):
 		return fault.Inputf("the target %q cannot be --categorical with --task regress", s.Target)
 	case both >= 0:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/score"
 	"github.com/lockstep-train/lockstep/internal/split"
@@ -23,18 +24,19 @@ type metrics struct {
 	Steps      int `json:"steps"`
 	Parameters int `json:"parameters"`
 	rundir.Timing
-	RowsPerSecond float64       `json:"rows_per_second"`
-	Holdout       *score.Scores `json:"holdout,omitempty"`
-	Baseline      *score.Scores `json:"baseline,omitempty"`
-	Test          *score.Scores `json:"test,omitempty"`
+	RowsPerSecond float64         `json:"rows_per_second"`
+	Validation    *course.Summary `json:"validation,omitempty"`
+	Holdout       *score.Scores   `json:"holdout,omitempty"`
+	Baseline      *score.Scores   `json:"baseline,omitempty"`
+	Test          *score.Scores   `json:"test,omitempty"`
 }
 
 // finish writes the model and its scores.
 func (r *run) finish() error {
-	m := &model.Model{Network: r.Network, Weights: r.Weights, Encoding: r.binding.Encoding}
+	m := &model.Model{Networks: r.course.Networks(), Encoding: r.binding.Encoding}
 	predictor := m.Predictor(r.cpu)
-	results := metrics{Steps: r.steps, Parameters: r.Network.Parameters(), Timing: r.Timing}
-	results.RowsPerSecond = float64(r.settings.Epochs) * float64(r.Plan.Rows) / max(r.TrainSeconds, 1e-9)
+	results := metrics{Steps: r.course.Step(), Parameters: m.Parameters(), Timing: r.timing, Validation: r.course.Summary()}
+	results.RowsPerSecond = float64(r.course.Rows()) / max(r.timing.TrainSeconds, 1e-9)
 
 	// No step has measured the weights that the last one left, so try them on some training rows too.
 	tried := *r.shards[0]
@@ -48,6 +50,9 @@ func (r *run) finish() error {
 	var file []byte
 	if err == nil {
 		file, err = m.Encode()
+	}
+	if results.Validation != nil {
+		r.log.Printf("%v", results.Validation)
 	}
 	if errors.Is(err, model.ErrNotFinite) || errors.Is(err, model.ErrOverflow) {
 		return nn.ErrDiverged

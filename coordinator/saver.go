@@ -3,6 +3,7 @@ package coordinator
 import (
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -10,15 +11,15 @@ import (
 // A saver writes checkpoints off the step's path, which pays only for a copy of the state.
 type saver struct {
 	dir     *rundir.Dir
-	net     *nn.Network
+	members []nn.Member
 	every   time.Duration
 	due     time.Time // these two are the writer's while there is one
-	copy    nn.State
+	copy    course.State
 	writing chan error // nil unless a write is unaccounted for
 }
 
-func newSaver(dir *rundir.Dir, net *nn.Network, every time.Duration) *saver {
-	return &saver{dir: dir, net: net, every: every, due: time.Now().Add(every)}
+func newSaver(dir *rundir.Dir, members []nn.Member, every time.Duration) *saver {
+	return &saver{dir: dir, members: members, every: every, due: time.Now().Add(every)}
 }
 
 // offer starts a write if one is due, and returns the error of the last. The
@@ -38,7 +39,7 @@ func (s *saver) offer(c rundir.Checkpoint, now time.Time) error {
 }
 
 func (s *saver) write(c rundir.Checkpoint, done chan<- error) {
-	err := s.dir.Save(s.net, c)
+	err := s.dir.Save(s.members, c)
 	s.due = time.Now().Add(s.every)
 	done <- err
 }

@@ -57,7 +57,7 @@ func hello(protocol uint32) *pb.TrainRequest {
 
 // Each misbehaving worker is dropped in turn, and then an honest one trains the model that one process would.
 func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
-	o, j, cpu := prepared(t, "--hidden", "8", "--epochs", "2", "--workers", "1", "--threads", "1")
+	o, j, cpu := prepared(t, "--hidden", "64", "--epochs", "2", "--workers", "1", "--threads", "1")
 	want := start(t, o, j, cpu, &local{cpu: cpu, log: quiet})()
 
 	c, honest := openCluster(t, cpu)
@@ -80,7 +80,7 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 		}
 	}
 
-	size := 4 * len(j.Network.NewSum().Values)
+	size, peaks := 4*len(j.NewSum().Values), len(j.NewSum().Peaks)
 	ready := &pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}}
 	result := func(bytes, peaks int) *pb.TrainRequest {
 		return &pb.TrainRequest{Sum: make([]byte, bytes), Event: &pb.TrainRequest_Result{Result: &pb.Result{Peaks: make([]uint32, peaks)}}}
@@ -94,12 +94,12 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 		want          string
 	}{
 		{"another version", 99, nil, nil, fmt.Sprintf("protocol version 99 and arithmetic version %d, and the coordinator has %d", nn.ArithmeticVersion, wire.ProtocolVersion)},
-		{"a sum unasked", wire.ProtocolVersion, result(size, 5), nil, "out of turn"},
+		{"a sum unasked", wire.ProtocolVersion, result(size, peaks), nil, "out of turn"},
 		{"ready twice", wire.ProtocolVersion, ready, ready, "out of turn"},
-		{"a short sum", wire.ProtocolVersion, ready, result(size-4, 5), "wrong length"},
-		{"a long sum", wire.ProtocolVersion, ready, result(size+4, 5), "wrong length"},
-		{"too few peaks", wire.ProtocolVersion, ready, result(size, 4), "wrong length"},
-		{"oversized", wire.ProtocolVersion, ready, result(5<<20, 5), "larger than max"},
+		{"a short sum", wire.ProtocolVersion, ready, result(size-4, peaks), "wrong length"},
+		{"a long sum", wire.ProtocolVersion, ready, result(size+4, peaks), "wrong length"},
+		{"too few peaks", wire.ProtocolVersion, ready, result(size, peaks-1), "wrong length"},
+		{"oversized", wire.ProtocolVersion, ready, result(5<<20, peaks), "larger than max"},
 		{"malformed", wire.ProtocolVersion, ready, garbage, "invalid wire-format"},
 	} {
 		stream, err := dial(secret).Train(t.Context())

@@ -21,7 +21,7 @@ func (t *timesheet) endRound(d time.Duration) {
 
 func (t *timesheet) String() string {
 	each := func(d time.Duration) float64 { return 1000 * d.Seconds() / float64(t.rounds) }
-	text := fmt.Sprintf("A gradient took %.3g ms of computing and %.3g ms of exchanging and waiting.", each(t.computing), each(t.total-t.computing))
+	text := fmt.Sprintf("A round took %.3g ms of computing and %.3g ms of exchanging and waiting.", each(t.computing), each(t.total-t.computing))
 	if t.total > 2*t.computing {
 		text += "\nThe workers mostly wait. A larger --batch gives them more to do for the same traffic, and a model this small may train faster without --workers."
 	}

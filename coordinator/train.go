@@ -6,48 +6,57 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/course"
+	"github.com/lockstep-train/lockstep/internal/rundir"
+	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// A crew computes gradients: the worker in this process, or a cluster.
+// A crew computes gradients and logits: the worker in this process, or a cluster.
 type crew interface {
 	// gather hands out the job and waits for a number of workers.
 	gather(ctx context.Context, j *job, workers int) error
 
-	// sum returns the gradient of all shards at the state's step, which is valid
+	// sum returns all shards' answer to a round, which is valid
 	// until the next call. It tells staffed how many workers there are.
-	sum(ctx context.Context, state *nn.State, staffed func(workers int)) (*nn.Sum, error)
+	sum(ctx context.Context, round *wire.Round, staffed func(workers int)) (*nn.Sum, error)
 
 	// close takes the run's outcome.
 	close(outcome error)
 }
 
+func (r *run) checkpoint() rundir.Checkpoint {
+	return rundir.Checkpoint{State: r.course.State, Timing: r.timing}
+}
+
 // train is the step loop.
 func (r *run) train(ctx context.Context, workers crew) (err error) {
-	p, err := startProgress(r.dir, r.log, r.Step, r.steps)
+	step, steps := r.course.Progress()
+	p, err := startProgress(r.dir, r.log, step, steps)
 	if err != nil {
 		return err
 	}
-	saver := newSaver(r.dir, r.Network, r.options.CheckpointEvery)
-	staffed := p.staffed
-	optimizer := nn.NewOptimizer(r.Network, r.settings.Rule, r.cpu)
+	saver := newSaver(r.dir, r.Members, r.options.CheckpointEvery)
+	staffed, began := p.staffed, time.Now()
 
-	for began := time.Now(); r.Step < r.steps && err == nil; {
+	for round := r.course.Next(); round != nil && err == nil; round = r.course.Next() {
 		var sum *nn.Sum
-		if sum, err = workers.sum(ctx, r.State, staffed); err != nil {
+		if sum, err = workers.sum(ctx, round, staffed); err != nil {
 			break
 		}
-		var loss float64
-		var applied bool
-		rows, blocks := r.Plan.Size(r.Step)
-		if loss, applied, err = optimizer.Apply(r.State, sum, rows, blocks, r.settings.RateAt(r.Step, r.steps)); !applied {
-			continue
+		waited, validating := time.Since(began), round.Kind == wire.Validate
+		var report course.Report
+		if report, err = r.course.Apply(sum); err != nil {
+			break
 		}
-		now := time.Now()
-		seconds := now.Sub(began).Seconds()
-		r.TrainSeconds, r.LongestStepSeconds, began = r.TrainSeconds+seconds, max(r.LongestStepSeconds, seconds), now
-		if err = p.stepped(rows, loss); err == nil {
-			err = saver.offer(r.Checkpoint, now)
+		now, t := time.Now(), &r.timing
+		if !validating { // weighing a validation is no part of any step
+			waited = now.Sub(began)
+		}
+		t.TrainSeconds, t.LongestStepSeconds, began = t.TrainSeconds+now.Sub(began).Seconds(), max(t.LongestStepSeconds, waited.Seconds()), now
+		step, steps = r.course.Progress()
+		if err = p.advance(step, steps, report); err == nil {
+			err = saver.offer(r.checkpoint(), now)
 		}
 	}
 
@@ -57,11 +66,11 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 	if errors.Is(err, nn.ErrDiverged) {
 		return err
 	}
-	// The state changes only between steps, so it is sound however the loop ended.
-	if failed := r.dir.Save(r.Network, r.Checkpoint); failed != nil {
+	// The state changes only between rounds, so it is sound however the loop ended.
+	if failed := r.dir.Save(r.Members, r.checkpoint()); failed != nil {
 		return fmt.Errorf("%w\nThe earlier checkpoints are unharmed: mend this, and the same command resumes from them", failed)
 	} else if err != nil {
-		return fmt.Errorf("%w\nStep %d of %d is saved, and the same command resumes from it", err, r.Step, r.steps)
+		return fmt.Errorf("%w\nStep %d of %d is saved, and the same command resumes from it", err, step, steps)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fixtures"
 	"github.com/lockstep-train/lockstep/internal/reference"
 	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -59,8 +60,8 @@ func TestTutorialsFollowTheFloat64Reference(t *testing.T) {
 // followReference takes 100 steps of full-batch gradient descent both ways, from equal weights and inputs.
 func followReference(t *testing.T, args ...string) {
 	o, j, cpu := prepared(t, args...)
-	s, net := o.Settings, j.Network
-	state := net.NewState(net.Initialize(s.Init, s.Objective.Seed), s.Rule.Method)
+	s, net := o.Settings, j.Members[0].Network
+	state := net.NewState(net.Initialize(s.Init, s.Objective.Seed), s.Rule)
 
 	var weights, x, targets []float64
 	widen := func(to []float64, from []float32) []float64 {
@@ -89,10 +90,10 @@ func followReference(t *testing.T, args ...string) {
 	crew, optimizer, worst := &local{cpu: cpu, log: quiet}, nn.NewOptimizer(net, s.Rule, cpu), 0.0
 	check(t, crew.gather(t.Context(), j, 0))
 	for state.Step < 100 {
-		sum, err := crew.sum(t.Context(), state, func(int) {})
+		sum, err := crew.sum(t.Context(), &wire.Round{Kind: wire.Train, Members: []int{0}, States: []*nn.State{state}}, func(int) {})
 		check(t, err)
 		rows, blocks := j.Plan.Size(state.Step)
-		got, applied, err := optimizer.Apply(state, sum, rows, blocks, s.RateAt(state.Step, j.steps))
+		got, applied, err := optimizer.Apply(state, sum, rows, blocks, s.Rate)
 		if check(t, err); applied {
 			_, want, gradient := ref.Gradient(weights, mat.NewDense(len(targets), net.Inputs(), x), targets)
 			floats.AddScaled(weights, -rate, gradient)

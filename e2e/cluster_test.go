@@ -114,6 +114,7 @@ type metrics struct {
 	Seconds                 float64 `json:"train_seconds"`
 	Longest                 float64 `json:"longest_step_seconds"`
 	RowsPerSecond           float64 `json:"rows_per_second"`
+	Validation              struct{ Rows int }
 	Holdout, Baseline, Test *scores
 }
 

@@ -35,6 +35,8 @@ func TestBadInputExitsWith2BeforeAnyWorkerIsWaitedFor(t *testing.T) {
 		table + "--positive c":                          "--positive",
 		table + "--lr -1":                               "--lr",
 		table + "--holdout 1":                           "--holdout",
+		table + "--validation 1":                        "--validation",
+		table + "--weight colour":                       "colour",
 		table + "--batch 0":                             "--batch",
 		table + "--hidden 99999,99999":                  "--hidden",
 		table + "--activation swish":                    "--activation",
@@ -66,7 +68,7 @@ func TestTrainInspectPredictEval(t *testing.T) {
 	dirs, _ := filepath.Glob(m.path("runs/synthetic_churn-*"))
 	dir := "runs/" + filepath.Base(dirs[0])
 	results, model := m.metrics(dir), dir+"/model.safetensors"
-	if results.Steps != 5*16 || results.Holdout.Rows != 1000 || results.Holdout.AUC < 0.93 || results.Baseline.AUC != 0.5 || !strings.Contains(coordinator.stdout.String(), model) {
+	if results.Validation.Rows != 400 || results.Holdout.Rows != 1000 || results.Holdout.AUC < 0.93 || results.Baseline.AUC != 0.5 || !strings.Contains(coordinator.stdout.String(), model) {
 		t.Fatalf("got %s\n%s", m.read(dir+"/metrics.json"), &coordinator.stdout)
 	}
 
@@ -141,7 +143,7 @@ func TestEachKindOfTargetIsLearned(t *testing.T) {
 		t.Errorf("RMSE %g beside a guess's %g", s.RMSE, s.Baseline.RMSE)
 	}
 	for _, options := range []string{"", "--recipe plain --activation tanh", "--loss binary-cross-entropy", "--loss squared-error --optimizer sgd --momentum 0.9 --lr 0.3"} {
-		m.run("coordinator --data t.csv --target quadrant --ignore amount --epochs 30 --out quadrant --overwrite %s", options).says("It has 4 classes")
+		m.run("coordinator --data t.csv --target quadrant --ignore amount --hidden 32,32 --epochs 30 --out quadrant --overwrite %s", options).says("It has 4 classes")
 		if got := m.metrics("quadrant").Holdout.Accuracy; got < 0.95 {
 			t.Errorf("%q: accuracy %g", options, got)
 		}

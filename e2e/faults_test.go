@@ -19,7 +19,7 @@ var pace struct {
 
 // lasting returns a cluster whose run takes about this long on this machine, which leaves time for faults.
 func lasting(t testing.TB, seconds float64) *cluster {
-	const options = "--hidden 16 --checkpoint-every 100ms --epochs "
+	const options = "--hidden 16 --members 2 --validation 0 --checkpoint-every 100ms --epochs "
 	pace.Do(func() {
 		m := newMachine(t)
 		m.run("coordinator --out run --workers 1 --spawn --threads 1 %s 40", options)
@@ -93,7 +93,7 @@ func TestLongStepsMoveNothing(t *testing.T) {
 		t.Skip("too slow with the race detector or -short")
 	}
 	m := newMachine(t)
-	coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --hidden 480,480 --batch full --epochs 2 --holdout 0")
+	coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --recipe plain --hidden 480,480 --batch full --epochs 2 --holdout 0")
 	if coordinator.said("Worker ") != 2 || coordinator.said("mostly wait") > 0 || m.metrics("run").Longest < 1 {
 		t.Errorf("want two joins and no other news, in a step of over 1 s; it took %.1f s", m.metrics("run").Longest)
 	}
@@ -111,7 +111,7 @@ func TestAWorkerFrozenBeforeItsFirstTaskHearsOfTheEnd(t *testing.T) {
 
 // Ctrl-C on "coordinator 2>&1 | tee log" ends tee first.
 func TestLosingTheLogsReaderLosesNothingElse(t *testing.T) {
-	c := newCluster(t, "--epochs 100000")
+	c := newCluster(t, "--recipe plain --epochs 100000")
 	c.wrapper = []string{"sh", "-c", `mkfifo log; head -n 1 log & exec "$@" 2>log`, "sh"}
 	coordinator := c.start("coordinator --out run %s", c.options)
 	c.steps(1)

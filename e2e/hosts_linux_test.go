@@ -113,7 +113,7 @@ func TestPartitionsAndACoordinatorThatMoves(t *testing.T) {
 
 // BenchmarkRejoin times the worst case: the old host vanishes with no connection closed, just as its name moves.
 func BenchmarkRejoin(b *testing.B) {
-	n, c := newNetwork(b, 3), newCluster(b, "--epochs 100000").withToken()
+	n, c := newNetwork(b, 3), newCluster(b, "--recipe plain --epochs 100000").withToken()
 	c.write("hosts", "10.77.0.1 trainer\n")
 	host := 1
 	coordinator, worker := n.on(host, c.machine).start("coordinator --workers 1 --out run %s", c.options), n.on(3, c.machine).start("worker --join trainer")
@@ -139,7 +139,7 @@ func BenchmarkRejoin(b *testing.B) {
 
 func TestAFullDiskHarmsNoCheckpoint(t *testing.T) {
 	needRoot(t, "mount", "umount")
-	c := newCluster(t, "--epochs 50 --checkpoint-every 10ms")
+	c := newCluster(t, "--recipe plain --hidden 256,128 --epochs 50 --checkpoint-every 10ms")
 	mount := func(args ...string) { check(t, exec.Command("mount", append(args, c.path("run"))...).Run()) }
 	check(t, os.Mkdir(c.path("run"), 0o700))
 	mount("-t", "tmpfs", "-o", "size=1300k", "tmpfs") // room for two checkpoints

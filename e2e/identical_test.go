@@ -15,8 +15,8 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// brief has dropout, a short last step, and a network large enough for threads to share a sum.
-const brief = "--hidden 190,170 --epochs 1 --batch 300 --holdout 0.8"
+// brief has every kind of round and of member, a short last step, and networks large enough for threads to share a sum.
+const brief = "--hidden 170,140 --epochs 1 --batch 100 --holdout 0.88"
 
 func needKernels(t *testing.T, set string) {
 	if !slices.Contains(nn.KernelSets(), set) {
@@ -40,9 +40,9 @@ func emulateARM(t *testing.T) machine {
 	return m
 }
 
-// The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion or the model's format version.
+// The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion, the model's format version or the recipe.
 func TestSameBytesOnAnyCluster(t *testing.T) {
-	const want = "a83f62e19fddc92b9b2e1388603c1083e0527204b2e126f9b5fd81e011018173"
+	const want = "2d46a02062ce1c37b9a6c9239558223d64fd251325e1c79e58110a79b373312a"
 	requireModel := func(t *testing.T, m machine) {
 		if got := m.model("run"); got != want {
 			t.Errorf("the model's SHA-256 is %s, want %s", got, want)
@@ -84,9 +84,10 @@ func TestSameBytesOnAnyCluster(t *testing.T) {
 	})
 }
 
-// testdata/run-1 is a run that the first release was stopped in. It never changes.
+// testdata/run-1 is a run with a checkpoint of version 1. It never changes.
 func TestAStoredRunResumes(t *testing.T) {
-	c := newCluster(t, "--hidden 4 --bins 2 --epochs 200")
+	c := newCluster(t, "--hidden 4 --bins 2 --epochs 200 --members 1 --validation 0 --embedding 0 --input-scale=false --average=false "+
+		"--activation relu --schedule linear --lr 0.01 --dropout 0.15 --weight-decay 1.6")
 	check(t, os.CopyFS(c.path("run"), os.DirFS("testdata/run-1")))
 	c.finishes(c.start("coordinator --out run %s", c.options).says("Resuming after step"))
 }
@@ -101,7 +102,7 @@ func TestSixtyFourWorkersAllCompute(t *testing.T) {
 	if racing {
 		t.Skip("65 processes under the race detector are too slow to keep up their heartbeats")
 	}
-	c := newCluster(t, "--hidden 8 --epochs 30 --batch 4096 --holdout 0")
+	c := newCluster(t, "--recipe plain --hidden 8 --epochs 30 --batch 4096 --holdout 0")
 	c.finishes(c.start("coordinator --out run --workers 64 --spawn %s", c.options).says("Starting with 64 workers and 64 shards"))
 }
 
@@ -110,7 +111,7 @@ func TestFiftyMillionParameters(t *testing.T) {
 	if racing || testing.Short() || len(nn.KernelSets()) == 1 {
 		t.Skip("too slow with the race detector, -short or portable kernels")
 	}
-	c := newCluster(t, "--data few.csv --target y --hidden 7100,7100 --epochs 1 --holdout 0 --optimizer sgd")
+	c := newCluster(t, "--data few.csv --target y --recipe plain --hidden 7100,7100 --epochs 1 --holdout 0 --optimizer sgd")
 	c.write("few.csv", "x,y\n"+strings.Repeat("1,a\n2,b\n", 33))
 	c.finishes(c.start("coordinator --out run --workers 1 --spawn %s", c.options))
 	if got := c.metrics("run").Parameters; got < 50_000_000 {

@@ -83,7 +83,7 @@ func (c *cluster) withToken() *cluster {
 
 // Spawned workers share the coordinator's standard error, which closes only when all have gone.
 func TestSpawnedWorkersNeverOutliveTheirCoordinator(t *testing.T) {
-	coordinator := newMachine(t).start("coordinator --workers 3 --spawn --epochs 100000").says("Starting with 3 workers")
+	coordinator := newMachine(t).start("coordinator --workers 3 --spawn --recipe plain --epochs 100000").says("Starting with 3 workers")
 	eventually(t, "the workers to exit", coordinator.signal(syscall.SIGKILL).exited)
 }
 

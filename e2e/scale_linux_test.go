@@ -49,7 +49,7 @@ func BenchmarkScale(b *testing.B) {
 		b.Run(size.name, func(b *testing.B) {
 			m, data := newMachine(b).with("TMPDIR="+os.TempDir()), fixtures.RepeatedRain(b, size.times)
 			for b.Loop() {
-				watch(b, "train", m.start("coordinator --data %s --target RainTomorrow --hidden 16 --epochs 1 --out run --overwrite", data), "Run directory")
+				watch(b, "train", m.start("coordinator --data %s --target RainTomorrow --recipe quick --hidden 16 --epochs 1 --out run --overwrite", data), "Run directory")
 				m.wrapper = []string{"sh", "-c", `exec "$@" >` + os.DevNull, "sh"}
 				watch(b, "predict", m.start("lockstep predict --model run/model.safetensors %s", data), "")
 			}

@@ -11,13 +11,14 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fixtures"
 )
 
-func TestDefaultsOnRealTablesFromFourWorkers(t *testing.T) {
+// The rain table takes too long for a test with the default recipe, whose accuracy BenchmarkStall checks.
+func TestRealTablesFromFourWorkers(t *testing.T) {
 	for _, task := range []struct {
-		name, target string
-		accuracy     float64
-	}{{"hr", "left", 0.97}, {"rain", "RainTomorrow", 0.855}} {
+		name, options string
+		accuracy      float64
+	}{{"hr", "left", 0.97}, {"rain", "RainTomorrow --recipe quick", 0.855}} {
 		t.Run(task.name, func(t *testing.T) {
-			c := newCluster(t, "--target "+task.target+" --data "+fixtures.Path(t, "tasks/"+task.name+"-train.csv.gz"))
+			c := newCluster(t, "--target "+task.options+" --data "+fixtures.Path(t, "tasks/"+task.name+"-train.csv.gz"))
 			c.finishes(append(c.workers(4), c.coordinator(4))...)
 			eval := c.run("lockstep eval --json --model run/model.safetensors %s", fixtures.Path(t, "tasks/"+task.name+"-test.csv.gz"))
 			got := decode[scores](t, eval.stdout.String()).Accuracy
@@ -52,13 +53,15 @@ func BenchmarkStall(b *testing.B) {
 		b.Run(fault.name, func(b *testing.B) {
 			longest := 0.0
 			for b.Loop() {
-				c := newCluster(b, "--target RainTomorrow --data "+fixtures.Path(b, "tasks/rain-train.csv.gz"))
+				c := newCluster(b, "--target RainTomorrow --data "+fixtures.Path(b, "tasks/rain-train.csv.gz")+" --test-data "+fixtures.Path(b, "tasks/rain-test.csv.gz"))
 				coordinator, workers := c.coordinator(4), c.workers(4)
 				c.steps(4)
 				c.steps(4)
 				workers[0].signal(fault.signal)
 				coordinator.exits(0)
-				longest = max(longest, c.metrics("run").Longest)
+				if longest = max(longest, c.metrics("run").Longest); c.metrics("run").Test.Accuracy < 0.855 {
+					b.Errorf("the test accuracy is %.4f", c.metrics("run").Test.Accuracy)
+				}
 			}
 			if b.ReportMetric(1000*longest, "longest-step-ms"); longest > fault.target {
 				b.Errorf("a step took %.3f s, above the target of %g s", longest, fault.target)

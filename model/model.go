@@ -14,15 +14,22 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// A Model is a network, its weights, and the preprocessing that feeds it.
+// A Model is some networks, whose logits add up, and the preprocessing that feeds them.
 type Model struct {
-	Network  *nn.Network
-	Weights  []float32
+	Networks []nn.Trained
 	Encoding *features.Encoding
 }
 
+// Parameters counts those of all the networks.
+func (m *Model) Parameters() (count int) {
+	for _, n := range m.Networks {
+		count += n.Parameters()
+	}
+	return count
+}
+
 // docs/formats.md describes the file.
-var format = tensorfile.Format{Name: "lockstep-model", Version: 1}
+var format = tensorfile.Format{Name: "lockstep-model", Version: 2}
 
 // ErrNotFinite reports weights that no model may have.
 var ErrNotFinite = errors.New("some of its weights are not finite")
@@ -33,19 +40,22 @@ func finite(weights []float32) bool {
 
 // Encode returns the model's file, which holds no time, path or host name.
 func (m *Model) Encode() ([]byte, error) {
-	if !finite(m.Weights) {
-		return nil, ErrNotFinite
+	f := tensorfile.New(map[string]string{})
+	var architectures []nn.Architecture
+	for i, n := range m.Networks {
+		if !finite(n.Weights) {
+			return nil, ErrNotFinite
+		}
+		f.Put(tensorfile.Member(i), n.Network, n.Weights)
+		architectures = append(architectures, n.Architecture)
 	}
-	architecture, err := json.Marshal(m.Network.Architecture)
-	if err != nil {
-		return nil, err
+	for key, value := range map[string]any{"architecture": architectures, "preprocessing": m.Encoding} {
+		text, err := json.Marshal(value)
+		if err != nil {
+			return nil, err
+		}
+		f.Metadata[key] = string(text)
 	}
-	preprocessing, err := json.Marshal(m.Encoding)
-	if err != nil {
-		return nil, err
-	}
-	f := tensorfile.New(map[string]string{"architecture": string(architecture), "preprocessing": string(preprocessing)})
-	f.Put("", m.Network, m.Weights)
 	return f.Encode(format), nil
 }
 
@@ -55,23 +65,30 @@ func Decode(file []byte) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.Version == 1 { // it has one network
+		f.Metadata["architecture"] = "[" + f.Metadata["architecture"] + "]"
+	}
 	m := &Model{Encoding: new(features.Encoding)}
-	var architecture nn.Architecture
-	if err := errors.Join(json.Unmarshal([]byte(f.Metadata["architecture"]), &architecture), json.Unmarshal([]byte(f.Metadata["preprocessing"]), m.Encoding)); err != nil {
+	var architectures []nn.Architecture
+	if errors.Join(json.Unmarshal([]byte(f.Metadata["architecture"]), &architectures), json.Unmarshal([]byte(f.Metadata["preprocessing"]), m.Encoding)) != nil || len(architectures) == 0 {
 		return nil, errors.New("its metadata is damaged")
 	}
-	if m.Network, err = nn.NewNetwork(architecture); err != nil {
-		return nil, err
-	}
-	if m.Weights, err = f.Get("", m.Network); err != nil {
-		return nil, err
-	}
-	if !finite(m.Weights) {
-		return nil, ErrNotFinite
-	}
-	classes := len(m.Encoding.Target.Classes)
-	if inputs, _ := m.Encoding.Shape(); inputs != m.Network.Inputs() || m.Network.Outputs() != Outputs(classes, m.Network.Output) {
-		return nil, errors.New("its network does not fit its preprocessing")
+	inputs, layout := m.Encoding.Shape()
+	for i, a := range architectures {
+		var n nn.Trained
+		if n.Network, err = nn.NewNetwork(a); err != nil {
+			return nil, err
+		}
+		if n.Weights, err = f.Get(tensorfile.Member(i), n.Network); err != nil {
+			return nil, err
+		}
+		if m.Networks = append(m.Networks, n); !finite(n.Weights) {
+			return nil, ErrNotFinite
+		}
+		if inputs+a.Embedding.Units() != n.Inputs() || !layout.Fits(n.Network) || a.Embedding.Values != m.Encoding.EmbeddedValues() ||
+			n.Outputs() != Outputs(len(m.Encoding.Target.Classes), a.Output) || !n.Resembles(m.Networks[0].Network) {
+			return nil, errors.New("its networks do not fit its preprocessing")
+		}
 	}
 	return m, m.Encoding.Check()
 }

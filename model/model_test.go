@@ -3,8 +3,10 @@ package model
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -16,9 +18,9 @@ import (
 
 // The files in testdata were written by the release of their version, from the
 // synthetic sample. They never change: every later release must open them.
-func stored(t testing.TB) []byte {
+func stored(t testing.TB, version int) []byte {
 	t.Helper()
-	file, err := os.ReadFile("testdata/version-1.safetensors")
+	file, err := os.ReadFile(fmt.Sprintf("testdata/version-%d.safetensors", version))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,22 +44,25 @@ func predict(m *Model, numbers []float64, values []string) ([]float64, error) {
 	return m.Predictor(cpu).Predict(&examples)
 }
 
-func TestVersion1OpensAndPredictsAsItDid(t *testing.T) {
-	m, err := Decode(stored(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := predict(m, []float64{30, 43.99, 3, 3}, []string{"yearly", "east"})
-	if err != nil || math.Abs(p[1]-0.380024) > 1e-7 {
-		t.Errorf("got %v (%v), want 0.380024 for yes", p, err)
-	}
-	if again, err := m.Encode(); !bytes.Equal(again, stored(t)) {
-		t.Errorf("encoding it again gives other bytes (%v)", err)
+func TestEveryVersionOpensAndPredictsAsItDid(t *testing.T) {
+	for version, want := range map[int]float64{1: 0.380024, 2: 0.24854279} {
+		m, err := Decode(stored(t, version))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := predict(m, []float64{30, 43.99, 3, 3}, []string{"yearly", "east"})
+		if err != nil || math.Abs(p[1]-want) > 1e-7 {
+			t.Errorf("version %d: got %v (%v), want %g for yes", version, p, err, want)
+		}
+		file, _ := m.Encode()
+		if again, err := Decode(file); !reflect.DeepEqual(again, m) || version == format.Version && !bytes.Equal(file, stored(t, version)) {
+			t.Errorf("version %d: encoding it again changes it (%v)", version, err)
+		}
 	}
 }
 
 func TestEveryCutAndEveryFlippedByteIsRefused(t *testing.T) {
-	file := stored(t)
+	file := stored(t, format.Version)
 	for i := range file {
 		_, cut := Decode(file[:i])
 		file[i] ^= 1
@@ -77,8 +82,8 @@ func TestNewerVersionIsNamed(t *testing.T) {
 }
 
 func TestWeightsThatAreNotFiniteMakeNoFile(t *testing.T) {
-	m, _ := Decode(stored(t))
-	m.Weights[3] = float32(math.Inf(1))
+	m, _ := Decode(stored(t, format.Version))
+	m.Networks[0].Weights[3] = float32(math.Inf(1))
 	if file, err := m.Encode(); file != nil || !errors.Is(err, ErrNotFinite) {
 		t.Errorf("got %d bytes and %v", len(file), err)
 	}
@@ -92,12 +97,13 @@ func TestOutputsBecomeProbabilitiesOrAmounts(t *testing.T) {
 		want   []float64
 	}{
 		{nn.Linear, features.Target{Center: 100, Scale: 10}, []float32{-2}, []float64{80}},
+		{nn.Linear, features.Target{Center: 100, Scale: 10, NonNegative: true}, []float32{-20}, []float64{0}},
 		{nn.Sigmoid, features.Target{Classes: []string{"a", "b"}}, []float32{float32(math.Log(3))}, []float64{0.25, 0.75}},
 		{nn.Sigmoid, features.Target{Classes: []string{"a", "b", "c"}}, []float32{0, 0, 30}, []float64{0.25, 0.25, 0.5}},
 	} {
 		net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{1, len(c.biases)}, Hidden: nn.ReLU, Output: c.output})
-		m := &Model{net, make([]float32, net.Size()), &features.Encoding{Numbers: []features.Number{{Scale: 1}}, Target: c.target}}
-		copy(net.Layers[0].Bias.Row(m.Weights, 0), c.biases)
+		m := &Model{[]nn.Trained{{Network: net, Weights: make([]float32, net.Size())}}, &features.Encoding{Numbers: []features.Number{{Scale: 1}}, Target: c.target}}
+		copy(net.Layers[0].Bias.Row(m.Networks[0].Weights, 0), c.biases)
 		got, err := predict(m, []float64{1}, []string{""})
 		for i, want := range c.want {
 			if err != nil || math.Abs(got[i]-want) > 1e-6 {
@@ -109,7 +115,8 @@ func TestOutputsBecomeProbabilitiesOrAmounts(t *testing.T) {
 
 // The checksum would stop nearly every input, so each is also tried with its checksum put right.
 func FuzzDecode(f *testing.F) {
-	f.Add(stored(f))
+	f.Add(stored(f, 1))
+	f.Add(stored(f, 2))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		_, _ = Decode(file)
 		m, err := Decode(tensorfile.Seal(bytes.Clone(file)))

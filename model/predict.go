@@ -15,7 +15,7 @@ type Predictor struct {
 
 // Predictor returns a predictor that computes on cpu.
 func (m *Model) Predictor(cpu *nn.CPU) *Predictor {
-	return &Predictor{m, nn.NewPredictor(m.Network, m.Weights, cpu)}
+	return &Predictor{m, nn.NewPredictor(cpu, m.Networks...)}
 }
 
 // ErrOverflow reports inputs that the weights take beyond float32.
@@ -28,10 +28,13 @@ func (p *Predictor) Predict(examples *nn.Examples) ([]float64, error) {
 		return nil, ErrOverflow
 	}
 	predictions := make([]float64, 0, examples.Len()*max(len(target.Classes), 1))
-	for width := p.Network.Outputs(); len(outputs) > 0; outputs = outputs[width:] {
+	for width := p.Networks[0].Outputs(); len(outputs) > 0; outputs = outputs[width:] {
 		switch y := float64(outputs[0]); {
 		case target.Classes == nil:
-			predictions = append(predictions, math.FMA(y, target.Scale, target.Center))
+			if y = math.FMA(y, target.Scale, target.Center); target.NonNegative {
+				y = max(y, 0)
+			}
+			predictions = append(predictions, y)
 		case width == 1:
 			predictions = append(predictions, 1-y, y)
 		default: // separate sigmoids do not sum to 1 by themselves

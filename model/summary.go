@@ -10,13 +10,16 @@ import (
 // Summary describes the target, the network and the columns that the model needs.
 func (m *Model) Summary() string {
 	var text strings.Builder
-	target, net := m.Encoding.Target, m.Network
+	target := m.Encoding.Target
 	if target.Classes == nil {
 		fmt.Fprintf(&text, "Predicts the amount %q, whose training mean is %.6g.\n", target.Name, target.Center)
 	} else {
 		fmt.Fprintf(&text, "Predicts the class %q: %s.\n", target.Name, console.Some(target.Classes))
 	}
-	fmt.Fprintf(&text, "Network of widths %v, %s hidden units, %s output, %s.\n\n", net.Widths, net.Hidden, net.Output, console.Count(net.Parameters(), "parameter"))
+	for _, n := range m.Networks {
+		fmt.Fprintf(&text, "Network of widths %v, %s hidden units, %s output, %s.\n", n.Widths, n.Hidden, n.Output, console.Count(n.Parameters(), "parameter"))
+	}
+	text.WriteString("\n")
 
 	lines := []string{"column\ttype\tencoding"}
 	flag := map[bool]string{true: "; flagged when missing"}
@@ -28,8 +31,9 @@ func (m *Model) Summary() string {
 		lines = append(lines, fmt.Sprintf("%s\t%s\tcenter %.6g, scale %.6g, fill %.6g, %s%s",
 			console.Printable(n.Name), kind, n.Center, n.Scale, n.Fill, console.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag]))
 	}
+	how := map[bool]string{false: "one-hot", true: "embedding"}
 	for _, c := range m.Encoding.Categories {
-		lines = append(lines, fmt.Sprintf("%s\tcategory\tone-hot of %s%s", console.Printable(c.Name), console.Some(c.Values), flag[c.Flag]))
+		lines = append(lines, fmt.Sprintf("%s\tcategory\t%s of %s%s", console.Printable(c.Name), how[c.Embedded], console.Some(c.Values), flag[c.Flag]))
 	}
 	return text.String() + console.Grid(0, lines...)
 }

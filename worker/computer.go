@@ -15,14 +15,26 @@ import (
 // A Fetch gets some rows of a shard, or all of it if rows is nil.
 type Fetch func(ctx context.Context, shard int, rows []int32) (*nn.Examples, error)
 
-// A Computer holds shards and computes their gradients. It is the whole of a
-// worker but for the network, so a run in one process uses it too.
+// A Computer holds shards and computes their gradients and logits. It is the
+// whole of a worker but for the network, so a run in one process uses it too.
 type Computer struct {
 	run        *wire.Run
-	engine     *nn.Engine
-	held       []*holding // by shard
-	blocks     []nn.Block
+	ensemble   *nn.Ensemble
+	held       []*holding    // by shard
 	background chan struct{} // admits one download at a time, to leave the link to the steps
+
+	// The round in progress.
+	slices []slice
+	blocks []nn.Block
+	parts  []nn.Sum
+}
+
+// A slice is the rows of a shard that a round takes.
+type slice struct {
+	shard    int
+	examples *nn.Examples
+	rows     []int32
+	before   int // in a validation, the rows of earlier shards
 }
 
 type holding struct {
@@ -45,8 +57,8 @@ const (
 
 // NewComputer returns a computer that holds no shards yet.
 func NewComputer(run *wire.Run, cpu *nn.CPU) (*Computer, error) {
-	engine, err := nn.NewEngine(run.Network, run.Objective, cpu)
-	return &Computer{run: run, engine: engine, held: make([]*holding, run.Plan.Shards), background: make(chan struct{}, 1)}, err
+	ensemble, err := nn.NewEnsemble(run.Members, cpu)
+	return &Computer{run: run, ensemble: ensemble, held: make([]*holding, run.Plan.Shards), background: make(chan struct{}, 1)}, err
 }
 
 // Hold gives the computer a whole shard.
@@ -61,82 +73,90 @@ func (c *Computer) holding(shard int) *holding {
 	return c.held[shard]
 }
 
-// Gather readies the shards' slices of a step. Of a shard that it lacks, it
+// Gather readies the shards' slices of a round. Of a shard that it lacks, it
 // waits only for the rows that it needs, and gets the rest in the background.
-func (c *Computer) Gather(ctx context.Context, step int, shards []int, fetch Fetch) error {
-	c.blocks = c.blocks[:0]
-	now := time.Now()
-	var lacking []int
-	for _, s := range shards {
-		h := c.holding(s)
-		h.used = now
-		if examples := h.examples.Load(); examples != nil {
-			c.blocks = shard.AppendBlocks(c.blocks, s, examples, h.cursor.Slice(step))
+func (c *Computer) Gather(ctx context.Context, round *wire.Round, shards []int, fetch Fetch) error {
+	c.slices = c.slices[:0]
+	now, plan, lacking := time.Now(), c.run.PlanOf(round), false
+	for _, index := range shards {
+		h := c.holding(index)
+		s := slice{shard: index, examples: h.examples.Load()}
+		if h.used = now; round.Kind == wire.Validate {
+			s.rows, s.before = plan.Validating(index)
 		} else {
-			lacking = append(lacking, s)
+			if h.cursor.Plan() != plan {
+				h.cursor = plan.Cursor(index)
+			}
+			s.rows = h.cursor.Slice(round.Step())
+		}
+		if len(s.rows) > 0 {
+			c.slices, lacking = append(c.slices, s), lacking || s.examples == nil
 		}
 	}
-	for s, h := range c.held {
+	for index, h := range c.held {
 		if h != nil && h.used != now && now.Sub(h.used) > keepIdle {
-			c.held[s] = nil
+			c.held[index] = nil
 		}
 	}
-	if lacking == nil {
+	if !lacking {
 		return nil
 	}
-	return c.fetchAll(ctx, step, lacking, fetch)
-}
-
-func (c *Computer) fetchAll(ctx context.Context, step int, shards []int, fetch Fetch) error {
 	var group errgroup.Group
 	group.SetLimit(fetches)
-	fetched := make([][]nn.Block, len(shards))
-	for i, s := range shards {
-		group.Go(func() (err error) {
-			fetched[i], err = c.fetchSlice(ctx, step, s, fetch)
-			return err
-		})
+	for i := range c.slices {
+		if s := &c.slices[i]; s.examples == nil {
+			group.Go(func() error { return c.fetchSlice(ctx, s, fetch) })
+		}
 	}
-	err := group.Wait()
-	for _, blocks := range fetched {
-		c.blocks = append(c.blocks, blocks...)
-	}
-	return err
+	return group.Wait()
 }
 
-func (c *Computer) fetchSlice(ctx context.Context, step, s int, fetch Fetch) ([]nn.Block, error) {
-	h, length := c.held[s], c.run.Plan.Len(s)
-	download := func() error {
-		examples, err := fetch(ctx, s, nil)
+func (c *Computer) fetchSlice(ctx context.Context, s *slice, fetch Fetch) (err error) {
+	index := s.shard
+	h, length := c.held[index], c.run.Plan.Whole().Len(index)
+	download := func() (*nn.Examples, error) {
+		examples, err := fetch(ctx, index, nil)
 		if err == nil {
 			h.examples.Store(examples)
 		}
+		return examples, err
+	}
+	if length*c.run.Layout.Width() <= smallShard || len(s.rows) > min(length/2, wire.MaxRowsAsked) {
+		s.examples, err = download()
 		return err
 	}
-	slice := h.cursor.Slice(step)
-	if len(slice) == 0 {
-		return nil, nil
-	}
-	if length*c.run.Layout.Width() <= smallShard || len(slice) > min(length/2, wire.MaxRowsAsked) {
-		err := download()
-		return shard.AppendBlocks(nil, s, h.examples.Load(), slice), err
-	}
 
-	examples, err := fetch(ctx, s, slice)
+	s.examples, err = fetch(ctx, index, s.rows)
 	if h.downloading.CompareAndSwap(false, true) {
 		go func() {
 			c.background <- struct{}{}
-			_ = download() // if it fails, the next step starts it again
+			_, _ = download() // if it fails, the next step starts it again
 			<-c.background
 			h.downloading.Store(false)
 		}()
 	}
-	inOrder := make([]int32, len(slice))
-	for i := range inOrder {
-		inOrder[i] = int32(i)
+	s.rows = make([]int32, len(s.rows))
+	for i := range s.rows {
+		s.rows[i] = int32(i)
 	}
-	return shard.AppendBlocks(nil, s, examples, inOrder), err
+	return err
 }
 
-// Gradient sets sum to the gradient of what was last gathered.
-func (c *Computer) Gradient(sum *nn.Sum, state *nn.State) { c.engine.Gradient(sum, state, c.blocks) }
+// Compute sets a sum from [wire.Run.NewSum] to the round's answer for what was last gathered.
+func (c *Computer) Compute(sum *nn.Sum, round *wire.Round) {
+	c.parts = c.run.Divide(c.parts[:0], sum, round)
+	if round.Kind == wire.Validate {
+		clear(sum.Values)
+		c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
+			for _, s := range c.slices {
+				seat.Engine().Logits(wire.Logits(c.parts[i])[s.before*seat.Outputs():], round.States[i].Weights, s.examples, s.rows)
+			}
+		})
+		return
+	}
+	c.blocks = c.blocks[:0]
+	for _, s := range c.slices {
+		c.blocks = shard.AppendBlocks(c.blocks, s.shard, s.examples, s.rows)
+	}
+	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) { seat.Engine().Gradient(&c.parts[i], round.States[i], c.blocks) })
+}

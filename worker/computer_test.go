@@ -15,7 +15,7 @@ import (
 
 func TestANewShardIsUsedBeforeItHasAllCome(t *testing.T) {
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{10, 5, 1}, Hidden: nn.Tanh, Output: nn.Linear})
-	run := &wire.Run{Network: net, Objective: nn.Objective{Loss: nn.SquaredError, Dropout: 0.3}, Plan: shard.NewPlan(20_000, 128, 1), Layout: nn.Layout{Numbers: 10}}
+	run := &wire.Run{Members: []nn.Member{{Network: net, Objective: nn.Objective{Loss: nn.SquaredError, Dropout: 0.3}}}, Plan: shard.NewPlan(19_000, 1000, 128, 1), Layout: nn.Layout{Numbers: 10}}
 	r, all := rand.New(rand.NewPCG(1, 1)), &nn.Examples{Layout: nn.Layout{Numbers: 10}, Cells: make([]float32, 10_000*11)}
 	for i := range all.Cells {
 		all.Cells[i] = r.Float32()
@@ -40,7 +40,7 @@ func TestANewShardIsUsedBeforeItHasAllCome(t *testing.T) {
 		return some, nil
 	}
 	newcomer, _ := NewComputer(run, cpu)
-	state := net.NewState(net.Initialize(nn.Init{Weights: nn.FanIn, Scale: 1}, 1), nn.SGD)
+	state := net.NewState(net.Initialize(nn.Init{Weights: nn.FanIn, Scale: 1}, 1), nn.Rule{})
 	state.Scales = nn.Scales{20, 20, 20, 20, 20}
 	for ; state.Step < 6; state.Step++ {
 		if state.Step == 3 {
@@ -49,14 +49,15 @@ func TestANewShardIsUsedBeforeItHasAllCome(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 		}
-		sums := [2]*nn.Sum{net.NewSum(), net.NewSum()}
+		round := &wire.Round{Kind: []wire.Kind{wire.Train, wire.Validate, wire.Refit}[state.Step%3], Members: []int{0}, States: []*nn.State{state}}
+		sums := [2]*nn.Sum{run.NewSum(), run.NewSum()}
 		for i, c := range []*Computer{holder, newcomer} {
-			if err := c.Gather(t.Context(), state.Step, []int{1}, fetch); err != nil {
+			if err := c.Gather(t.Context(), round, []int{1}, fetch); err != nil {
 				t.Fatal(err)
 			}
-			c.Gradient(sums[i], state)
+			c.Compute(sums[i], round)
 		}
-		if !reflect.DeepEqual(sums[0], sums[1]) || sums[0].Values[0] == 0 {
+		if !reflect.DeepEqual(sums[0], sums[1]) || reflect.DeepEqual(sums[0].Values, make([]int32, len(sums[0].Values))) {
 			t.Errorf("step %d: the newcomer's sum differs, or is empty", state.Step)
 		}
 	}

@@ -33,12 +33,12 @@ func (s *session) fetcher(run *wire.Run) Fetch {
 				return nil
 			})
 		} else {
-			err = s.receiveShard(stream, examples, run.Plan.Len(shard))
+			err = s.receiveShard(stream, examples, run.Plan.Whole().Len(shard))
 		}
 		if err != nil {
 			return nil, err
 		}
-		return examples, examples.Check(run.Network)
+		return examples, examples.Check(run.Members[0].Network) // DecodeRun has seen that they take the same cells
 	}
 }
 

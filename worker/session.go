@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/netip"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,8 +37,8 @@ type session struct {
 
 	spoolFailed sync.Once
 
-	state   nn.State
-	weights wire.Assembly
+	weights []float32 // room for every member's
+	parts   wire.Assembly
 	sum     *nn.Sum
 }
 
@@ -135,7 +134,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 	})()
 
 	m := new(pb.TrainResponse)
-	for in := (wire.Incoming{Message: m, Place: s.weights.Place}); err == nil; {
+	for in := (wire.Incoming{Message: m, Place: s.parts.Place}); err == nil; {
 		if err = s.stream.RecvMsg(in); err != nil {
 			break
 		}
@@ -182,9 +181,13 @@ func (s *session) begin(m *pb.Run) error {
 		if s.computer == nil || s.computer.run.ID != run.ID {
 			s.computer, err = NewComputer(run, s.cpu)
 		}
-		s.state.Weights, s.sum = make([]float32, run.Network.Size()), run.Network.NewSum()
+		size := 0
+		for _, member := range run.Members {
+			size += member.Size()
+		}
+		s.weights, s.sum = make([]float32, size), run.NewSum()
 	})
-	s.weights = wire.Assembly{Vector: spool.Bytes(s.state.Weights)}
+	s.parts = wire.Assembly{Vector: spool.Bytes(s.weights)}
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}})
 	return err
 }
@@ -192,21 +195,21 @@ func (s *session) begin(m *pb.Run) error {
 func (s *session) perform(ctx context.Context, task *pb.Task) error {
 	s.working.Lock()
 	defer s.working.Unlock()
-	if s.sum == nil || len(task.GetScales()) != len(s.sum.Peaks) || int(task.GetStep()) < 0 ||
-		slices.ContainsFunc(task.GetShards(), func(shard uint32) bool { return shard >= uint32(s.computer.run.Plan.Shards) }) {
-		return errors.New("it sent a task that does not fit the run")
+	if s.sum == nil {
+		return errors.New("it sent a task before the run")
 	}
-	if s.weights.Started() {
-		if err := s.weights.Finish(); err != nil {
-			return err
-		}
+	round, used, err := s.computer.run.Round(task, s.weights)
+	if err == nil && s.parts.Started() {
+		err = s.parts.Finish(4 * used)
 	}
-	s.state.Step, s.state.Scales = int(task.GetStep()), task.GetScales()
-	if err := s.computer.Gather(ctx, s.state.Step, wire.Convert[int](task.GetShards()), s.fetcher(s.computer.run)); err != nil {
+	if err == nil {
+		err = s.computer.Gather(ctx, round, wire.Convert[int](task.GetShards()), s.fetcher(s.computer.run))
+	}
+	if err != nil {
 		return err
 	}
 	start := time.Now()
-	s.busy(func() { s.computer.Gradient(s.sum, &s.state) })
+	s.busy(func() { s.computer.Compute(s.sum, round) })
 	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(time.Since(start))}
 	return wire.Send(s, spool.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
 }

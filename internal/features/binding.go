@@ -10,7 +10,8 @@ type Binding struct {
 	*Encoding
 	Layout              nn.Layout
 	numbers, categories []*table.Column // one for each of the encoding's
-	inputs              [][]float32     // for each category, the input of each code's slot, or -1
+	inputs              [][]float32     // for each category, the input or embedded value of each code's slot, or -1
+	places              []int           // for each category, its cell in a row
 }
 
 // Bind takes the columns that Wants lists.
@@ -24,8 +25,14 @@ func (e *Encoding) Bind(columns []*table.Column) *Binding {
 		b.numbers = append(b.numbers, columns[next-1])
 	}
 	b.categories = columns[next:][:len(e.Categories)]
-	first := b.Layout.Dense()
+	type position struct{ cell, index int }
+	hot, embedded := position{len(e.Numbers), b.Layout.Dense()}, position{len(e.Numbers) + b.Layout.Categories, 0}
 	for i, c := range e.Categories {
+		next := &hot
+		if c.Embedded {
+			next = &embedded
+		}
+		first := next.index
 		var inputs []float32
 		for _, index := range c.Match.lookup(b.categories[i], c.Values) {
 			if index >= 0 {
@@ -36,7 +43,8 @@ func (e *Encoding) Bind(columns []*table.Column) *Binding {
 		if c.Flag {
 			inputs[slot(table.Missing)] = float32(first + len(c.Values))
 		}
-		b.inputs, first = append(b.inputs, inputs), first+c.inputs()
+		b.inputs, b.places = append(b.inputs, inputs), append(b.places, next.cell)
+		*next = position{next.cell + 1, first + c.inputs()}
 	}
 	return b
 }
@@ -44,7 +52,7 @@ func (e *Encoding) Bind(columns []*table.Column) *Binding {
 // strip is the rows whose cells stay in the first-level cache while each column in turn is written.
 const strip = 64
 
-// Encode writes the cells of each of rows, all but the target, at the index in cells that starts gives it.
+// Encode writes the cells of each of rows, all but the weight and the target, at the index in cells that starts gives it.
 func (b *Binding) Encode(cells []float32, starts, rows []int32) {
 	for ; len(rows) > strip; starts, rows = starts[strip:], rows[strip:] {
 		b.encodeStrip(cells, starts[:strip], rows[:strip])
@@ -65,7 +73,7 @@ func (b *Binding) encodeStrip(cells []float32, starts, rows []int32) {
 		}
 	}
 	for i, column := range b.categories {
-		hot, inputs := cells[len(b.Numbers)+i:], b.inputs[i]
+		hot, inputs := cells[b.places[i]:], b.inputs[i]
 		for j, row := range rows {
 			hot[starts[j]] = inputs[slot(column.Codes[row])]
 		}

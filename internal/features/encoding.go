@@ -11,7 +11,8 @@ import (
 )
 
 // An Encoding gives as inputs its numbers, then each one's missing flag and bins,
-// then each category's values and its missing flag. Its JSON is part of the model format.
+// then each category's values and its missing flag. Bins and categories that are
+// embedded go to the network's embedding instead. Its JSON is part of the model format.
 type Encoding struct {
 	Numbers    []Number   `json:"numbers"`
 	Categories []Category `json:"categories"`
@@ -19,6 +20,8 @@ type Encoding struct {
 
 	// Clip, unless zero, takes a scaled number x to x/√(1+(x/Clip)²), which stays within ±Clip.
 	Clip float64 `json:"clip"`
+
+	Embedded bool `json:"embedded,omitempty"` // of the bins
 }
 
 // A Number becomes (x-Center)/Scale, with Fill for a missing x. A time's parts are neighbours of the same name.
@@ -51,15 +54,16 @@ func (n *Number) cell(x, inverseScale float64) float32 {
 
 // A Category has one input for each of its values. Any other value sets none.
 type Category struct {
-	Name   string   `json:"name"`
-	Match  Match    `json:"match"`
-	Values []string `json:"values"` // as keys
-	Flag   bool     `json:"missing_flag"`
+	Name     string   `json:"name"`
+	Match    Match    `json:"match"`
+	Values   []string `json:"values"` // as keys
+	Flag     bool     `json:"missing_flag"`
+	Embedded bool     `json:"embedded,omitempty"`
 }
 
-// Shape returns the width of the network's input, and the layout of a row's cells.
+// Shape returns the width of the network's input, short of what its embedding adds, and the layout of a row's cells.
 func (e *Encoding) Shape() (inputs int, layout nn.Layout) {
-	layout = nn.Layout{Numbers: len(e.Numbers), Clip: float32(e.Clip), Categories: len(e.Categories)}
+	layout = nn.Layout{Numbers: len(e.Numbers), Clip: float32(e.Clip), Embedded: e.Embedded}
 	for i, n := range e.Numbers {
 		x := nn.Expansion{Number: i, Flag: n.Flag, Fill: n.cell(n.Fill, 1/n.Scale)}
 		for _, edge := range n.Edges {
@@ -71,9 +75,23 @@ func (e *Encoding) Shape() (inputs int, layout nn.Layout) {
 	}
 	inputs = layout.Dense()
 	for _, c := range e.Categories {
-		inputs += c.inputs()
+		if c.Embedded {
+			layout.Lookups++
+		} else {
+			inputs, layout.Categories = inputs+c.inputs(), layout.Categories+1
+		}
 	}
 	return inputs, layout
+}
+
+// EmbeddedValues counts the rows of the table that the embedded categories share.
+func (e *Encoding) EmbeddedValues() (values int) {
+	for _, c := range e.Categories {
+		if c.Embedded {
+			values += c.inputs()
+		}
+	}
+	return values
 }
 
 func (c *Category) inputs() int {

@@ -14,15 +14,18 @@ import (
 
 // Options says how to fit. They hold the values of the flags of the same names.
 type Options struct {
-	Scale, Impute                  string
-	Bins                           int
-	MissingFlags, NumericOnly      bool
-	Categorical, Numeric, KeepCase []string
+	Scale, Impute                       string
+	Bins                                int
+	MissingFlags, NumericOnly, Embedded bool
+	Categorical, Numeric, KeepCase      []string
 }
 
 const (
 	// maxValues bounds the inputs that one category adds.
 	maxValues = 1000
+
+	// largeCategory is the most values that are not embedded.
+	largeCategory = 32
 
 	// robustClip leaves the bulk of a column nearly straight and tames its tails.
 	robustClip = 3
@@ -49,7 +52,7 @@ func Fit(columns []*table.Column, rows *split.Split, target Target, o Options) (
 		}
 	})
 
-	e := &Encoding{Target: target}
+	e := &Encoding{Target: target, Embedded: o.Embedded}
 	var numbers, categories []*table.Column
 	for i, r := range results {
 		if slices.ContainsFunc(r.numbers, func(n Number) bool { return !n.isFinite() }) {
@@ -149,5 +152,6 @@ func fitCategory(column *table.Column, rows *split.Split, o Options) fitted {
 	for _, l := range commonest(labels, maxValues) {
 		c.Values = append(c.Values, l.key)
 	}
+	c.Embedded = o.Embedded && len(c.Values) > largeCategory
 	return fitted{categories: []Category{c}, notes: notes}
 }

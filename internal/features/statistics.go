@@ -79,10 +79,23 @@ func (s *summary) typicalDistance() float64 {
 	return distances[len(distances)/2]
 }
 
-// edges cuts the sample into at most this many bins of equal count. It gives none for one bin, which adds nothing to the number itself.
+// edges cuts the sample into at most this many bins of equal count. A common value counts for no more
+// than one bin, so that a column of mostly zeros spends its bins on the rest. It gives
+// none for one bin, which adds nothing to the number itself.
 func (s *summary) edges(bins int) (edges []float64) {
+	thin := summary{sorted: slices.Clone(s.sorted)}
+	for before := 0; before != len(thin.sorted); {
+		before = len(thin.sorted)
+		most, kept := (before+bins-1)/bins, thin.sorted[:0]
+		for _, x := range thin.sorted {
+			if len(kept) < most || kept[len(kept)-most] != x {
+				kept = append(kept, x)
+			}
+		}
+		thin.sorted = kept
+	}
 	for i := range bins + 1 {
-		edges = append(edges, s.quantile(i, bins))
+		edges = append(edges, thin.quantile(i, bins))
 	}
 	if edges = slices.Compact(edges); len(edges) < 3 {
 		return nil

@@ -26,6 +26,8 @@ type Target struct {
 	// The network learns (y-Center)/Scale, where Center is the training rows' mean.
 	Center float64 `json:"center"`
 	Scale  float64 `json:"scale"`
+
+	NonNegative bool `json:"non_negative,omitempty"` // as every training amount was, so predictions are too
 }
 
 const (
@@ -106,6 +108,7 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 		if t.Center, t.Scale = s.moments(); t.Scale == 0 {
 			return nil, fault.Inputf("the target %q is %g in every training row, so there is nothing to learn", t.Name, t.Center)
 		}
+		t.NonNegative = s.least >= 0
 		return nil, nil
 	}
 
@@ -117,6 +120,7 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 			t.Shares[int(answers.At(row))]++
 		case split.Held:
 			held[int(answers.At(row))] = true
+		case split.Validation, split.Unused:
 		}
 	}
 	var oneSided []string

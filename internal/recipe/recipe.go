@@ -5,27 +5,72 @@ import (
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/random"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// Complete chooses the settings that were not given, for a number of training rows and the input columns.
-// docs/options.md tabulates the choices.
-func (s *Settings) Complete(rows int, columns []*table.Column) {
-	r := plain()
-	if s.Recipe == "tabular" {
-		r = tabular(rows, columns)
+// A Table is all that a recipe knows of the data.
+type Table struct {
+	Rows, Validation int  // for training, and beside those
+	Ordered          bool // the validation rows are the last
+	Columns          []*table.Column
+	Classes          int // 0 in regression
+}
+
+// ValidationShare returns the share of some rows, those not held out, that validate.
+func (s *Settings) ValidationShare(rows, classes int) float64 {
+	share := 0.0
+	if s.Recipe != "plain" {
+		share = float64(validationRows(rows, classes)) / float64(max(rows, 1))
 	}
+	choose(s, "validation", &s.Validation, share)
+	return s.Validation
+}
+
+// Complete chooses the settings that were not given, for each member. docs/recipes.md tabulates the choices.
+func (s *Settings) Complete(t Table) {
+	given := *s
+	s.complete(t, 0)
+	s.Members = []*Settings{s}
+	for i := 1; i < s.Count; i++ {
+		member, seeds := given, random.New(s.Objective.Seed, random.Member, uint64(i))
+		member.complete(t, i)
+		member.Objective.Seed = seeds.Uint64()
+		s.Members = append(s.Members, &member)
+	}
+}
+
+func (s *Settings) complete(t Table, member int) {
+	r := plain()
+	switch s.Recipe {
+	case "tabular":
+		r = tabular(t, member)
+	case "quick":
+		r = quick(t)
+	}
+	choose(s, "members", &s.Count, r.members)
 	choose(s, "scale", &s.Features.Scale, r.scale)
 	choose(s, "bins", &s.Features.Bins, r.bins)
+	choose(s, "embedding", &s.Embedding, r.embedding)
+	choose(s, "bin-gain", &s.Gain, r.gain)
+	choose(s, "input-scale", &s.InputScale, r.inputScale)
 	choose(s, "impute", &s.Features.Impute, r.impute)
 	choose(s, "missing-flags", &s.Features.MissingFlags, r.missingFlags)
 	choose(s, "hidden", &s.Hidden, r.hidden)
+	choose(s, "activation", &s.Activation, r.activation)
 	choose(s, "schedule", &s.Schedule, r.schedule)
+	choose(s, "average", &s.Rule.Averaged, r.average)
+	choose(s, "refit", &s.Refit, r.refit)
 	choose(s, "batch", &s.Batch, r.batch)
 	choose(s, "epochs", &s.Epochs, r.epochs)
 	choose(s, "dropout", &s.Objective.Dropout, r.dropout)
+	if s.Features.Embedded = s.Embedding > 0; !s.Features.Embedded {
+		s.Gain = 0
+	}
+	s.Refit = s.Refit && t.Validation > 0
 	if s.Rule.Method == nn.AdamW {
 		choose(s, "lr", &s.Rate, r.rate)
 		choose(s, "momentum", &s.Rule.Momentum, 0.9)
@@ -35,50 +80,43 @@ func (s *Settings) Complete(rows int, columns []*table.Column) {
 		choose(s, "lr", &s.Rate, sgdRate)
 	}
 	s.Rule.Summed = s.Reduction == "sum"
-	if s.Batch == 0 || s.Batch > rows {
-		s.Batch = rows
+	if s.Batch == 0 || s.Batch > t.Rows {
+		s.Batch = t.Rows
 	}
 }
 
-// sgdRate is stable for scaled inputs, with or without momentum.
-const sgdRate = 0.03
+const (
+	// sgdRate is stable for scaled inputs, with or without momentum.
+	sgdRate = 0.03
+
+	// warmSteps is twice the memory of AdamW's second moment in the tabular recipe.
+	warmSteps = 40
+
+	// categoryUnits is the embedding of each large category.
+	categoryUnits = 12
+)
 
 type recipe struct {
-	scale, impute, schedule           string
-	missingFlags                      bool
-	hidden                            []int
-	bins, batch, epochs               int
-	rate, beta2, dropout, weightDecay float64
+	scale, impute, schedule                  string
+	missingFlags, inputScale, average, refit bool
+	hidden                                   []int
+	activation                               nn.Activation
+	members, bins, embedding, batch, epochs  int
+	gain, rate, beta2, dropout, weightDecay  float64
 }
 
 // plain has the defaults of Adam's paper and nothing more.
 func plain() recipe {
-	return recipe{scale: "standard", impute: "mean", schedule: "constant", hidden: []int{128, 128}, batch: 256, epochs: 20, rate: 0.001, beta2: 0.999}
+	return recipe{
+		scale: "standard", impute: "mean", schedule: "constant", members: 1, hidden: []int{128, 128}, activation: nn.ReLU,
+		batch: 256, epochs: 20, rate: 0.001, beta2: 0.999,
+	}
 }
 
-func tabular(rows int, columns []*table.Column) recipe {
-	r := recipe{
-		scale: "robust", impute: "median", missingFlags: true, schedule: "linear", hidden: []int{256, 128},
-		batch: 256, rate: 0.01, beta2: 0.95, dropout: 0.15,
-	}
-	// A bin needs some hundreds of rows to be learned, and all bins together should not dwarf the hidden layers.
-	numbers := len(slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool { return c.Kind == table.Category }))
-	r.bins = min(32, rows/300, 256/max(numbers, 1))
-	// The batch doubles each time the table grows fourfold, as the gradient's noise allows.
-	for size := 50_000; size <= rows && r.batch < 8192; size *= 4 {
-		r.batch *= 2
-	}
-	// A small table needs many passes and a large one overfits after a few, so aim at a number of rows seen.
-	r.epochs = min(max(700_000/rows, 4), 40)
-	// Decay acts once a step, so a run of any length shrinks its weights about as much in all.
-	r.weightDecay = min(float64(1000*r.batch)/float64(r.epochs*rows), 2)
-	return r
-}
-
-// Network lays out the network for an input width and a number of classes, 0 in regression.
+// Network lays out a member's network for an encoding.
 // It chooses whichever of the output and the loss was not given to suit the other.
-func (s *Settings) Network(inputs, classes int) (*nn.Network, error) {
-	loss := &s.Objective.Loss
+func (s *Settings) Network(e *features.Encoding) (*nn.Network, error) {
+	loss, classes := &s.Objective.Loss, len(e.Target.Classes)
 	switch {
 	case classes == 0:
 		s.Output, *loss = cmp.Or(s.Output, nn.Linear), cmp.Or(*loss, nn.SquaredError)
@@ -90,8 +128,17 @@ func (s *Settings) Network(inputs, classes int) (*nn.Network, error) {
 	if (classes == 0) != (s.Output == nn.Linear) {
 		return nil, fault.Inputf("--output %s does not go with --task %s: amounts take linear, and classes softmax or sigmoid", s.Output, s.Task)
 	}
+	inputs, layout := e.Shape()
+	var embedding nn.Embedding
+	if bins := layout.Bins(); bins != nil && s.Gain > 0 {
+		embedding = nn.Embedding{Bins: bins, NumberUnits: s.Embedding, Gain: float32(s.Gain)}
+	}
+	if layout.Lookups > 0 {
+		embedding.Categories, embedding.Values, embedding.CategoryUnits = layout.Lookups, e.EmbeddedValues(), categoryUnits
+	}
 	net, err := nn.NewNetwork(nn.Architecture{
-		Widths: slices.Concat([]int{inputs}, s.Hidden, []int{model.Outputs(classes, s.Output)}), Hidden: s.Activation, Output: s.Output,
+		Widths: slices.Concat([]int{inputs + embedding.Units()}, s.Hidden, []int{model.Outputs(classes, s.Output)}),
+		Hidden: s.Activation, Output: s.Output, Embedding: embedding, InputScale: s.InputScale,
 	})
 	if err != nil {
 		return nil, fault.Inputf("--hidden: %w", err)
@@ -104,8 +151,11 @@ func (s *Settings) Network(inputs, classes int) (*nn.Network, error) {
 
 // RateAt returns the learning rate of a step, counted from 0.
 func (s *Settings) RateAt(step, steps int) float64 {
-	if s.Schedule == "constant" {
+	switch s.Schedule {
+	case "constant":
 		return s.Rate
+	case "warm":
+		return s.Rate * min(float64(step+1)/warmSteps, 1)
 	}
 	warm := 1 + steps/20
 	return s.Rate * min(float64(step+1)/float64(warm), float64(steps-step)/float64(steps-warm+1))

@@ -3,6 +3,7 @@
 package recipe
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/spf13/pflag"
@@ -16,7 +17,8 @@ import (
 type Settings struct {
 	Target, Task, Positive string
 	Ignore                 []string
-	Holdout                float64
+	Holdout, Validation    float64
+	Weight, ClassWeight    string
 	Split, Group           string
 	Features               features.Options
 
@@ -24,23 +26,31 @@ type Settings struct {
 	Hidden             []int
 	Activation, Output nn.Activation
 	Init               nn.Init
+	Embedding          int
+	Gain               float64
+	InputScale         bool
 
 	Objective           nn.Objective
 	Rule                nn.Rule
 	Rate                float64
 	Schedule, Reduction string
 	Batch, Epochs       int // a batch of 0 is all rows
+	Refit               bool
+
+	// Complete gives each of Count members its own settings. The first's are these.
+	Count   int
+	Members []*Settings
 
 	given map[string]*pflag.Flag
 }
 
-// maxBins is far more than helps.
-const maxBins = 256
+// These are far more than helps.
+const maxBins, maxEmbedding, maxMembers = 256, 64, 64
 
 // Default returns the settings that do not depend on the recipe.
 func Default() *Settings {
 	return &Settings{
-		Holdout: 0.2, Split: "random", Recipe: "tabular", Activation: nn.ReLU, Reduction: "mean",
+		Holdout: 0.2, Split: "random", Recipe: "tabular", ClassWeight: "none", Count: 1, Reduction: "mean",
 		Init: nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1},
 		Rule: nn.Rule{Method: nn.AdamW},
 	}
@@ -72,19 +82,26 @@ func (s *Settings) tableFlags(f *pflag.FlagSet) {
 	f.Var(cli.Names(&s.Features.KeepCase), "keep-case", "columns whose labels differ if their spelling does, such as a and A")
 	f.BoolVar(&s.Features.NumericOnly, "numeric-only", s.Features.NumericOnly, "leave out every category and date")
 	f.Var(cli.Share(&s.Holdout), "holdout", "the share of rows kept from training and scored; 0 for none")
-	f.Var(cli.Choice(&s.Split, "random", "last"), "split", "which rows are held out")
+	f.Var(cli.Share(&s.Validation), "validation", "the share of the other rows that choose the best step, the blend and the calibration; 0 for none (default: the recipe's)")
+	f.Var(cli.Choice(&s.Split, "random", "last"), "split", "which rows are held out, and which validate")
+	f.StringVar(&s.Weight, "weight", s.Weight, "a `COLUMN` that says how much each row counts in training; it is not an input")
+	f.Var(cli.Choice(&s.ClassWeight, "none", "balanced"), "class-weight", "balanced makes every class count as much as any other")
 	f.StringVar(&s.Group, "group", s.Group, "a `COLUMN`, such as a customer, whose rows are held out together; it is not an input")
 }
 
 func (s *Settings) networkFlags(f *pflag.FlagSet) {
 	distributions := []nn.Distribution{nn.FanIn, nn.Normal, nn.Uniform, nn.Zero}
-	f.Var(cli.Choice(&s.Recipe, "tabular", "plain"), "recipe", "the best model that we know how to train, or the textbook's")
+	f.Var(cli.Choice(&s.Recipe, "tabular", "quick", "plain"), "recipe", "the best model that we know how to train, a good one soon, or the textbook's")
+	f.Var(cli.Int(&s.Count, 1, maxMembers), "members", "the networks that train side by side and are blended")
 	f.Var(cli.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled")
 	f.Var(cli.Int(&s.Features.Bins, 0, maxBins), "bins", "also give each number as up to N ramps between its quantiles; 0 for none")
+	f.Var(cli.Int(&s.Embedding, 0, maxEmbedding), "embedding", "learn N inputs from each number's bins, and some for each large category; 0 makes each bin and value an input")
+	f.Var(cli.NonNegative(&s.Gain), "bin-gain", "how readily a number's embedding bends at its bins; 0 for no embedding of numbers")
+	f.BoolVar(&s.InputScale, "input-scale", s.InputScale, "learn a factor for each input; =false for none")
 	f.Var(cli.Choice(&s.Features.Impute, "median", "mean"), "impute", "what stands in for a missing number")
 	f.BoolVar(&s.Features.MissingFlags, "missing-flags", s.Features.MissingFlags, "add an input for each column with missing cells; =false for none")
 	f.Var(cli.Ints(&s.Hidden, nn.MaxIndex), "hidden", "the widths of the hidden layers, or none")
-	f.Var(cli.Choice(&s.Activation, nn.ReLU, nn.Sigmoid, nn.Tanh), "activation", "of the hidden layers")
+	f.Var(cli.Choice(&s.Activation, nn.HiddenActivations...), "activation", "of the hidden layers")
 	f.Var(cli.Choice(&s.Output, nn.Softmax, nn.Sigmoid, nn.Linear), "output", "the last layer's activation")
 	f.Var(cli.Choice(&s.Init.Weights, distributions...), "init-weights", "the first weights' `DISTRIBUTION`: fan-in, normal, uniform or zero")
 	f.Var(cli.Positive(&s.Init.Scale), "init-scale", "multiplies the first weights")
@@ -96,18 +113,44 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 	f.Var(cli.Choice(&s.Reduction, "mean", "sum"), "reduction", "how a step's rows' gradients are combined")
 	f.Var(cli.Choice(&s.Rule.Method, nn.AdamW, nn.SGD), "optimizer", "the update rule")
 	f.Var(cli.Positive(&s.Rate), "lr", "the learning rate, at its peak")
-	f.Var(cli.Choice(&s.Schedule, "constant", "linear"), "schedule", "linear warms the rate up and then lowers it to 0")
+	f.Var(cli.Choice(&s.Schedule, "constant", "warm", "linear"), "schedule", "warm raises the rate over the first steps, and linear also lowers it to 0")
+	f.BoolVar(&s.Rule.Averaged, "average", s.Rule.Averaged, "keep a moving average of the weights as the result; =false for the weights themselves")
+	f.BoolVar(&s.Refit, "refit", s.Refit, "after validation, train the chosen members again on its rows too; =false to skip that")
 	f.Var(cli.Share(&s.Rule.Momentum), "momentum", "SGD's momentum (0), or AdamW's first beta (0.9)")
 	f.Var(cli.Share(&s.Rule.Beta2), "beta2", "AdamW's second beta")
 	f.Var(cli.IntOr(&s.Batch, math.MaxInt32, "full"), "batch", "rows in a step, over all workers")
-	f.Var(cli.Int(&s.Epochs, 1, math.MaxInt32), "epochs", "passes over the training rows")
+	f.Var(cli.Int(&s.Epochs, 1, math.MaxInt32), "epochs", "passes over the training rows, unless validation stops them sooner")
 	f.Var(cli.Share(&s.Objective.Dropout), "dropout", "the share of hidden units silenced for each row")
 	f.Var(cli.NonNegative(&s.Rule.WeightDecay), "weight-decay", "each step shrinks weights by this times the rate")
 	f.Var(cli.Uint(&s.Objective.Seed), "seed", "decides the split, the shuffles, the first weights and dropout")
 }
 
-// Values spells every setting as its flag does, by name.
+// inert holds the values at which these options do nothing. They are then no part of
+// a run's identity, so that adding an option leaves the runs without it as they were.
+var inert = map[string]string{
+	"validation": "0", "weight": "", "class-weight": "none", "members": "1", "embedding": "0",
+	"bin-gain": "0", "input-scale": "false", "average": "false", "refit": "false",
+}
+
+// Values spells every setting as its flag does, by name, and those in which a later member differs.
 func (s *Settings) Values() map[string]string {
+	first, values := s.spell(), s.spell()
+	for flag, value := range inert {
+		if values[flag] == value {
+			delete(values, flag)
+		}
+	}
+	for i, member := range s.Members[1:] {
+		for flag, value := range member.spell() {
+			if value != first[flag] {
+				values[fmt.Sprintf("%s (member %d)", flag, i+2)] = value
+			}
+		}
+	}
+	return values
+}
+
+func (s *Settings) spell() map[string]string {
 	values := map[string]string{}
 	for _, g := range new(*s).Groups() {
 		flags := pflag.NewFlagSet("", pflag.ContinueOnError)

@@ -9,13 +9,14 @@ import (
 	"path"
 	"slices"
 
+	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/tensorfile"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
 // A Checkpoint is all that a resume needs beyond the data and the options.
 type Checkpoint struct {
-	*nn.State
+	*course.State
 	Timing
 }
 
@@ -26,50 +27,70 @@ type Timing struct {
 }
 
 // docs/formats.md describes the file.
-var checkpointFormat = tensorfile.Format{Name: "lockstep-checkpoint", Version: 1}
+var checkpointFormat = tensorfile.Format{Name: "lockstep-checkpoint", Version: 2}
 
 type checkpointHeader struct {
-	Run        string    `json:"run"`
-	Arithmetic int       `json:"arithmetic_version"`
-	Step       int       `json:"step"`
-	Scales     nn.Scales `json:"scales"`
+	Run        string `json:"run"`
+	Arithmetic int    `json:"arithmetic_version"`
+	*course.State
 	Timing
 }
 
 // kept leaves two checkpoints to fall back on.
 const kept = 3
 
-func momentPrefix(i int) string { return fmt.Sprintf("moments.%d.", i) }
+// vectors names those of a member's, each of which has the layout of its weights.
+func vectors(i int, m *course.Member) map[string]*[]float32 {
+	prefix := tensorfile.Member(i)
+	named := map[string]*[]float32{prefix: &m.Weights}
+	for j := range m.Moments {
+		named[fmt.Sprintf("%smoments.%d.", prefix, j)] = &m.Moments[j]
+	}
+	if len(m.Average) > 0 {
+		named[prefix+"average."] = &m.Average
+	}
+	if m.BestStep > 0 {
+		named[prefix+"best."] = &m.Best
+	}
+	return named
+}
 
-func (c Checkpoint) encode(net *nn.Network, run string) []byte {
-	header, _ := json.Marshal(checkpointHeader{run, nn.ArithmeticVersion, c.Step, c.Scales, c.Timing}) // all are finite
+func (c Checkpoint) encode(members []nn.Member, run string) []byte {
+	header, _ := json.Marshal(checkpointHeader{run, nn.ArithmeticVersion, c.State, c.Timing}) // all are finite
 	f := tensorfile.New(map[string]string{"state": string(header)})
-	f.Put("", net, c.Weights)
-	for i, moment := range c.Moments {
-		f.Put(momentPrefix(i), net, moment)
+	for i, m := range c.Members {
+		for prefix, vector := range vectors(i, m) {
+			f.Put(prefix, members[i].Network, *vector)
+		}
 	}
 	return f.Encode(checkpointFormat)
 }
 
-// decode returns a checkpoint of the run with this many moments.
-func decode(file []byte, net *nn.Network, run string, moments int) (c Checkpoint, err error) {
+// decode returns a checkpoint of the run that began in the state first.
+func decode(file []byte, members []nn.Member, run string, first *course.State) (c Checkpoint, err error) {
 	f, err := tensorfile.Decode(file, checkpointFormat)
 	if err != nil {
 		return c, err
 	}
-	var h checkpointHeader
-	if err := json.Unmarshal([]byte(f.Metadata["state"]), &h); err != nil || h.Step < 0 {
+	h, state := checkpointHeader{State: new(course.State)}, f.Metadata["state"]
+	if err = json.Unmarshal([]byte(state), &h); err == nil && f.Version == 1 { // its one member's state is beside the rest
+		err = json.Unmarshal([]byte("["+state+"]"), &h.Members)
+	}
+	if err != nil || !h.Sound() {
 		return c, errors.New("its metadata is damaged")
 	}
-	if h.Run != run || h.Arithmetic != nn.ArithmeticVersion || len(h.Scales) != net.Quantities() {
+	if h.Run != run || h.Arithmetic != nn.ArithmeticVersion || !slices.EqualFunc(h.Members, first.Members, func(a, b *course.Member) bool { return len(a.Scales) == len(b.Scales) }) {
 		return c, errors.New("it belongs to another run")
 	}
-	c = Checkpoint{&nn.State{Step: h.Step, Scales: h.Scales, Moments: make([][]float32, moments)}, h.Timing}
-	c.Weights, err = f.Get("", net)
-	for i := 0; i < moments && err == nil; i++ {
-		c.Moments[i], err = f.Get(momentPrefix(i), net)
+	for i, m := range h.Members {
+		m.Moments, m.Average = slices.Clone(first.Members[i].Moments), first.Members[i].Average // these only say which there are
+		for prefix, vector := range vectors(i, m) {
+			if *vector, err = f.Get(prefix, members[i].Network); err != nil {
+				return c, err
+			}
+		}
 	}
-	return c, err
+	return Checkpoint{h.State, h.Timing}, nil
 }
 
 // checkpointNames lists the checkpoints, oldest first.
@@ -79,9 +100,9 @@ func (d *Dir) checkpointNames() []string {
 }
 
 // Save writes a checkpoint, and only then removes the oldest.
-func (d *Dir) Save(net *nn.Network, c Checkpoint) error {
-	name := path.Join(checkpoints, fmt.Sprintf("step-%012d.safetensors", c.Step))
-	if err := d.WriteBytes(name, c.encode(net, d.identity.ID())); err != nil {
+func (d *Dir) Save(members []nn.Member, c Checkpoint) error {
+	name := path.Join(checkpoints, fmt.Sprintf("step-%012d.safetensors", c.Step()))
+	if err := d.WriteBytes(name, c.encode(members, d.identity.ID())); err != nil {
 		return err
 	}
 	// Any that are later than this one are damaged, and must not crowd it out.
@@ -95,7 +116,7 @@ func (d *Dir) Save(net *nn.Network, c Checkpoint) error {
 }
 
 // Latest returns the newest sound checkpoint, or first if there is none, and tells skipped of each that it passes over.
-func (d *Dir) Latest(net *nn.Network, first *nn.State, skipped func(path string, why error)) (Checkpoint, error) {
+func (d *Dir) Latest(members []nn.Member, first *course.State, skipped func(path string, why error)) (Checkpoint, error) {
 	if d.stale {
 		return Checkpoint{State: first}, nil
 	}
@@ -103,7 +124,7 @@ func (d *Dir) Latest(net *nn.Network, first *nn.State, skipped func(path string,
 		var c Checkpoint
 		file, err := os.ReadFile(d.File(name))
 		if err == nil {
-			c, err = decode(file, net, d.identity.ID(), len(first.Moments))
+			c, err = decode(file, members, d.identity.ID(), first)
 		}
 		switch {
 		case err == nil:

@@ -44,7 +44,9 @@ func (id Identity) differences(theirs Identity) (differences []string) {
 	if id.Arithmetic != theirs.Arithmetic {
 		differences = append(differences, fmt.Sprintf("it was trained by a release with arithmetic version %d, and this one has %d", theirs.Arithmetic, id.Arithmetic))
 	}
-	for _, flag := range slices.Sorted(maps.Keys(id.Options)) {
+	flags := maps.Clone(id.Options)
+	maps.Copy(flags, theirs.Options)
+	for _, flag := range slices.Sorted(maps.Keys(flags)) {
 		if was, is := theirs.Options[flag], id.Options[flag]; was != is {
 			differences = append(differences, fmt.Sprintf("--%s was %q and is now %q", flag, was, is))
 		}

@@ -2,20 +2,26 @@ package rundir
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/lockstep-train/lockstep/internal/blend"
+	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/tensorfile"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// These are the network and the run of the checkpoint in testdata, which never changes.
+// These are the network and the run of the checkpoints in testdata, which never change.
 var network, _ = nn.NewNetwork(nn.Architecture{Widths: []int{12, 4, 2}, Hidden: nn.ReLU, Output: nn.Softmax})
+
+var members = []nn.Member{{Network: network}, {Network: network}}
 
 const storedRun = "15e19a88b725b3d845871a28b9b33934bbc50861af7854158559591ac8ad9753"
 
@@ -43,12 +49,17 @@ func at(step int) Checkpoint {
 	draw := func(seed int) []float32 {
 		return network.Initialize(nn.Init{Weights: nn.Normal, Biases: nn.Normal, Scale: 1}, uint64(seed))
 	}
-	return Checkpoint{&nn.State{Step: step, Weights: draw(step), Moments: [][]float32{draw(-step), draw(99)}, Scales: nn.Scales{1, 2, -3, 4, 5}}, Timing{1.5, 0.25}}
+	state := func(seed int) *nn.State {
+		return &nn.State{Step: step, Weights: draw(seed), Moments: [][]float32{draw(-seed), draw(99)}, Scales: nn.Scales{1, 2, -3, 4, 5}}
+	}
+	plain, searched := &course.Member{State: state(step)}, &course.Member{State: state(step + 50), Best: draw(98)}
+	searched.Average, searched.Record = draw(97), course.Record{BestStep: 3, BestLoss: 0.1, GainStep: 2, GainLoss: 0.3, Validated: 4, Stopped: true}
+	return Checkpoint{&course.State{Members: []*course.Member{plain, searched}, Blend: &blend.Blend{Weights: []float64{0.7, 0}}, Loss: 0.2}, Timing{1.5, 0.25}}
 }
 
 func latest(t *testing.T, d *Dir) (c Checkpoint, skipped []string) {
 	t.Helper()
-	c, err := d.Latest(network, at(0).State, func(path string, _ error) { skipped = append(skipped, path) })
+	c, err := d.Latest(members, at(0).State, func(path string, _ error) { skipped = append(skipped, path) })
 	check(t, err)
 	return c, skipped
 }
@@ -56,15 +67,15 @@ func latest(t *testing.T, d *Dir) (c Checkpoint, skipped []string) {
 func TestTheLastFewAreKeptAndADamagedOneIsPassedOver(t *testing.T) {
 	d := begin(t)
 	for step := 8; step <= 12; step++ {
-		check(t, d.Save(network, at(step)))
+		check(t, d.Save(members, at(step)))
 	}
 	names := d.checkpointNames()
 	if c, _ := latest(t, d); len(names) != kept || !reflect.DeepEqual(c, at(12)) {
-		t.Fatalf("kept %v, and the latest is at step %d or differs", names, c.Step)
+		t.Fatalf("kept %v, and the latest is at step %d or differs", names, c.Step())
 	}
 	check(t, os.Truncate(d.File(names[2]), 700))
 	if c, skipped := latest(t, d); !reflect.DeepEqual(c, at(11)) || len(skipped) != 1 || skipped[0] != d.File(names[2]) {
-		t.Errorf("resumed at step %d, passing over %v", c.Step, skipped)
+		t.Errorf("resumed at step %d, passing over %v", c.Step(), skipped)
 	}
 }
 
@@ -125,7 +136,7 @@ func TestFailingTheNthDiskOperationLosesNothingSaved(t *testing.T) {
 			d.disk = failingDisk{&left, crashing}
 			var err error
 			for step := 1; step <= 5 && err == nil; step++ {
-				if err = d.Save(network, at(step)); err == nil {
+				if err = d.Save(members, at(step)); err == nil {
 					saved = step
 				}
 			}
@@ -141,8 +152,8 @@ func TestFailingTheNthDiskOperationLosesNothingSaved(t *testing.T) {
 			if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), d.Path) {
 				t.Fatalf("operation %d failed, and the error is %v", n, err)
 			}
-			if c, skipped := latest(t, d); c.Step < saved || skipped != nil || c.Step > 0 && !reflect.DeepEqual(c, at(c.Step)) {
-				t.Fatalf("operation %d: saved step %d, but resumed at %d, passing over %v", n, saved, c.Step, skipped)
+			if c, skipped := latest(t, d); c.Step() < saved || skipped != nil || c.Step() > 0 && !reflect.DeepEqual(c, at(c.Step())) {
+				t.Fatalf("operation %d: saved step %d, but resumed at %d, passing over %v", n, saved, c.Step(), skipped)
 			}
 			if model, err := os.ReadFile(d.File(Model)); err == nil && string(model) != "whole" {
 				t.Fatalf("operation %d left the model as %q", n, model)
@@ -153,7 +164,7 @@ func TestFailingTheNthDiskOperationLosesNothingSaved(t *testing.T) {
 
 func TestADirectoryServesOneRunAndOneCoordinator(t *testing.T) {
 	d := begin(t)
-	check(t, errors.Join(d.Save(network, at(1)), d.WriteBytes(Model, nil), d.WriteBytes(Metrics, nil), d.WriteBytes("notes.txt", nil)))
+	check(t, errors.Join(d.Save(members, at(1)), d.WriteBytes(Model, nil), d.WriteBytes(Metrics, nil), d.WriteBytes("notes.txt", nil)))
 	refused := func(id Identity, want string) {
 		t.Helper()
 		if _, err := Open(d.Path, id, false); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
@@ -167,7 +178,7 @@ func TestADirectoryServesOneRunAndOneCoordinator(t *testing.T) {
 
 	next, err := Open(d.Path, identity("2"), true)
 	check(t, err)
-	if c, _ := latest(t, next); next.Finished() || c.Step != 0 || !d.Finished() {
+	if c, _ := latest(t, next); next.Finished() || c.Step() != 0 || !d.Finished() {
 		t.Error("--overwrite must ignore the old run, and keep it until the new one begins")
 	}
 	check(t, next.Begin())
@@ -198,30 +209,42 @@ func TestDefaultPathStaysInRuns(t *testing.T) {
 	}
 }
 
-func stored(t testing.TB) []byte {
+// stored returns a checkpoint in testdata, and its run's members and first state.
+func stored(t testing.TB, version int) ([]byte, []nn.Member, *course.State) {
 	t.Helper()
-	file, err := os.ReadFile("testdata/version-1.safetensors")
+	file, err := os.ReadFile(fmt.Sprintf("testdata/version-%d.safetensors", version))
 	check(t, err)
-	return file
+	return file, members[:version], &course.State{Members: at(0).Members[:version]}
 }
 
-func TestVersion1OpensWhole(t *testing.T) {
-	c, err := decode(stored(t), network, storedRun, 2)
-	check(t, err)
-	if c.Step != 48 || !bytes.Equal(c.encode(network, storedRun), stored(t)) {
-		t.Errorf("it opens at step %d, or does not encode to the same bytes", c.Step)
-	}
-	if _, err := decode(stored(t), network, "another", 2); err == nil {
-		t.Error("another run accepts it")
+func TestEveryVersionOpensWhole(t *testing.T) {
+	for version := 1; version <= checkpointFormat.Version; version++ {
+		file, members, first := stored(t, version)
+		c, err := decode(file, members, storedRun, first)
+		check(t, err)
+		tensors := func(file []byte) []byte { return file[8+binary.LittleEndian.Uint64(file):] }
+		again := c.encode(members, storedRun)
+		if c.Step() != 48 || c.TrainSeconds == 0 || !bytes.Equal(tensors(again), tensors(file)) || version == checkpointFormat.Version && !bytes.Equal(again, file) {
+			t.Errorf("version %d opens at step %d, or does not encode to the same bytes", version, c.Step())
+		}
+		if _, err := decode(file, members, "another", first); err == nil {
+			t.Error("another run accepts it")
+		}
 	}
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(stored(f))
+	file, members, first := stored(f, checkpointFormat.Version)
+	f.Add(file)
 	f.Fuzz(func(t *testing.T, file []byte) {
-		c, err := decode(tensorfile.Seal(bytes.Clone(file)), network, storedRun, 2)
-		if err == nil && (c.Step < 0 || len(c.Weights) != network.Size() || len(c.Moments[1]) != network.Size() || len(c.Scales) != network.Quantities()) {
-			t.Errorf("accepted %+v", c.State)
+		c, err := decode(tensorfile.Seal(bytes.Clone(file)), members, storedRun, first)
+		if err != nil {
+			return
+		}
+		for _, m := range c.Members {
+			if m.Step < 0 || len(m.Weights) != network.Size() || len(m.Moments[1]) != network.Size() || len(m.Scales) != network.Quantities() {
+				t.Errorf("accepted %+v", m)
+			}
 		}
 	})
 }

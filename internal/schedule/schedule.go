@@ -31,7 +31,7 @@ type Schedule struct {
 	owners  []*worker // by shard; nil while no worker is present
 
 	round   int
-	short   bool
+	size    float64
 	ticked  time.Duration
 	counted []bool // by shard
 	left    int
@@ -53,7 +53,7 @@ type worker struct {
 
 type task struct {
 	round  int
-	short  bool
+	size   float64
 	shards []int
 	sent   time.Duration
 }
@@ -75,11 +75,11 @@ func New(shards int) *Schedule {
 	return &Schedule{owners: make([]*worker, shards), counted: make([]bool, shards)}
 }
 
-// Begin starts a round. Answers to earlier rounds no longer count. A short
-// round, an epoch's last, is not taken as a measure of anyone's speed.
-func (s *Schedule) Begin(short bool) {
+// Begin starts a round. Answers to earlier rounds no longer count. Its size is
+// its rows over an ordinary step's. Only one of size 1 measures anyone's speed, and a larger one may take longer.
+func (s *Schedule) Begin(size float64) {
 	s.round++
-	s.short = short
+	s.size = size
 	s.left = len(s.counted)
 	clear(s.counted)
 }
@@ -128,7 +128,7 @@ func (s *Schedule) Answer(id ID, computing, now time.Duration) (counts bool) {
 	w := s.find(id)
 	t := w.task
 	w.task = nil
-	if !t.short {
+	if t.size == 1 {
 		w.delay = blend(w.delay, (now-t.sent).Seconds()/float64(len(t.shards)))
 		if !w.absent { // time spent frozen says nothing of its speed
 			w.cost = blend(w.cost, computing.Seconds()/float64(len(t.shards)))
@@ -177,8 +177,8 @@ func (s *Schedule) Tick(now time.Duration) (lapses []Lapse) {
 			continue
 		case now-w.heard > Silence:
 			lapses = append(lapses, Lapse{w.id, "has fallen silent"})
-		case w.task != nil && slowest > 0 && (now-w.task.sent-lateFloor).Seconds() > lateFactor*slowest*float64(len(w.task.shards)):
-			lapses = append(lapses, Lapse{w.id, "is late with its gradient"})
+		case w.task != nil && slowest > 0 && (now-w.task.sent-lateFloor).Seconds() > lateFactor*slowest*max(w.task.size, 1)*float64(len(w.task.shards)):
+			lapses = append(lapses, Lapse{w.id, "is late with its answer"})
 		default:
 			continue
 		}
@@ -212,7 +212,7 @@ func (s *Schedule) Assign(now time.Duration) (assignments []Assignment) {
 			}
 		}
 		if shards != nil {
-			w.task = &task{s.round, s.short, shards, now}
+			w.task = &task{s.round, s.size, shards, now}
 			assignments = append(assignments, Assignment{w.id, shards})
 		}
 	}

@@ -22,7 +22,7 @@ func tell(t *testing.T, shards int, workers ...ID) *story {
 	for _, id := range workers {
 		s.Join(id, 0)
 	}
-	s.Begin(false)
+	s.Begin(1)
 	return s
 }
 
@@ -61,7 +61,7 @@ func (s *story) next() {
 	if !s.Done() {
 		s.t.Fatalf("at %v: the round is not done", s.now)
 	}
-	s.Begin(false)
+	s.Begin(1)
 }
 
 func TestADeadWorkersShardsAreRedoneWithinTheRound(t *testing.T) {
@@ -109,7 +109,7 @@ func TestTenSecondStepsMoveNothing(t *testing.T) {
 
 func TestNeitherAShortRoundNorOurOwnPauseMakesAnyoneLate(t *testing.T) {
 	s := tell(t, 2, 1, 2)
-	s.Begin(true)
+	s.Begin(0.1)
 	s.assigns("[{1 [0]} {2 [1]}]")
 	s.passes(50*ms, "[]", 1, 2)
 	s.answers(1, ms, true)
@@ -127,7 +127,7 @@ func TestAWorkerThatBeatsButNeverAnswersIsLate(t *testing.T) {
 	s.assigns("[{1 [0]} {2 [1]}]")
 	s.passes(50*ms, "[]", 1, 2)
 	s.answers(1, 50*ms, true)
-	s.passes(3*time.Second, "[{2 is late with its gradient}]", 1, 2)
+	s.passes(3*time.Second, "[{2 is late with its answer}]", 1, 2)
 	s.assigns("[{1 [1]}]")
 	s.answers(2, 3*time.Second, true) // whichever comes first counts
 	s.answers(1, 50*ms, false)
@@ -190,7 +190,7 @@ func TestRandomFaults(t *testing.T) {
 
 		for round := range rounds {
 			counts := make([]int, shards)
-			for s.Begin(false); !s.Done(); now += 50 * ms {
+			for s.Begin(1); !s.Done(); now += 50 * ms {
 				if now > 10*time.Minute {
 					t.Fatalf("seed %d: round %d never ends", seed, round)
 				}

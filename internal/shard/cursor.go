@@ -28,6 +28,9 @@ func (p Plan) Cursor(shard int) *Cursor {
 	return &Cursor{plan: p, shard: shard, epoch: -1, runs: make([]int32, p.Len(shard)/runRows)}
 }
 
+// Plan returns the plan that the cursor follows.
+func (c *Cursor) Plan() Plan { return c.plan }
+
 // Slice returns the shard's rows for a step. They are valid until the next call.
 func (c *Cursor) Slice(step int) []int32 {
 	from, to := c.plan.slice(step, c.shard)

@@ -4,6 +4,7 @@
 // The seed deals the training rows into shards. Position p of an epoch belongs
 // to shard p mod Shards, a step takes the next Batch positions, and a shard's
 // part of a step is its slice. Each shard reshuffles its rows each epoch.
+// Validation rows take the positions that follow, so they end each shard.
 package shard
 
 import (
@@ -25,10 +26,11 @@ const (
 type Plan struct {
 	Rows, Batch, Shards int
 	Seed                uint64
+	Validation          int // rows, beside Rows
 }
 
 // NewPlan chooses the number of shards. A batch of 0, or one larger than rows, takes them all.
-func NewPlan(rows, batch int, seed uint64) Plan {
+func NewPlan(rows, validation, batch int, seed uint64) Plan {
 	if batch == 0 || batch > rows {
 		batch = rows
 	}
@@ -36,7 +38,7 @@ func NewPlan(rows, batch int, seed uint64) Plan {
 	if batch >= 256 {
 		shards = max(shards, 8)
 	}
-	return Plan{rows, batch, shards, seed}
+	return Plan{rows, batch, shards, seed, validation}
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
@@ -44,11 +46,37 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 // StepsPerEpoch counts a last, shorter step too.
 func (p Plan) StepsPerEpoch() int { return ceilDiv(p.Rows, p.Batch) }
 
+// Seen counts the rows of the first steps.
+func (p Plan) Seen(steps int) int {
+	return steps/p.StepsPerEpoch()*p.Rows + steps%p.StepsPerEpoch()*p.Batch
+}
+
 // before counts a shard's positions below position.
 func (p Plan) before(position, shard int) int { return ceilDiv(position-shard, p.Shards) }
 
-// Len returns the number of rows in a shard.
+// Len returns the number of training rows in a shard.
 func (p Plan) Len(shard int) int { return p.before(p.Rows, shard) }
+
+// Whole returns the plan that trains on the validation rows too.
+func (p Plan) Whole() Plan {
+	if p.Batch == p.Rows {
+		p.Batch += p.Validation
+	}
+	p.Rows, p.Validation = p.Rows+p.Validation, 0
+	return p
+}
+
+// Validating returns the indexes of a shard's validation rows, and counts those of the shards before it.
+func (p Plan) Validating(shard int) (rows []int32, before int) {
+	whole := p.Whole()
+	for earlier := range shard {
+		before += whole.Len(earlier) - p.Len(earlier)
+	}
+	for row := p.Len(shard); row < whole.Len(shard); row++ {
+		rows = append(rows, int32(row))
+	}
+	return rows, before
+}
 
 // Deal places a round of training rows, those from round·Shards on, one in each
 // shard at index round. It returns the shard of the first, and the rest follow in

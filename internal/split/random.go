@@ -10,9 +10,9 @@ import (
 // maxGroups bounds the memory of an exact split. With more, chance alone gives each class its share closely.
 const maxGroups = 1 << 16
 
-// Random holds out a share of each stratum, and keeps rows with equal keys on one
+// Random takes its shares of each stratum, and keeps rows with equal keys on one
 // side: a model that has seen a row's twin would be scored on its memory.
-func Random(t Table, share float64, seed uint64) (*Split, error) {
+func Random(t Table, shares Shares, seed uint64) (*Split, error) {
 	g := t.groups()
 	if g != nil && few(len(g.sizes), g.rows) {
 		t.Keys = func(first int, keys []uint64) {
@@ -22,12 +22,12 @@ func Random(t Table, share float64, seed uint64) (*Split, error) {
 		}
 		g = t.groups()
 	}
-	return t.byKey(g, share, seed)
+	return t.byKey(g, shares, seed)
 }
 
 // Grouped is Random for keys that the user has chosen, which stay together however few they are.
-func Grouped(t Table, share float64, seed uint64) (*Split, error) {
-	return t.byKey(t.groups(), share, seed)
+func Grouped(t Table, shares Shares, seed uint64) (*Split, error) {
+	return t.byKey(t.groups(), shares, seed)
 }
 
 // few reports that rows repeat because their columns allow few combinations. New
@@ -64,28 +64,37 @@ func (t Table) groups() *groups {
 	return g
 }
 
-func (t Table) byKey(g *groups, share float64, seed uint64) (*Split, error) {
+func (t Table) byKey(g *groups, shares Shares, seed uint64) (*Split, error) {
 	stream := random.New(seed, random.Holdout)
 	if g == nil {
-		return t.assign(func(_ int, key uint64) bool {
+		rest := 1 - shares.Held
+		kept := shares.Held + float64(rest*shares.Validation(int(rest*float64(t.labelled()))))
+		return t.assign(func(_ int, key uint64) Side {
 			draw := stream.Fork(key)
-			return draw.Uniform() < share
+			x := draw.Uniform()
+			return sideOf(x < shares.Held, x < kept)
 		})
 	}
-	held := g.draw(share, stream)
-	s, err := t.assign(func(_ int, key uint64) bool { return held[g.numbers[key]] })
+	sides := slices.Repeat([]Side{Training}, len(g.sizes))
+	held := g.draw(sides, Held, shares.Held, stream)
+	g.draw(sides, Validation, shares.Validation(g.rows-held), random.New(seed, random.Validation))
+	s, err := t.assign(func(_ int, key uint64) Side { return sides[g.numbers[key]] })
 	if err == nil {
 		s.Duplicates = g.rows - len(g.sizes)
 	}
 	return s, err
 }
 
-// draw takes groups in random order while they fit in their stratum's quota.
-func (g *groups) draw(share float64, stream random.Stream) (held []bool) {
-	var quotas []int
+// draw moves training groups to a side, in random order, while they fit in their stratum's quota. It counts their rows.
+func (g *groups) draw(sides []Side, side Side, share float64, stream random.Stream) (rows int) {
+	quotas, smallest, free := make([]int, slices.Max(append(g.homes, 0))+1), -1, 0
 	for i, home := range g.homes {
-		quotas = append(quotas, make([]int, max(home+1-len(quotas), 0))...)
-		quotas[home] += g.sizes[i]
+		if sides[i] == Training {
+			quotas[home] += g.sizes[i]
+			if free++; smallest < 0 || g.sizes[i] < g.sizes[smallest] {
+				smallest = i
+			}
+		}
 	}
 	seen, taken := 0, 0
 	for i, size := range quotas { // rounding the running total makes the whole come out right
@@ -94,15 +103,15 @@ func (g *groups) draw(share float64, stream random.Stream) (held []bool) {
 		taken += quotas[i]
 	}
 
-	order, held := make([]int32, len(g.sizes)), make([]bool, len(g.sizes))
+	order := make([]int32, len(g.sizes))
 	stream.Permute(order)
 	for _, i := range order {
-		if held[i] = g.sizes[i] <= quotas[g.homes[i]]; held[i] {
-			quotas[g.homes[i]] -= g.sizes[i]
+		if sides[i] == Training && g.sizes[i] <= quotas[g.homes[i]] {
+			sides[i], quotas[g.homes[i]], rows = side, quotas[g.homes[i]]-g.sizes[i], rows+g.sizes[i]
 		}
 	}
-	if taken > 0 && len(held) > 1 && !slices.Contains(held, true) { // every group is larger than the share
-		held[slices.Index(g.sizes, slices.Min(g.sizes))] = true
+	if taken > 0 && free > 1 && rows == 0 { // every group is larger than the share
+		sides[smallest], rows = side, g.sizes[smallest]
 	}
-	return held
+	return rows
 }

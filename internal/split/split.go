@@ -1,4 +1,4 @@
-// Package split chooses the rows that are held out from training, in memory that does not grow with the table.
+// Package split chooses the rows that are held out from training, and those that validate it, in memory that does not grow with the table.
 package split
 
 import (
@@ -18,14 +18,15 @@ type Side uint8
 const (
 	Unused Side = iota // it has no target
 	Training
+	Validation // it guides training, so its scores would flatter the model
 	Held
 )
 
 // A Split gives each row a side, and leaves at least one for training if any has a target.
 type Split struct {
-	Sides          []Side
-	Training, Held int
-	Duplicates     int // rows known to repeat an earlier one's key, and so to be on its side
+	Sides                      []Side
+	Training, Validation, Held int
+	Duplicates                 int // rows known to repeat an earlier one's key, and so to be on its side
 }
 
 // A Table is what a split sees of the rows.
@@ -39,11 +40,29 @@ type Table struct {
 	Keys func(first int, keys []uint64)
 }
 
+// Shares size a split.
+type Shares struct {
+	Held float64
+
+	// Validation returns its share of the rows that are not held out, given about how many those are.
+	Validation func(rows int) float64
+}
+
+// labelled counts the rows that have a target.
+func (t Table) labelled() (rows int) {
+	for row := range t.Rows {
+		if t.Stratum(row) >= 0 {
+			rows++
+		}
+	}
+	return rows
+}
+
 // chunkRows keeps a chunk's keys in the first-level cache.
 const chunkRows = 2048
 
-// assign makes a split on all cores. held is asked about each row that has a target.
-func (t Table) assign(held func(row int, key uint64) bool) (*Split, error) {
+// assign makes a split on all cores. choose is asked about each row that has a target.
+func (t Table) assign(choose func(row int, key uint64) Side) (*Split, error) {
 	sides, err := spool.New[Side](t.Rows)
 	if err != nil {
 		return nil, err
@@ -55,18 +74,17 @@ func (t Table) assign(held func(row int, key uint64) bool) (*Split, error) {
 		for row, key := range t.keys(task*taskRows, min((task+1)*taskRows, t.Rows)) {
 			side := Unused
 			if t.Stratum(row) >= 0 {
-				if side = Training; held(row, key) {
-					side = Held
-				}
+				side = choose(row, key)
 			}
 			part = append(part, side)
 			count[side]++
 		}
-		counts[Training].Add(count[Training])
-		counts[Held].Add(count[Held])
+		for side, n := range count {
+			counts[side].Add(n)
+		}
 		return sides.WriteAt(part, task*taskRows)
 	})
-	s := &Split{Training: int(counts[Training].Load()), Held: int(counts[Held].Load())}
+	s := &Split{Training: int(counts[Training].Load()), Validation: int(counts[Validation].Load()), Held: int(counts[Held].Load())}
 	if err == nil {
 		s.Sides, err = sides.Slice()
 	}
@@ -89,22 +107,31 @@ func (t Table) keys(from, to int) iter.Seq2[int, uint64] {
 	}
 }
 
-// Last holds out the last share of the rows.
-func Last(t Table, share float64) (*Split, error) {
-	labelled := 0
-	for row := range t.Rows {
-		if t.Stratum(row) >= 0 {
-			labelled++
+// Last holds out the last rows, and validates on those before them.
+func Last(t Table, shares Shares) (*Split, error) {
+	left, first := t.labelled(), t.Rows
+	take := func(share float64) int {
+		for rows := min(int(math.Round(share*float64(left))), left-1); rows > 0; {
+			if first--; t.Stratum(first) >= 0 {
+				rows, left = rows-1, left-1
+			}
 		}
+		return first
 	}
-	first := t.Rows
-	for held := min(int(math.Round(share*float64(labelled))), labelled-1); held > 0; {
-		if first--; t.Stratum(first) >= 0 {
-			held--
-		}
-	}
+	held := take(shares.Held)
+	validation := take(shares.Validation(left))
 	t.Keys = func(int, []uint64) {}
-	return t.assign(func(row int, _ uint64) bool { return row >= first })
+	return t.assign(func(row int, _ uint64) Side { return sideOf(row >= held, row >= validation) })
+}
+
+func sideOf(held, validates bool) Side {
+	switch {
+	case held:
+		return Held
+	case validates:
+		return Validation
+	}
+	return Training
 }
 
 // Trains reports whether a row is for training.
@@ -132,7 +159,10 @@ func (s *Split) Sample(n int) (rows []int32) {
 	}
 	seen, next := 0, draw()
 	for row, side := range s.Sides {
-		if seen += int(side & Training); seen > next { // only Training has that bit
+		if side == Training {
+			seen++
+		}
+		if seen > next {
 			if rows = append(rows, int32(row)); len(rows) == n {
 				break
 			}

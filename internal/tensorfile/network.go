@@ -9,24 +9,32 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// describe names a network's i-th tensor, and shapes it, as PyTorch's Linear does.
-func describe(prefix string, i int, t nn.Tensor) (name string, shape []int) {
-	if i%2 == 0 {
-		return fmt.Sprintf("%slayers.%d.weight", prefix, i/2), []int{t.Rows, t.Columns}
+// Member is the prefix of the tensors of a file's i-th network. The first has none.
+func Member(i int) string {
+	if i == 0 {
+		return ""
 	}
-	return fmt.Sprintf("%slayers.%d.bias", prefix, i/2), []int{t.Columns}
+	return fmt.Sprintf("members.%d.", i)
+}
+
+// describe names a tensor, and shapes it, as PyTorch's Linear does.
+func describe(prefix string, t nn.Tensor) (name string, shape []int) {
+	if t.Role == nn.Weight {
+		return prefix + t.Name, []int{t.Rows, t.Columns}
+	}
+	return prefix + t.Name, []int{t.Columns}
 }
 
 // Put stores a flat slice as a network's tensors, without padding, so files do not depend on nn's layout.
 func (f *File) Put(prefix string, net *nn.Network, flat []float32) {
-	for i, t := range net.Tensors() {
+	for _, t := range net.Tensors() {
 		data := make([]byte, 0, 4*t.Rows*t.Columns)
 		for row := range t.Rows {
 			for _, x := range t.Row(flat, row) {
 				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(x))
 			}
 		}
-		name, shape := describe(prefix, i, t)
+		name, shape := describe(prefix, t)
 		f.tensors[name] = tensor{Type: "F32", Shape: shape, data: data}
 	}
 }
@@ -34,8 +42,8 @@ func (f *File) Put(prefix string, net *nn.Network, flat []float32) {
 // Get undoes Put. It allocates only once it has seen that the file holds that much.
 func (f *File) Get(prefix string, net *nn.Network) ([]float32, error) {
 	var sources [][]byte
-	for i, t := range net.Tensors() {
-		name, shape := describe(prefix, i, t)
+	for _, t := range net.Tensors() {
+		name, shape := describe(prefix, t)
 		stored := f.tensors[name]
 		if !slices.Equal(stored.Shape, shape) || len(stored.data) != 4*t.Rows*t.Columns {
 			return nil, fmt.Errorf("it has no tensor %q of shape %v", name, shape)

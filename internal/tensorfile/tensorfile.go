@@ -25,6 +25,7 @@ type Format struct {
 // A File is named tensors and text.
 type File struct {
 	Metadata map[string]string
+	Version  int // of a decoded file
 	tensors  map[string]tensor
 }
 
@@ -47,7 +48,9 @@ const (
 var blankChecksum = strings.Repeat("0", 2*sha256.Size)
 
 // New returns a file with no tensors.
-func New(metadata map[string]string) *File { return &File{metadata, map[string]tensor{}} }
+func New(metadata map[string]string) *File {
+	return &File{Metadata: metadata, tensors: map[string]tensor{}}
+}
 
 // Encode returns bytes that depend on nothing but the format and the contents.
 func (f *File) Encode(format Format) []byte {
@@ -114,8 +117,8 @@ func Decode(file []byte, format Format) (*File, error) {
 	if place, sum := checksum(file); string(place) != sum {
 		return nil, errors.New("it is cut short or altered: its checksum does not match")
 	}
-	if version := f.Metadata["version"]; version != strconv.Itoa(format.Version) {
-		return nil, fmt.Errorf("it has format version %q and this release reads version %d: %w", version, format.Version, ErrVersion)
+	if f.Version, _ = strconv.Atoi(f.Metadata["version"]); f.Version < 1 || f.Version > format.Version {
+		return nil, fmt.Errorf("it has format version %q and this release reads up to version %d: %w", f.Metadata["version"], format.Version, ErrVersion)
 	}
 	end := 0 // tensors follow each other in order of name, so together they cannot claim more than the file has
 	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {

@@ -56,10 +56,12 @@ func TestVectorsTravelAsOrdinaryProtobuf(t *testing.T) {
 // Whatever a worker accepts as a run must be safe to take steps of.
 func FuzzDecode(f *testing.F) {
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{3, 4, 2}, Hidden: nn.ReLU, Output: nn.Softmax})
-	run := &Run{ID: "id", Network: net, Objective: nn.Objective{Loss: nn.CrossEntropy}, Plan: shard.NewPlan(1000, 300, 1), Layout: nn.Layout{Numbers: 1, Expansions: []nn.Expansion{{Edges: []float32{0, 1}}}, Categories: 1}}
+	run := &Run{ID: "id", Members: []nn.Member{{Network: net, Objective: nn.Objective{Loss: nn.CrossEntropy}}}, Plan: shard.NewPlan(1000, 100, 300, 1), Layout: nn.Layout{Numbers: 1, Expansions: []nn.Expansion{{Edges: []float32{0, 1}}}, Categories: 1}}
 	var seeds recorder
 	_ = Send(&seeds, []byte("12345678"), &pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: run.Encode()}})
 	_ = Send(&seeds, []byte("1234"), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: &pb.Result{Peaks: []uint32{1}}}})
+	round := Round{Kind: Train, Members: []int{0}, States: []*nn.State{{Scales: make(nn.Scales, 5)}}}
+	_ = Send(&seeds, nil, &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: round.Task([]int{1})}})
 	for _, seed := range seeds {
 		f.Add(seed)
 	}
@@ -68,6 +70,9 @@ func FuzzDecode(f *testing.F) {
 		m := new(pb.TrainResponse)
 		if receive(data, m, &Assembly{Vector: make([]byte, 8)}) != nil {
 			return
+		}
+		if round, _, err := run.Round(m.GetTask(), make([]float32, net.Size())); err == nil {
+			run.Divide(nil, run.NewSum(), round)
 		}
 		run, err := DecodeRun(m.GetRun())
 		if err != nil {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"errors"
 	"math"
 
@@ -11,49 +12,72 @@ import (
 
 // A Run is what a worker knows of a run.
 type Run struct {
-	ID        string
-	Network   *nn.Network
-	Objective nn.Objective
-	Plan      shard.Plan
-	Layout    nn.Layout
+	ID      string
+	Members []nn.Member
+	Plan    shard.Plan
+	Layout  nn.Layout
 }
+
+// MaxLogits bounds the validation rows times the outputs, which travel for each member.
+const MaxLogits = 1 << 26
 
 // Encode returns the run's message.
 func (r *Run) Encode() *pb.Run {
-	var expansions []*pb.Expansion
-	for _, x := range r.Layout.Expansions {
-		expansions = append(expansions, &pb.Expansion{Number: uint32(x.Number), Flag: x.Flag, Fill: x.Fill, Edges: x.Edges})
-	}
-	return &pb.Run{
+	l := &r.Layout
+	m := &pb.Run{
 		Id: r.ID, Seed: r.Plan.Seed,
-		Widths: Convert[uint32](r.Network.Widths), HiddenActivation: string(r.Network.Hidden), OutputActivation: string(r.Network.Output),
-		Loss: string(r.Objective.Loss), Dropout: r.Objective.Dropout,
-		Rows: uint64(r.Plan.Rows), Batch: uint64(r.Plan.Batch), Shards: uint32(r.Plan.Shards),
-		Numbers: uint32(r.Layout.Numbers), Expansions: expansions, Clip: r.Layout.Clip, Categories: uint32(r.Layout.Categories),
+		Rows: uint64(r.Plan.Rows), ValidationRows: uint64(r.Plan.Validation), Batch: uint64(r.Plan.Batch), Shards: uint32(r.Plan.Shards),
+		Numbers: uint32(l.Numbers), Embedded: l.Embedded, Clip: l.Clip, Categories: uint32(l.Categories), Lookups: uint32(l.Lookups), Weighted: l.Weighted,
 	}
+	for _, x := range l.Expansions {
+		m.Expansions = append(m.Expansions, &pb.Expansion{Number: uint32(x.Number), Flag: x.Flag, Fill: x.Fill, Edges: x.Edges})
+	}
+	for _, member := range r.Members {
+		architecture, _ := json.Marshal(member.Architecture) // its numbers are finite
+		o := member.Objective
+		m.Members = append(m.Members, &pb.Member{Architecture: string(architecture), Loss: string(o.Loss), Dropout: o.Dropout, Seed: o.Seed})
+	}
+	return m
 }
+
+var errCounts = errors.New("the run's counts of rows, shards and cells do not fit together")
 
 // DecodeRun checks and undoes Encode.
 func DecodeRun(m *pb.Run) (*Run, error) {
-	net, err := nn.NewNetwork(nn.Architecture{
-		Widths: Convert[int](m.GetWidths()), Hidden: nn.Activation(m.GetHiddenActivation()), Output: nn.Activation(m.GetOutputActivation()),
-	})
-	if err != nil {
-		return nil, err
-	}
 	r := &Run{
-		ID: m.GetId(), Network: net,
-		Objective: nn.Objective{Loss: nn.Loss(m.GetLoss()), Dropout: m.GetDropout(), Seed: m.GetSeed()},
-		Plan:      shard.Plan{Rows: int(m.GetRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
-		Layout:    nn.Layout{Numbers: int(m.GetNumbers()), Clip: m.GetClip(), Categories: int(m.GetCategories())},
+		ID:   m.GetId(),
+		Plan: shard.Plan{Rows: int(m.GetRows()), Validation: int(m.GetValidationRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
+		Layout: nn.Layout{
+			Numbers: int(m.GetNumbers()), Embedded: m.GetEmbedded(), Clip: m.GetClip(),
+			Categories: int(m.GetCategories()), Lookups: int(m.GetLookups()), Weighted: m.GetWeighted(),
+		},
 	}
 	for _, x := range m.GetExpansions() {
 		r.Layout.Expansions = append(r.Layout.Expansions, nn.Expansion{Number: int(x.GetNumber()), Flag: x.GetFlag(), Fill: x.GetFill(), Edges: x.GetEdges()})
 	}
-	if p := r.Plan; p.Shards < 1 || p.Shards > shard.MaxShards || p.Batch < p.Shards || p.Rows < p.Batch || p.Rows > math.MaxInt32 || !r.Layout.Fits(net) {
-		return nil, errors.New("the run's counts of rows, shards and cells do not fit together")
+	p := r.Plan
+	if p.Shards < 1 || p.Shards > shard.MaxShards || p.Batch < p.Shards || p.Rows < p.Batch || p.Validation < 0 || p.Rows > math.MaxInt32-p.Validation || len(m.GetMembers()) == 0 {
+		return nil, errCounts
 	}
-	return r, r.Objective.Check(net)
+	for _, member := range m.GetMembers() {
+		var architecture nn.Architecture
+		if err := json.Unmarshal([]byte(member.GetArchitecture()), &architecture); err != nil {
+			return nil, err
+		}
+		net, err := nn.NewNetwork(architecture)
+		if err != nil {
+			return nil, err
+		}
+		if !r.Layout.Fits(net) || len(r.Members) > 0 && !net.Resembles(r.Members[0].Network) || p.Validation*net.Outputs() > MaxLogits {
+			return nil, errCounts
+		}
+		objective := nn.Objective{Loss: nn.Loss(member.GetLoss()), Dropout: member.GetDropout(), Seed: member.GetSeed()}
+		if err := objective.Check(net); err != nil {
+			return nil, err
+		}
+		r.Members = append(r.Members, nn.Member{Network: net, Objective: objective})
+	}
+	return r, nil
 }
 
 // Convert copies a list of integers into another type.

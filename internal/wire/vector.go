@@ -32,7 +32,7 @@ var ErrLength = errors.New("a vector has the wrong length")
 
 // An Assembly puts a vector together from its parts.
 type Assembly struct {
-	Vector []byte
+	Vector []byte // room for the longest
 	filled int
 }
 
@@ -48,9 +48,9 @@ func (a *Assembly) Place(length int) ([]byte, error) {
 // Started reports whether any of the vector has come.
 func (a *Assembly) Started() bool { return a.filled > 0 }
 
-// Finish checks that the vector is whole and makes ready for the next.
-func (a *Assembly) Finish() error {
-	if a.filled != len(a.Vector) {
+// Finish checks that the vector has a length in bytes, and makes ready for the next.
+func (a *Assembly) Finish(length int) error {
+	if a.filled != length {
 		return ErrLength
 	}
 	a.filled = 0

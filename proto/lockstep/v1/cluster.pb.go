@@ -21,6 +21,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Task_Kind int32
+
+const (
+	Task_KIND_UNSPECIFIED Task_Kind = 0
+	// The summed gradient of the shards' slices of the step.
+	Task_KIND_TRAIN Task_Kind = 1
+	// The float32 logits of every validation row, shard by shard, with zeros for the shards not asked.
+	Task_KIND_VALIDATE Task_Kind = 2
+	// A gradient again, with epochs that take the validation rows too.
+	Task_KIND_REFIT Task_Kind = 3
+)
+
+// Enum value maps for Task_Kind.
+var (
+	Task_Kind_name = map[int32]string{
+		0: "KIND_UNSPECIFIED",
+		1: "KIND_TRAIN",
+		2: "KIND_VALIDATE",
+		3: "KIND_REFIT",
+	}
+	Task_Kind_value = map[string]int32{
+		"KIND_UNSPECIFIED": 0,
+		"KIND_TRAIN":       1,
+		"KIND_VALIDATE":    2,
+		"KIND_REFIT":       3,
+	}
+)
+
+func (x Task_Kind) Enum() *Task_Kind {
+	p := new(Task_Kind)
+	*p = x
+	return p
+}
+
+func (x Task_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Task_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_lockstep_v1_cluster_proto_enumTypes[0].Descriptor()
+}
+
+func (Task_Kind) Type() protoreflect.EnumType {
+	return &file_lockstep_v1_cluster_proto_enumTypes[0]
+}
+
+func (x Task_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Task_Kind.Descriptor instead.
+func (Task_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7, 0}
+}
+
 type TrainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next part of the current task's sum. The last part comes with the result.
@@ -146,8 +201,8 @@ func (*TrainRequest_Leaving) isTrainRequest_Event() {}
 
 type TrainResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next part of the weights. The last part comes with the task. A task
-	// without weights uses the last ones sent.
+	// The next part of the weights of the task's members, each in turn.
+	// The last part comes with the task. A task without weights uses the last ones sent.
 	Weights []byte `protobuf:"bytes,1,opt,name=weights,proto3" json:"weights,omitempty"`
 	// Types that are valid to be assigned to Event:
 	//
@@ -333,22 +388,22 @@ func (x *Hello) GetThreads() uint32 {
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Equal ids mean equal data and options, so cached shards stay valid.
-	Id               string   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Seed             uint64   `protobuf:"varint,2,opt,name=seed,proto3" json:"seed,omitempty"`
-	Widths           []uint32 `protobuf:"varint,3,rep,packed,name=widths,proto3" json:"widths,omitempty"`
-	HiddenActivation string   `protobuf:"bytes,4,opt,name=hidden_activation,json=hiddenActivation,proto3" json:"hidden_activation,omitempty"`
-	OutputActivation string   `protobuf:"bytes,5,opt,name=output_activation,json=outputActivation,proto3" json:"output_activation,omitempty"`
-	Loss             string   `protobuf:"bytes,6,opt,name=loss,proto3" json:"loss,omitempty"`
-	Dropout          float64  `protobuf:"fixed64,7,opt,name=dropout,proto3" json:"dropout,omitempty"`
-	// The counts of training rows, of rows in a step, and of shards.
-	Rows   uint64 `protobuf:"varint,8,opt,name=rows,proto3" json:"rows,omitempty"`
-	Batch  uint64 `protobuf:"varint,9,opt,name=batch,proto3" json:"batch,omitempty"`
-	Shards uint32 `protobuf:"varint,10,opt,name=shards,proto3" json:"shards,omitempty"`
+	Id      string    `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Seed    uint64    `protobuf:"varint,2,opt,name=seed,proto3" json:"seed,omitempty"`
+	Members []*Member `protobuf:"bytes,3,rep,name=members,proto3" json:"members,omitempty"`
+	// The counts of training rows, of validation rows, of rows in a step, and of shards.
+	Rows           uint64 `protobuf:"varint,4,opt,name=rows,proto3" json:"rows,omitempty"`
+	ValidationRows uint64 `protobuf:"varint,5,opt,name=validation_rows,json=validationRows,proto3" json:"validation_rows,omitempty"`
+	Batch          uint64 `protobuf:"varint,6,opt,name=batch,proto3" json:"batch,omitempty"`
+	Shards         uint32 `protobuf:"varint,7,opt,name=shards,proto3" json:"shards,omitempty"`
 	// A row's cells, as in nn.Layout.
-	Numbers       uint32       `protobuf:"varint,11,opt,name=numbers,proto3" json:"numbers,omitempty"`
-	Expansions    []*Expansion `protobuf:"bytes,12,rep,name=expansions,proto3" json:"expansions,omitempty"`
-	Clip          float32      `protobuf:"fixed32,13,opt,name=clip,proto3" json:"clip,omitempty"`
-	Categories    uint32       `protobuf:"varint,14,opt,name=categories,proto3" json:"categories,omitempty"`
+	Numbers       uint32       `protobuf:"varint,8,opt,name=numbers,proto3" json:"numbers,omitempty"`
+	Expansions    []*Expansion `protobuf:"bytes,9,rep,name=expansions,proto3" json:"expansions,omitempty"`
+	Embedded      bool         `protobuf:"varint,10,opt,name=embedded,proto3" json:"embedded,omitempty"`
+	Clip          float32      `protobuf:"fixed32,11,opt,name=clip,proto3" json:"clip,omitempty"`
+	Categories    uint32       `protobuf:"varint,12,opt,name=categories,proto3" json:"categories,omitempty"`
+	Lookups       uint32       `protobuf:"varint,13,opt,name=lookups,proto3" json:"lookups,omitempty"`
+	Weighted      bool         `protobuf:"varint,14,opt,name=weighted,proto3" json:"weighted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -397,44 +452,23 @@ func (x *Run) GetSeed() uint64 {
 	return 0
 }
 
-func (x *Run) GetWidths() []uint32 {
+func (x *Run) GetMembers() []*Member {
 	if x != nil {
-		return x.Widths
+		return x.Members
 	}
 	return nil
-}
-
-func (x *Run) GetHiddenActivation() string {
-	if x != nil {
-		return x.HiddenActivation
-	}
-	return ""
-}
-
-func (x *Run) GetOutputActivation() string {
-	if x != nil {
-		return x.OutputActivation
-	}
-	return ""
-}
-
-func (x *Run) GetLoss() string {
-	if x != nil {
-		return x.Loss
-	}
-	return ""
-}
-
-func (x *Run) GetDropout() float64 {
-	if x != nil {
-		return x.Dropout
-	}
-	return 0
 }
 
 func (x *Run) GetRows() uint64 {
 	if x != nil {
 		return x.Rows
+	}
+	return 0
+}
+
+func (x *Run) GetValidationRows() uint64 {
+	if x != nil {
+		return x.ValidationRows
 	}
 	return 0
 }
@@ -467,6 +501,13 @@ func (x *Run) GetExpansions() []*Expansion {
 	return nil
 }
 
+func (x *Run) GetEmbedded() bool {
+	if x != nil {
+		return x.Embedded
+	}
+	return false
+}
+
 func (x *Run) GetClip() float32 {
 	if x != nil {
 		return x.Clip
@@ -477,6 +518,90 @@ func (x *Run) GetClip() float32 {
 func (x *Run) GetCategories() uint32 {
 	if x != nil {
 		return x.Categories
+	}
+	return 0
+}
+
+func (x *Run) GetLookups() uint32 {
+	if x != nil {
+		return x.Lookups
+	}
+	return 0
+}
+
+func (x *Run) GetWeighted() bool {
+	if x != nil {
+		return x.Weighted
+	}
+	return false
+}
+
+// Member is nn.Member.
+type Member struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In JSON, as a model's file has it.
+	Architecture  string  `protobuf:"bytes,1,opt,name=architecture,proto3" json:"architecture,omitempty"`
+	Loss          string  `protobuf:"bytes,2,opt,name=loss,proto3" json:"loss,omitempty"`
+	Dropout       float64 `protobuf:"fixed64,3,opt,name=dropout,proto3" json:"dropout,omitempty"`
+	Seed          uint64  `protobuf:"varint,4,opt,name=seed,proto3" json:"seed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Member) GetArchitecture() string {
+	if x != nil {
+		return x.Architecture
+	}
+	return ""
+}
+
+func (x *Member) GetLoss() string {
+	if x != nil {
+		return x.Loss
+	}
+	return ""
+}
+
+func (x *Member) GetDropout() float64 {
+	if x != nil {
+		return x.Dropout
+	}
+	return 0
+}
+
+func (x *Member) GetSeed() uint64 {
+	if x != nil {
+		return x.Seed
 	}
 	return 0
 }
@@ -494,7 +619,7 @@ type Expansion struct {
 
 func (x *Expansion) Reset() {
 	*x = Expansion{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +631,7 @@ func (x *Expansion) String() string {
 func (*Expansion) ProtoMessage() {}
 
 func (x *Expansion) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +644,7 @@ func (x *Expansion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expansion.ProtoReflect.Descriptor instead.
 func (*Expansion) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Expansion) GetNumber() uint32 {
@@ -559,7 +684,7 @@ type Ready struct {
 
 func (x *Ready) Reset() {
 	*x = Ready{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -571,7 +696,7 @@ func (x *Ready) String() string {
 func (*Ready) ProtoMessage() {}
 
 func (x *Ready) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -584,22 +709,25 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
-// Task asks for the summed gradient of some shards' slices of a step.
+// Task asks some members about some shards. Its sum holds each member's in turn.
 type Task struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Step          uint64                 `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
-	Shards        []uint32               `protobuf:"varint,2,rep,packed,name=shards,proto3" json:"shards,omitempty"`
-	Scales        []int32                `protobuf:"zigzag32,3,rep,packed,name=scales,proto3" json:"scales,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Kind   Task_Kind              `protobuf:"varint,1,opt,name=kind,proto3,enum=lockstep.v1.Task_Kind" json:"kind,omitempty"`
+	Step   uint64                 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
+	Shards []uint32               `protobuf:"varint,3,rep,packed,name=shards,proto3" json:"shards,omitempty"`
+	// In ascending order.
+	Members       []uint32 `protobuf:"varint,4,rep,packed,name=members,proto3" json:"members,omitempty"`
+	Scales        []int32  `protobuf:"zigzag32,5,rep,packed,name=scales,proto3" json:"scales,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +739,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +752,14 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Task) GetKind() Task_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Task_KIND_UNSPECIFIED
 }
 
 func (x *Task) GetStep() uint64 {
@@ -637,6 +772,13 @@ func (x *Task) GetStep() uint64 {
 func (x *Task) GetShards() []uint32 {
 	if x != nil {
 		return x.Shards
+	}
+	return nil
+}
+
+func (x *Task) GetMembers() []uint32 {
+	if x != nil {
+		return x.Members
 	}
 	return nil
 }
@@ -660,7 +802,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +814,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +827,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Result) GetPeaks() []uint32 {
@@ -711,7 +853,7 @@ type Leaving struct {
 
 func (x *Leaving) Reset() {
 	*x = Leaving{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -723,7 +865,7 @@ func (x *Leaving) String() string {
 func (*Leaving) ProtoMessage() {}
 
 func (x *Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -736,7 +878,7 @@ func (x *Leaving) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leaving.ProtoReflect.Descriptor instead.
 func (*Leaving) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 type End struct {
@@ -749,7 +891,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +903,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +916,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *End) GetFailure() string {
@@ -796,7 +938,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -808,7 +950,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,7 +963,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -855,7 +997,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +1009,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,7 +1022,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{11}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -913,37 +1055,51 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x12arithmetic_version\x18\x02 \x01(\rR\x11arithmeticVersion\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
-	"\athreads\x18\x05 \x01(\rR\athreads\"\x91\x03\n" +
+	"\athreads\x18\x05 \x01(\rR\athreads\"\x9b\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12\x16\n" +
-	"\x06widths\x18\x03 \x03(\rR\x06widths\x12+\n" +
-	"\x11hidden_activation\x18\x04 \x01(\tR\x10hiddenActivation\x12+\n" +
-	"\x11output_activation\x18\x05 \x01(\tR\x10outputActivation\x12\x12\n" +
-	"\x04loss\x18\x06 \x01(\tR\x04loss\x12\x18\n" +
-	"\adropout\x18\a \x01(\x01R\adropout\x12\x12\n" +
-	"\x04rows\x18\b \x01(\x04R\x04rows\x12\x14\n" +
-	"\x05batch\x18\t \x01(\x04R\x05batch\x12\x16\n" +
-	"\x06shards\x18\n" +
-	" \x01(\rR\x06shards\x12\x18\n" +
-	"\anumbers\x18\v \x01(\rR\anumbers\x126\n" +
+	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12-\n" +
+	"\amembers\x18\x03 \x03(\v2\x13.lockstep.v1.MemberR\amembers\x12\x12\n" +
+	"\x04rows\x18\x04 \x01(\x04R\x04rows\x12'\n" +
+	"\x0fvalidation_rows\x18\x05 \x01(\x04R\x0evalidationRows\x12\x14\n" +
+	"\x05batch\x18\x06 \x01(\x04R\x05batch\x12\x16\n" +
+	"\x06shards\x18\a \x01(\rR\x06shards\x12\x18\n" +
+	"\anumbers\x18\b \x01(\rR\anumbers\x126\n" +
 	"\n" +
-	"expansions\x18\f \x03(\v2\x16.lockstep.v1.ExpansionR\n" +
-	"expansions\x12\x12\n" +
-	"\x04clip\x18\r \x01(\x02R\x04clip\x12\x1e\n" +
+	"expansions\x18\t \x03(\v2\x16.lockstep.v1.ExpansionR\n" +
+	"expansions\x12\x1a\n" +
+	"\bembedded\x18\n" +
+	" \x01(\bR\bembedded\x12\x12\n" +
+	"\x04clip\x18\v \x01(\x02R\x04clip\x12\x1e\n" +
 	"\n" +
-	"categories\x18\x0e \x01(\rR\n" +
-	"categories\"a\n" +
+	"categories\x18\f \x01(\rR\n" +
+	"categories\x12\x18\n" +
+	"\alookups\x18\r \x01(\rR\alookups\x12\x1a\n" +
+	"\bweighted\x18\x0e \x01(\bR\bweighted\"n\n" +
+	"\x06Member\x12\"\n" +
+	"\farchitecture\x18\x01 \x01(\tR\farchitecture\x12\x12\n" +
+	"\x04loss\x18\x02 \x01(\tR\x04loss\x12\x18\n" +
+	"\adropout\x18\x03 \x01(\x01R\adropout\x12\x12\n" +
+	"\x04seed\x18\x04 \x01(\x04R\x04seed\"a\n" +
 	"\tExpansion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
 	"\x04flag\x18\x02 \x01(\bR\x04flag\x12\x12\n" +
 	"\x04fill\x18\x03 \x01(\x02R\x04fill\x12\x14\n" +
 	"\x05edges\x18\x04 \x03(\x02R\x05edges\"\a\n" +
-	"\x05Ready\"J\n" +
-	"\x04Task\x12\x12\n" +
-	"\x04step\x18\x01 \x01(\x04R\x04step\x12\x16\n" +
-	"\x06shards\x18\x02 \x03(\rR\x06shards\x12\x16\n" +
-	"\x06scales\x18\x03 \x03(\x11R\x06scales\"O\n" +
+	"\x05Ready\"\xe1\x01\n" +
+	"\x04Task\x12*\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x16.lockstep.v1.Task.KindR\x04kind\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x16\n" +
+	"\x06shards\x18\x03 \x03(\rR\x06shards\x12\x18\n" +
+	"\amembers\x18\x04 \x03(\rR\amembers\x12\x16\n" +
+	"\x06scales\x18\x05 \x03(\x11R\x06scales\"O\n" +
+	"\x04Kind\x12\x14\n" +
+	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"KIND_TRAIN\x10\x01\x12\x11\n" +
+	"\rKIND_VALIDATE\x10\x02\x12\x0e\n" +
+	"\n" +
+	"KIND_REFIT\x10\x03\"O\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05peaks\x18\x01 \x03(\aR\x05peaks\x12/\n" +
 	"\x13compute_nanoseconds\x18\x02 \x01(\x04R\x12computeNanoseconds\"\t\n" +
@@ -972,39 +1128,44 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_lockstep_v1_cluster_proto_rawDescData
 }
 
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_lockstep_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
-	(*TrainRequest)(nil),  // 0: lockstep.v1.TrainRequest
-	(*TrainResponse)(nil), // 1: lockstep.v1.TrainResponse
-	(*Hello)(nil),         // 2: lockstep.v1.Hello
-	(*Run)(nil),           // 3: lockstep.v1.Run
-	(*Expansion)(nil),     // 4: lockstep.v1.Expansion
-	(*Ready)(nil),         // 5: lockstep.v1.Ready
-	(*Task)(nil),          // 6: lockstep.v1.Task
-	(*Result)(nil),        // 7: lockstep.v1.Result
-	(*Leaving)(nil),       // 8: lockstep.v1.Leaving
-	(*End)(nil),           // 9: lockstep.v1.End
-	(*RowsRequest)(nil),   // 10: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),  // 11: lockstep.v1.RowsResponse
+	(Task_Kind)(0),        // 0: lockstep.v1.Task.Kind
+	(*TrainRequest)(nil),  // 1: lockstep.v1.TrainRequest
+	(*TrainResponse)(nil), // 2: lockstep.v1.TrainResponse
+	(*Hello)(nil),         // 3: lockstep.v1.Hello
+	(*Run)(nil),           // 4: lockstep.v1.Run
+	(*Member)(nil),        // 5: lockstep.v1.Member
+	(*Expansion)(nil),     // 6: lockstep.v1.Expansion
+	(*Ready)(nil),         // 7: lockstep.v1.Ready
+	(*Task)(nil),          // 8: lockstep.v1.Task
+	(*Result)(nil),        // 9: lockstep.v1.Result
+	(*Leaving)(nil),       // 10: lockstep.v1.Leaving
+	(*End)(nil),           // 11: lockstep.v1.End
+	(*RowsRequest)(nil),   // 12: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),  // 13: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
-	2,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
-	5,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
-	7,  // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
-	8,  // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
-	3,  // 4: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
-	6,  // 5: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
-	9,  // 6: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
-	4,  // 7: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
-	0,  // 8: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	10, // 9: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	1,  // 10: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	11, // 11: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	10, // [10:12] is the sub-list for method output_type
-	8,  // [8:10] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	3,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
+	7,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
+	9,  // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
+	10, // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
+	4,  // 4: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
+	8,  // 5: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
+	11, // 6: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
+	5,  // 7: lockstep.v1.Run.members:type_name -> lockstep.v1.Member
+	6,  // 8: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
+	0,  // 9: lockstep.v1.Task.kind:type_name -> lockstep.v1.Task.Kind
+	1,  // 10: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	12, // 11: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	2,  // 12: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	13, // 13: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	12, // [12:14] is the sub-list for method output_type
+	10, // [10:12] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -1028,13 +1189,14 @@ func file_lockstep_v1_cluster_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   12,
+			NumEnums:      1,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_lockstep_v1_cluster_proto_goTypes,
 		DependencyIndexes: file_lockstep_v1_cluster_proto_depIdxs,
+		EnumInfos:         file_lockstep_v1_cluster_proto_enumTypes,
 		MessageInfos:      file_lockstep_v1_cluster_proto_msgTypes,
 	}.Build()
 	File_lockstep_v1_cluster_proto = out.File

@@ -42,7 +42,7 @@ type CoordinatorServiceClient interface {
 	// A worker has one task at a time. An empty message is a heartbeat, which
 	// both sides send throughout.
 	Train(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[TrainRequest, TrainResponse], error)
-	// Rows sends training rows, as nn.Examples lays them out.
+	// Rows sends training and validation rows, as nn.Examples lays them out.
 	Rows(ctx context.Context, in *RowsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RowsResponse], error)
 }
 
@@ -105,7 +105,7 @@ type CoordinatorServiceServer interface {
 	// A worker has one task at a time. An empty message is a heartbeat, which
 	// both sides send throughout.
 	Train(grpc.BidiStreamingServer[TrainRequest, TrainResponse]) error
-	// Rows sends training rows, as nn.Examples lays them out.
+	// Rows sends training and validation rows, as nn.Examples lays them out.
 	Rows(*RowsRequest, grpc.ServerStreamingServer[RowsResponse]) error
 	mustEmbedUnimplementedCoordinatorServiceServer()
 }

@@ -1,0 +1,158 @@
+// Package blend judges networks by their logits on validation rows, and finds the
+// mixture of them that predicts best. Its results reach the model, so it sums in
+// row order and keeps to package exact.
+package blend
+
+import (
+	"math"
+
+	"github.com/lockstep-train/lockstep/internal/exact"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// Rows are the answers of the validation rows. Logits are laid out in their order, row by row.
+type Rows struct {
+	output           nn.Activation
+	width            int
+	targets, weights []float32
+
+	total     float64   // of the weights
+	effective float64   // the count of equal rows that would tell as much
+	pivot     []float64 // the logits of a constant guess, about which a temperature turns
+}
+
+// NewRows takes the targets and weights as nn.Examples has them, for networks with an output activation and width.
+func NewRows(output nn.Activation, width int, targets, weights []float32) *Rows {
+	r := &Rows{output: output, width: width, targets: targets, weights: weights, pivot: make([]float64, width)}
+	squares, wanted := 0.0, make([]float64, width)
+	for row, w := range weights {
+		r.total, squares = r.total+float64(w), squares+float64(float64(w)*float64(w))
+		r.want(wanted, row)
+		for i, t := range wanted {
+			r.pivot[i] += float64(t * float64(w))
+		}
+	}
+	r.effective = r.total * r.total / squares
+	for i, sum := range r.pivot {
+		share := (float64(sum/r.total*r.effective) + 0.5) / (r.effective + 1) // half a row keeps it off 0 and 1
+		switch output {
+		case nn.Softmax:
+			r.pivot[i] = exact.Log(share)
+		case nn.Sigmoid:
+			r.pivot[i] = exact.Log(share / (1 - share))
+		default:
+			r.pivot[i] = 0
+		}
+	}
+	return r
+}
+
+// want sets what each output should be for a row.
+func (r *Rows) want(wanted []float64, row int) {
+	if r.width == 1 {
+		wanted[0] = float64(r.targets[row])
+		return
+	}
+	clear(wanted)
+	wanted[int(r.targets[row])] = 1
+}
+
+// measure returns a row's loss for logits z, and replaces them with its gradient.
+func (r *Rows) measure(z, wanted []float64) (loss float64) {
+	switch r.output {
+	case nn.Softmax:
+		top, total := math.Inf(-1), 0.0
+		for _, x := range z {
+			if x > top {
+				top = x
+			}
+		}
+		for i, x := range z {
+			z[i] = exact.Exp(x - top)
+			total, loss = total+z[i], loss+float64(wanted[i]*(top-x))
+		}
+		for i := range z {
+			z[i] = z[i]/total - wanted[i]
+		}
+		return loss + exact.Log(total)
+	case nn.Sigmoid:
+		for i, x := range z {
+			loss += max(x, 0) - float64(wanted[i]*x) + exact.Log(1+exact.Exp(-math.Abs(x)))
+			z[i] = 1/(1+exact.Exp(-x)) - wanted[i]
+		}
+		return loss
+	default:
+		z[0] -= wanted[0]
+		return float64(z[0] * z[0] / 2)
+	}
+}
+
+// Loss is one network's mean loss, for classes at the best of a few temperatures.
+// A network often goes on ranking better after it has grown too sure, and Fit mends the sureness.
+func (r *Rows) Loss(logits []float32) float64 {
+	at := func(sharpness float64) float64 {
+		return r.evaluate([][]float32{logits}, []float64{sharpness}, make([]float64, r.width), nil)
+	}
+	best := at(1)
+	if r.output == nn.Linear {
+		return best
+	}
+	for _, factor := range []float64{0.8, 1.25} { // the loss is convex, so it falls in one direction at most
+		sharpness := 1.0
+		for range 4 {
+			loss := at(sharpness * factor)
+			if !(loss < best) {
+				break
+			}
+			best, sharpness = loss, sharpness*factor
+		}
+		if sharpness != 1 {
+			break
+		}
+	}
+	return best
+}
+
+// evaluate returns the mean loss of pivot + shift + Σ weight·(logits - pivot). Unless
+// gradient is nil, it sets that to the loss's slope in each weight and then each shift.
+func (r *Rows) evaluate(logits [][]float32, weights, shift, gradient []float64) (loss float64) {
+	z, wanted := make([]float64, r.width), make([]float64, r.width)
+	base := r.bias(weights, shift)
+	clear(gradient)
+	for row, w := range r.weights {
+		copy(z, base)
+		for m, weight := range weights {
+			for i, x := range logits[m][row*r.width:][:r.width] {
+				z[i] += float64(weight * float64(x))
+			}
+		}
+		r.want(wanted, row)
+		share := float64(w) / r.total
+		if loss += float64(share * r.measure(z, wanted)); gradient == nil {
+			continue
+		}
+		for m := range weights {
+			slope := 0.0
+			for i, x := range logits[m][row*r.width:][:r.width] {
+				slope += float64(z[i] * (float64(x) - r.pivot[i]))
+			}
+			gradient[m] += float64(share * slope)
+		}
+		for i, slope := range z {
+			gradient[len(weights)+i] += float64(share * slope)
+		}
+	}
+	return loss
+}
+
+// bias is the constant part of what evaluate sums.
+func (r *Rows) bias(weights, shift []float64) []float64 {
+	rest, bias := 1.0, make([]float64, r.width)
+	for _, weight := range weights {
+		rest -= weight
+	}
+	for i, pivot := range r.pivot {
+		bias[i] = shift[i] + float64(rest*pivot)
+	}
+	return bias
+}

@@ -1,0 +1,92 @@
+package course
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/lockstep-train/lockstep/internal/blend"
+	"github.com/lockstep-train/lockstep/internal/recipe"
+	"github.com/lockstep-train/lockstep/internal/shard"
+	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+const validationRows = 100
+
+// scripted returns a course of 10 steps an epoch and 200 epochs, in which every validation row's target is 0.
+func scripted(t *testing.T, members int, refit bool) *Course {
+	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{1, 1}, Hidden: nn.ReLU, Output: nn.Linear})
+	s := &recipe.Settings{Epochs: 200, Refit: refit, Schedule: "constant", Rate: 1, Rule: nn.Rule{Method: nn.SGD}, Init: nn.Init{Weights: nn.Zero, Biases: nn.Zero}}
+	s.Members = slices.Repeat([]*recipe.Settings{s}, members)
+	run := &wire.Run{Plan: shard.NewPlan(1000, validationRows, 100, 1), Members: slices.Repeat([]nn.Member{{Network: net, Objective: nn.Objective{Loss: nn.SquaredError}}}, members)}
+	cpu, _ := nn.NewCPU(2, "")
+	t.Cleanup(cpu.Close)
+	c, err := New(run, s, blend.NewRows(nn.Linear, 1, make([]float32, validationRows), slices.Repeat([]float32{1}, validationRows)), cpu)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+// play answers each round. A step adds 1 to a member's only weight, which so tells
+// the steps behind it, and miss says how wrong a member is with such a weight.
+func play(c *Course, miss func(member int, steps float64) float64) error {
+	sum, taken := c.run.NewSum(), 0
+	for round := c.Next(); round != nil; round = c.Next() {
+		clear(sum.Values[:cap(sum.Values)])
+		for i, part := range c.run.Divide(nil, sum, round) {
+			if round.Kind != wire.Validate {
+				rows, _ := c.run.PlanOf(round).Size(round.Step())
+				part.Values[0] = int32(-rows)
+				continue
+			}
+			for row := range validationRows {
+				wire.Logits(part)[row] = float32(miss(round.Members[i], math.Round(float64(round.States[i].Weights[0]))))
+			}
+		}
+		report, err := c.Apply(sum)
+		if taken += min(report.Rows, 1); err != nil {
+			return err
+		}
+		if step, steps := c.Progress(); step != taken || step > steps || c.Step() != taken {
+			return errors.New("the count of steps is wrong")
+		}
+	}
+	return nil
+}
+
+func TestMembersStopApartAndTheChosenAreRefitted(t *testing.T) {
+	misses := func(member int, steps float64) float64 {
+		return []float64{1 + math.Abs(steps-200)/100, 1 + 50/steps, 9, 3 + 1000/steps}[member] // overfits, never stops gaining, is useless, lags
+	}
+	for _, refit := range []bool{false, true} {
+		c := scripted(t, 4, refit)
+		if err := play(c, misses); err != nil {
+			t.Fatal(err)
+		}
+		got := c.Summary().Members
+		if got[0].BestStep != 200 || got[0].LastStep != 200+leastPatience+100 || got[1].BestStep != 2000 || got[2].LastStep > 200 || got[2].Weight != 0 || got[3].LastStep != 500 {
+			t.Errorf("got %+v", got)
+		}
+		networks, passes := c.Networks(), map[bool]float64{false: 1, true: 1.1}[refit]
+		if len(networks) != 2 {
+			t.Fatalf("%d networks", len(networks))
+		}
+		for m, n := range networks {
+			if want := passes * float64(got[m].BestStep) * got[m].Weight; math.Abs(float64(n.Weights[0])/want-1) > 1e-4 {
+				t.Errorf("refit %t: network %d has the weight %g, want %g", refit, m, n.Weights[0], want)
+			}
+		}
+		if want := map[bool]int{false: 200_000, true: 420_000}[refit]; c.Rows() != want {
+			t.Errorf("refit %t: %d rows, want %d", refit, c.Rows(), want)
+		}
+	}
+}
+
+func TestALossThatIsNotFiniteEndsTheCourse(t *testing.T) {
+	if err := play(scripted(t, 2, true), func(member int, _ float64) float64 { return 1 / float64(member) }); !errors.Is(err, nn.ErrDiverged) {
+		t.Errorf("got %v", err)
+	}
+}

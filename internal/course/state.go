@@ -1,0 +1,92 @@
+package course
+
+import (
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/blend"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// State is everything that a course changes. Its JSON is part of the checkpoint format.
+type State struct {
+	Members []*Member `json:"members"`
+
+	// These are set when the search ends.
+	Blend    *blend.Blend `json:"blend,omitempty"`
+	Loss     float64      `json:"loss,omitempty"`     // the blend's
+	Searched int          `json:"searched,omitempty"` // its steps
+}
+
+// A Member is one network's state and its record on the validation rows.
+type Member struct {
+	*nn.State
+	Best []float32 `json:"-"` // the weights of BestStep; nil until the first validation
+	Record
+}
+
+// A Record follows a member's search.
+type Record struct {
+	BestStep  int     `json:"best_step,omitempty"`
+	BestLoss  float64 `json:"best_loss,omitempty"`
+	GainStep  int     `json:"gain_step,omitempty"` // the last that was better than GainLoss by a margin
+	GainLoss  float64 `json:"gain_loss,omitempty"`
+	Validated int     `json:"validated,omitempty"` // the last step that was
+	Stopped   bool    `json:"stopped,omitempty"`
+}
+
+// Step counts the steps of the whole course, up to the member that is furthest on.
+func (s *State) Step() (step int) {
+	for _, m := range s.Members {
+		if !m.Stopped || s.Blend == nil {
+			step = max(step, m.Step)
+		}
+	}
+	return s.Searched + step
+}
+
+// Sound reports whether a state read from a file has every part that a course relies on, its vectors aside.
+func (s *State) Sound() bool {
+	return s.Searched >= 0 && (s.Blend == nil || len(s.Blend.Weights) == len(s.Members)) &&
+		!slices.ContainsFunc(s.Members, func(m *Member) bool { return m == nil || m.State == nil || m.Step < 0 || m.Stopped && m.BestStep < 1 })
+}
+
+// result is the weights that the member would leave now.
+func (m *Member) result() []float32 {
+	if len(m.Average) > 0 {
+		return m.Average
+	}
+	return m.Weights
+}
+
+// Set makes s a copy of other, in the memory that s already has. Blends never change, so they are shared.
+func (s *State) Set(other *State) {
+	for len(s.Members) < len(other.Members) {
+		s.Members = append(s.Members, &Member{State: new(nn.State)})
+	}
+	s.Blend, s.Loss, s.Searched = other.Blend, other.Loss, other.Searched
+	for i, m := range other.Members {
+		s.Members[i].Set(m.State)
+		s.Members[i].Best, s.Members[i].Record = append(s.Members[i].Best[:0], m.Best...), m.Record
+	}
+}
+
+// Networks returns the outcome of a course that has ended. Their logits add up to the model's.
+func (c *Course) Networks() (networks []nn.Trained) {
+	b := blend.Even(len(c.Members))
+	if c.Blend != nil {
+		b = *c.Blend
+	}
+	for m, member := range c.Members {
+		if b.Weights[m] == 0 {
+			continue
+		}
+		weights := member.result()
+		if member.Stopped { // it was not refitted
+			weights = member.Best
+		}
+		n := nn.Trained{Network: c.run.Members[m].Network, Weights: slices.Clone(weights)}
+		n.Rescale(b.Weights[m], b.Bias)
+		networks, b.Bias = append(networks, n), nil
+	}
+	return networks
+}

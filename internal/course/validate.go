@@ -1,0 +1,85 @@
+package course
+
+import (
+	"math"
+
+	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+const (
+	// trainedPerScored is the rows trained on for each one validated. Scoring costs
+	// a third as much as training, so this keeps it to a twentieth of the time.
+	trainedPerScored = 6
+
+	// leastInterval spaces out the validations of a small table, whose cost is not in its rows.
+	leastInterval = 10
+
+	// leastPatience is the steps that a member may go without a gain, however early it is.
+	leastPatience = 150
+
+	// margin is the share of the loss that makes a gain worth going on for.
+	margin = 0.001
+
+	// A member is given up if, a quarter of the way or later, its loss is this many times the leader's.
+	hopelessRatio = 1.25
+)
+
+func (c *Course) interval() int {
+	return max(trainedPerScored*c.run.Plan.Validation/c.run.Plan.Batch, leastInterval)
+}
+
+// due reports whether the members are validated after a step.
+func (c *Course) due(step int) bool { return step%c.interval() == 0 || step == c.limit() }
+
+// validate keeps each member's best weights, and stops those for which more steps will not help.
+func (c *Course) validate() (Report, error) {
+	c.ensemble.Each(c.round.Members, func(i int, _ *nn.Seat) { c.outcomes[i].loss = c.rows.Loss(wire.Logits(c.parts[i])) })
+	lowest := math.Inf(1)
+	for i, m := range c.round.Members {
+		loss := c.outcomes[i].loss
+		if loss-loss != 0 {
+			return Report{}, nn.ErrDiverged
+		}
+		c.Members[m].note(loss)
+		lowest = min(lowest, loss)
+	}
+	leader := math.Inf(1)
+	for _, member := range c.Members {
+		leader = min(leader, member.BestLoss)
+	}
+	for _, m := range c.round.Members {
+		member := c.Members[m]
+		patience := max(leastPatience, 3*c.interval()) + member.GainStep/2
+		hopeless := member.Step >= c.limit()/4 && member.BestLoss > hopelessRatio*leader
+		member.Stopped = member.Step == c.limit() || member.Step-member.GainStep >= patience || hopeless
+	}
+	return Report{Validation: lowest}, nil
+}
+
+func (m *Member) note(loss float64) {
+	if m.Best == nil || loss < m.GainLoss*(1-margin) {
+		m.GainStep, m.GainLoss = m.Step, loss
+	}
+	if m.Best == nil || loss < m.BestLoss {
+		m.BestStep, m.BestLoss, m.Best = m.Step, loss, append(m.Best[:0], m.result()...)
+	}
+	m.Validated = m.Step
+}
+
+// blend ends the search, given the logits of every member's best weights.
+func (c *Course) blend() Report {
+	var logits [][]float32
+	for _, part := range c.parts {
+		logits = append(logits, wire.Logits(part))
+	}
+	b, loss := c.rows.Fit(logits)
+	c.Searched, _ = c.Progress()
+	c.Blend, c.Loss = &b, loss
+	for m, member := range c.Members {
+		if c.refitSteps(m) > 0 {
+			member.State, member.Stopped = c.first(m, 1), false
+		}
+	}
+	return Report{Validation: loss}
+}

@@ -1,0 +1,107 @@
+package recipe
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// A kind is one way to train a member. No one way suits every table, so the
+// members differ, and the validation rows decide how much each one counts.
+type kind struct {
+	activation                       nn.Activation
+	depth, width                     int
+	rate, weightDecay, dropout, gain float64
+}
+
+// The kinds, from the freest to the most restrained.
+var (
+	broad   = kind{nn.SiLU, 3, 256, 0.006, 0.1, 0.05, 1}
+	smooth  = kind{nn.SiLU, 2, 128, 0.01, 0.1, 0, 0.3}
+	angular = kind{nn.ReLU, 3, 128, 0.004, 0.1, 0, 1}
+	deep    = kind{nn.SiLU, 3, 128, 0.012, 0.1, 0.05, 1}
+	sharp   = kind{nn.ELU, 3, 128, 0.006, 0.1, 0.05, 3}
+	bare    = kind{nn.SiLU, 2, 128, 0.01, 0.3, 0.3, 0}
+	soft    = kind{nn.ReLU, 2, 128, 0.01, 0.5, 0.3, 0.3}
+	steady  = kind{nn.SiLU, 2, 128, 0.006, 1, 0.1, 2}
+	firm    = kind{nn.ReLU, 2, 128, 0.01, 1, 0.2, 2}
+	narrow  = kind{nn.ELU, 2, 64, 0.01, 1, 0, 3}
+	strict  = kind{nn.ReLU, 2, 128, 0.01, 1, 0.4, 1}
+)
+
+// kinds gives the members. Many rows need size more than restraint, and of
+// fewer rows those of two classes, which tell at most one bit each, need the most.
+func kinds(t Table) []kind {
+	switch {
+	case t.Rows >= 200_000:
+		return []kind{broad, soft}
+	case t.Rows >= 50_000:
+		return []kind{deep, sharp, smooth, soft}
+	case t.Classes == 0:
+		return []kind{sharp, angular, steady, soft}
+	case t.Classes == 2:
+		return []kind{sharp, smooth, firm, strict, narrow}
+	}
+	return []kind{deep, sharp, smooth, bare}
+}
+
+func tabular(t Table, member int) recipe {
+	all := kinds(t)
+	r := all[member%len(all)].recipe(t, 47, 6)
+	r.members, r.epochs = len(all), epochs(t, r.batch, 6000, 1000)
+	// Training again pays if validation took a real share of the rows, or the latest ones.
+	r.refit = 15*t.Validation > t.Rows || t.Ordered
+	return r
+}
+
+func quick(t Table) recipe {
+	r := kind{nn.SiLU, 2, 64, 0.02, 0.1, 0, 1}.recipe(t, 31, 3)
+	r.members, r.epochs = 1, epochs(t, r.batch, 1000, 300)
+	return r
+}
+
+// recipe takes the most bins and units of a number's embedding. With the number itself, those bins fill whole vectors.
+func (k kind) recipe(t Table, bins, units int) recipe {
+	r := recipe{
+		scale: "robust", impute: "median", missingFlags: true, bins: bins, embedding: units, gain: k.gain, inputScale: true,
+		activation: k.activation, hidden: slices.Repeat([]int{k.width}, k.depth), schedule: "warm", average: true,
+		batch: 256, rate: k.rate, beta2: 0.95, dropout: k.dropout, weightDecay: k.weightDecay,
+	}
+	// Embeddings must not dwarf the hidden layers.
+	switch numbers := len(slices.DeleteFunc(slices.Clone(t.Columns), func(c *table.Column) bool { return c.Kind == table.Category })); {
+	case numbers > 512:
+		r.bins = 0
+	case numbers > 192:
+		r.bins, r.embedding = 15, 2
+	case numbers > 64:
+		r.bins, r.embedding = 31, 3
+	}
+	// The batch doubles each time the table grows fourfold, as the gradient's noise allows.
+	for size := 50_000; size <= t.Rows && r.batch < 8192; size *= 4 {
+		r.batch *= 2
+	}
+	if t.Rows < 2000 {
+		r.batch /= 2
+	}
+	return r
+}
+
+// epochs bounds a search, so that the rows that it sees grow with the square root of the table's.
+func epochs(t Table, batch int, perRoot float64, leastSteps int) int {
+	steps := (t.Rows + batch - 1) / batch
+	return max(int(math.Ceil(perRoot/math.Sqrt(float64(t.Rows)))), (leastSteps+steps-1)/steps)
+}
+
+// validationRows is a tenth of a small table, and of a large one enough to tell losses apart.
+func validationRows(rows, classes int) int {
+	const (
+		tooFew = 50      // to spare any
+		logits = 1 << 21 // bounds the coordinator's time on each validation
+	)
+	if rows < tooFew {
+		return 0
+	}
+	return min(rows/10, max(5000, rows/50), 50_000, logits/max(classes, 1))
+}
