@@ -1,0 +1,38 @@
+// Bench runs Lockstep's built commands and their peers in turn, on the same cores, and prints
+// medians and ratios as Markdown. It fails if a target is missed. docs/performance.md has its methods.
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep-train/lockstep/internal/cli"
+)
+
+func main() {
+	b := &bench{runs: 3}
+	root := &cobra.Command{Use: "bench", Short: "Measure Lockstep beside its peers; run it from the repository's root"}
+	f := root.PersistentFlags()
+	f.StringVar(&b.fixtures, "fixtures", "", "the `DIRECTORY` with data/ and peers/")
+	f.StringVar(&b.python, "python", "", "a `PYTHON` with scikit-learn, LightGBM and pandas (default: micromamba installs one)")
+	f.Var(cli.Int(&b.runs, 1, 99), "runs", "the runs, or seeds, behind each figure")
+	for _, c := range []struct {
+		name, short string
+		run         func() error
+	}{
+		{"quality", "Test error and training time on six public tables", b.quality},
+		{"generated", "Test error on generated tables that are hard in one way each", b.generated},
+		{"parts", "What each part of the tabular recipe is worth", b.parts},
+	} {
+		root.AddCommand(&cobra.Command{Use: c.name, Short: c.short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+			err := b.open()
+			if err == nil {
+				err = c.run()
+			}
+			return errors.Join(err, os.RemoveAll(b.scratch))
+		}})
+	}
+	cli.Main(root)
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/lockstep-train/lockstep/internal/score"
+)
+
+// withouts each take one part out of the tabular recipe.
+var withouts = []string{
+	"--bins 0", "--embedding 0", "--input-scale=false", "--scale standard --missing-flags=false",
+	"--dropout 0 --weight-decay 0", "--average=false", "--members 1", "--refit=false", "--validation 0",
+}
+
+// parts prints the error without each part, over the whole recipe's. It scores
+// the training files' held-out rows, so that the test files choose nothing.
+func (b *bench) parts() error {
+	if err := b.writePuzzles(); err != nil {
+		return err
+	}
+	var names []string
+	var tables [][]string
+	for _, folder := range []string{b.publicTasks(), b.scratch} {
+		tasks, err := readTasks(folder)
+		if err != nil {
+			return err
+		}
+		for _, name := range slices.Sorted(maps.Keys(tasks)) {
+			names, tables = append(names, name), append(tables, tasks[name].options(filepath.Join(folder, name)))
+		}
+	}
+	whole, err := b.heldOutErrors(tables, "")
+	printHeader("Option", "Error", "At worst", "At best")
+	for _, without := range withouts {
+		var ratios []float64
+		if err == nil {
+			ratios, err = b.heldOutErrors(tables, without)
+		}
+		if err != nil {
+			return err
+		}
+		floats.Div(ratios, whole)
+		at := func(i int) string { return fmt.Sprintf("%.2f, %s", ratios[i], names[i]) }
+		printRow("`"+without+"`", fmt.Sprintf("%.3f", stat.GeometricMean(ratios, nil)), at(floats.MaxIdx(ratios)), at(floats.MinIdx(ratios)))
+	}
+	return nil
+}
+
+func (b *bench) heldOutErrors(tables [][]string, options string) ([]float64, error) {
+	means := make([]float64, len(tables))
+	for i, table := range tables {
+		for seed := range b.runs {
+			var metrics struct{ Holdout score.Scores }
+			var text []byte
+			_, err := b.train(slices.Concat(table, strings.Fields(options), []string{"--holdout", "0.4", "--seed", fmt.Sprint(seed)})...)
+			if err == nil {
+				text, err = os.ReadFile(b.path("run/metrics.json"))
+			}
+			if err == nil {
+				err = json.Unmarshal(text, &metrics)
+			}
+			if err != nil {
+				return nil, err
+			}
+			means[i] += errorOf(metrics.Holdout) / float64(b.runs)
+		}
+	}
+	return means, nil
+}

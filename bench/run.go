@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
+)
+
+// A bench knows where the commands, the peers and the data are.
+type bench struct {
+	fixtures, python string
+	runs             int
+	scratch          string // holds the built commands, tables and run directories
+}
+
+func (b *bench) open() (err error) {
+	if b.fixtures == "" {
+		return fault.Inputf("--fixtures is needed; docs/development.md says what it holds")
+	}
+	if b.scratch, err = os.MkdirTemp("", "lockstep-bench"); err != nil {
+		return err
+	}
+	_, err = run(nil, "go", "build", "-o", b.scratch+string(filepath.Separator), "./cmd/...")
+	return err
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.scratch, name) }
+
+// run times a command from outside, and gives its standard output to out unless that is nil.
+func run(out io.Writer, words ...string) (seconds float64, err error) {
+	var log bytes.Buffer
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Stdout, cmd.Stderr = out, &log
+	// These variables would pin OpenBLAS to slower kernels, or change Lockstep's options.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") || strings.HasPrefix(v, "LOCKSTEP_") })
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return 0, fmt.Errorf("%v: %w\n%s", words, err, &log)
+	}
+	return time.Since(start).Seconds(), nil
+}
+
+// decode runs a command and reads each of the JSON values that it prints into result.
+func decode(result any, words ...string) (seconds float64, err error) {
+	var out bytes.Buffer
+	seconds, err = run(&out, words...)
+	for d := json.NewDecoder(&out); err == nil && d.More(); {
+		err = d.Decode(result)
+	}
+	return seconds, err
+}
+
+// train runs the coordinator from nothing, into the directory "run".
+func (b *bench) train(options ...string) (seconds float64, err error) {
+	if err := os.RemoveAll(b.path("run")); err != nil {
+		return 0, err
+	}
+	return run(nil, append([]string{b.path("coordinator"), "--out", b.path("run")}, options...)...)
+}
+
+func (b *bench) model() string { return b.path("run/model.safetensors") }
+
+// peer returns the command of one of the peers' scripts, under the given Python or else one with these packages.
+func (b *bench) peer(given, script string, packages ...string) (command []string, err error) {
+	if given == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, err
+		}
+		prefix := filepath.Join(cache, "lockstep", "peer-"+strings.Split(packages[0], "=")[0])
+		given = filepath.Join(prefix, "bin", "python")
+		if _, err = os.Stat(given); errors.Is(err, os.ErrNotExist) {
+			_, err = run(os.Stderr, append([]string{"micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.12"}, packages...)...)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return []string{given, "-B", filepath.Join(b.fixtures, "peers", script)}, nil
+}
