@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
+	"strings"
 )
 
 // A puzzle is a table of normal numbers, and perhaps a category, with a rule for its target.
@@ -82,8 +84,11 @@ func (p puzzle) write(path string, rows int, r *rand.Rand) error {
 	if err != nil {
 		return err
 	}
-	packed, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // the level is sound
-	w, x := bufio.NewWriter(packed), make([]float64, p.numbers)
+	var out io.WriteCloser = file
+	if strings.HasSuffix(path, ".gz") {
+		out = gzip.NewWriter(file)
+	}
+	w, x := bufio.NewWriter(out), make([]float64, p.numbers)
 	write := func(format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) } // Flush has the error
 	for i := range x {
 		write("x%d,", i)
@@ -103,5 +108,8 @@ func (p puzzle) write(path string, rows int, r *rand.Rand) error {
 		}
 		write("%.6g\n", p.rule(x, value, r))
 	}
-	return errors.Join(w.Flush(), packed.Close(), file.Close())
+	if err = w.Flush(); out != file {
+		err = errors.Join(err, out.Close())
+	}
+	return errors.Join(err, file.Close())
 }

@@ -17,11 +17,13 @@ func main() {
 	f := root.PersistentFlags()
 	f.StringVar(&b.fixtures, "fixtures", "", "the `DIRECTORY` with data/ and peers/")
 	f.StringVar(&b.python, "python", "", "a `PYTHON` with scikit-learn, LightGBM and pandas (default: micromamba installs one)")
+	f.StringVar(&b.torch, "torch-python", "", "a `PYTHON` with PyTorch (likewise)")
 	f.Var(cli.Int(&b.runs, 1, 99), "runs", "the runs, or seeds, behind each figure")
 	for _, c := range []struct {
 		name, short string
 		run         func() error
 	}{
+		{"speed", "Training speed beside PyTorch, in one process and in a cluster", b.speed},
 		{"quality", "Test error and training time on six public tables", b.quality},
 		{"generated", "Test error on generated tables that are hard in one way each", b.generated},
 		{"parts", "What each part of the tabular recipe is worth", b.parts},

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
-
-	"github.com/lockstep-train/lockstep/internal/score"
 )
 
 // withouts each take one part out of the tabular recipe.
@@ -59,19 +55,15 @@ func (b *bench) heldOutErrors(tables [][]string, options string) ([]float64, err
 	means := make([]float64, len(tables))
 	for i, table := range tables {
 		for seed := range b.runs {
-			var metrics struct{ Holdout score.Scores }
-			var text []byte
+			var m metrics
 			_, err := b.train(slices.Concat(table, strings.Fields(options), []string{"--holdout", "0.4", "--seed", fmt.Sprint(seed)})...)
 			if err == nil {
-				text, err = os.ReadFile(b.path("run/metrics.json"))
-			}
-			if err == nil {
-				err = json.Unmarshal(text, &metrics)
+				m, err = b.metrics()
 			}
 			if err != nil {
 				return nil, err
 			}
-			means[i] += errorOf(metrics.Holdout) / float64(b.runs)
+			means[i] += errorOf(m.Holdout) / float64(b.runs)
 		}
 	}
 	return means, nil

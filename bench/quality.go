@@ -1,11 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -25,10 +23,7 @@ type task struct {
 func (b *bench) publicTasks() string { return filepath.Join(b.fixtures, "data", "tasks") }
 
 func readTasks(folder string) (tasks map[string]task, err error) {
-	text, err := os.ReadFile(filepath.Join(folder, "tasks.json"))
-	if err == nil {
-		err = json.Unmarshal(text, &tasks)
-	}
+	err = readJSON(filepath.Join(folder, "tasks.json"), &tasks)
 	return tasks, err
 }
 

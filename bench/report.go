@@ -20,3 +20,10 @@ func atMost(what string, got, target float64) error {
 	}
 	return fmt.Errorf("%s is %.3g, above the target of %.3g", what, got, target)
 }
+
+func atLeast(what string, got, target float64) error {
+	if got >= target {
+		return nil
+	}
+	return fmt.Errorf("%s is %.3g, below the target of %.3g", what, got, target)
+}

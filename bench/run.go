@@ -14,13 +14,14 @@ import (
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/score"
 )
 
 // A bench knows where the commands, the peers and the data are.
 type bench struct {
-	fixtures, python string
-	runs             int
-	scratch          string // holds the built commands, tables and run directories
+	fixtures, python, torch string
+	runs                    int
+	scratch                 string // holds the built commands, tables and run directories
 }
 
 func (b *bench) open() (err error) {
@@ -66,6 +67,25 @@ func (b *bench) train(options ...string) (seconds float64, err error) {
 		return 0, err
 	}
 	return run(nil, append([]string{b.path("coordinator"), "--out", b.path("run")}, options...)...)
+}
+
+type metrics struct {
+	Seconds float64 `json:"train_seconds"`
+	Holdout score.Scores
+}
+
+// metrics reads the last run's.
+func (b *bench) metrics() (m metrics, err error) {
+	err = readJSON(b.path("run/metrics.json"), &m)
+	return m, err
+}
+
+func readJSON(path string, value any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, value)
 }
 
 func (b *bench) model() string { return b.path("run/model.safetensors") }

@@ -87,7 +87,7 @@ func (j *job) place(h *hand, row, start int) {
 	h.rows, h.starts = append(h.rows, int32(row)), append(h.starts, int32(start))
 	last := start + j.Layout.Width() - 1
 	if h.cells[last] = j.binding.Target.Cell(j.answers.At(row)); j.Layout.Weighted {
-		h.cells[last-1] = float32(j.weights.At(row))
+		h.cells[last-1] = j.weights.Cell(row)
 	}
 }
 

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"math"
 	"runtime/debug"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
@@ -14,7 +13,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/split"
-	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -51,7 +49,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 		return nil, fault.Inputf("%s has no column left to predict %q from", t.Name, s.Target)
 	}
 	j.Run = &wire.Run{Plan: shard.NewPlan(j.rows.Training, j.rows.Validation, s.Batch, s.Objective.Seed), Layout: j.binding.Layout}
-	j.Layout.Weighted = s.Weight != "" || s.ClassWeight == "balanced"
+	j.Layout.Weighted = s.Weighted()
 	for _, member := range s.Members {
 		net, err := member.Network(j.binding.Encoding)
 		if err != nil {
@@ -126,7 +124,7 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	if say(notes); err != nil {
 		return err
 	}
-	target.NonNegative = target.NonNegative && s.Recipe != "plain"
+	target.NonNegative = target.NonNegative && !s.Textbook()
 	if classes := len(target.Classes); classes == 2 {
 		s.Positive = target.Classes[target.Positive]
 		log.Printf("Of its 2 classes the positive one is %q, with %.3g%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
@@ -137,7 +135,7 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 
 	if s.ClassWeight == "balanced" {
 		j.weights.Fit(j.rows, len(target.Classes))
-	} else if s.Weight != "" {
+	} else if s.Weighted() {
 		j.weights.Fit(j.rows, 0)
 	}
 
@@ -145,44 +143,4 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	j.binding, notes, err = features.Fit(inputs, j.rows, target, s.Features)
 	say(notes)
 	return err
-}
-
-func (j *job) split(t *columns, inputs []*table.Column, classes int, log *console.Console) (err error) {
-	s := j.settings
-	stratified := s.Task == "classify" && t.group == nil // a group has rows of any class
-	rows := split.Table{Rows: t.Rows, Keys: features.Digests(inputs, s.Features), Stratum: func(row int) int {
-		switch answer := j.answers.At(row); {
-		case math.IsNaN(answer) || !j.weights.Counts(row):
-			return -1
-		case stratified:
-			return int(answer)
-		}
-		return 0
-	}}
-	shares := split.Shares{Held: s.Holdout, Validation: func(rows int) float64 { return s.ValidationShare(rows, classes) }}
-	switch {
-	case s.Split == "last" || s.Holdout == 0 && shares.Validation(t.Rows) == 0:
-		j.rows, err = split.Last(rows, shares)
-	case t.group != nil:
-		rows.Keys = features.Digests([]*table.Column{t.group}, s.Features)
-		if j.rows, err = split.Grouped(rows, shares, s.Objective.Seed); err == nil && j.rows.Held == 0 && s.Holdout > 0 {
-			err = fault.Inputf("--group %q has too few different values to hold any out", s.Group)
-		}
-	default:
-		if j.rows, err = split.Random(rows, shares, s.Objective.Seed); err == nil && j.rows.Duplicates > 0 {
-			log.Printf("Found %s, each kept with its twins.", console.Count(j.rows.Duplicates, "duplicate row"))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if j.rows.Training == 0 {
-		return fault.Inputf("%s: the target %q has no values", t.Name, s.Target)
-	}
-	if unused := t.Rows - j.rows.Training - j.rows.Validation - j.rows.Held; unused > 0 && s.Weight != "" {
-		log.Printf("Left out %s with no %q or a weight of 0.", console.Count(unused, "row"), s.Target)
-	} else if unused > 0 {
-		log.Printf("Left out %s with no %q.", console.Count(unused, "row"), s.Target)
-	}
-	return nil
 }

@@ -106,6 +106,7 @@ func (c *cluster) steps(workers int) {
 type scores struct {
 	Rows                int
 	Accuracy, AUC, RMSE float64
+	LogLoss             float64 `json:"log_loss"`
 	Baseline            *scores
 }
 

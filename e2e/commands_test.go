@@ -68,7 +68,7 @@ func TestTrainInspectPredictEval(t *testing.T) {
 	dirs, _ := filepath.Glob(m.path("runs/synthetic_churn-*"))
 	dir := "runs/" + filepath.Base(dirs[0])
 	results, model := m.metrics(dir), dir+"/model.safetensors"
-	if results.Validation.Rows != 400 || results.Holdout.Rows != 1000 || results.Holdout.AUC < 0.93 || results.Baseline.AUC != 0.5 || !strings.Contains(coordinator.stdout.String(), model) {
+	if results.Validation.Rows < 400 || results.Holdout.Rows != 1000 || results.Holdout.AUC < 0.93 || results.Baseline.AUC != 0.5 || !strings.Contains(coordinator.stdout.String(), model) {
 		t.Fatalf("got %s\n%s", m.read(dir+"/metrics.json"), &coordinator.stdout)
 	}
 

@@ -42,7 +42,7 @@ func emulateARM(t *testing.T) machine {
 
 // The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion, the model's format version or the recipe.
 func TestSameBytesOnAnyCluster(t *testing.T) {
-	const want = "2d46a02062ce1c37b9a6c9239558223d64fd251325e1c79e58110a79b373312a"
+	const want = "41d17e1547d319606aaa40f83b029b62f391b1e8e26c0c94ff013bf11de9c366"
 	requireModel := func(t *testing.T, m machine) {
 		if got := m.model("run"); got != want {
 			t.Errorf("the model's SHA-256 is %s, want %s", got, want)

@@ -137,3 +137,38 @@ func TestHeldOutAnswersNeverReachTheModel(t *testing.T) {
 		t.Errorf("got %v", models)
 	}
 }
+
+func TestFewRowsOrFewPositivesDoNotMakeAModelTooSure(t *testing.T) {
+	m := newMachine(t)
+	for _, c := range []struct {
+		rows          int
+		offset, limit float64 // the most log loss, over the constant guess's
+	}{{40, 0, 1}, {150, 0, 0.9}, {500, -5.5, 1.15}} {
+		rule := func(x, z float64, r *rand.Rand) string {
+			return fmt.Sprint(r.Float64() < sigmoid(1.5*x-0.5*z+c.offset))
+		}
+		m.generate("t.csv", "y", c.rows, rule)
+		m.generate("new.csv", "y", 5000, rule)
+		for seed := range 2 {
+			m.run("coordinator --data t.csv --test-data new.csv %s --hidden 64,64 --seed %d", small, seed)
+			if s := m.metrics("run").Test; !(s.LogLoss < c.limit*s.Baseline.LogLoss) {
+				t.Errorf("%d rows, seed %d: a log loss of %.3f beside a guess's %.3f", c.rows, seed, s.LogLoss, s.Baseline.LogLoss)
+			}
+		}
+	}
+}
+
+func TestWhatOnlyTheValidationRowsShowIsLearned(t *testing.T) {
+	m, row := newMachine(t), 0
+	m.generate("t.csv", "y,shop", 1000, func(x, _ float64, _ *rand.Rand) string {
+		if row++; row > 900 && row%4 == 0 {
+			return "-3,new"
+		}
+		return fmt.Sprint(x*x, ",", []string{"east", "west"}[row%2])
+	})
+	m.run("coordinator --data t.csv --split last %s", small)
+	m.write("new.csv", "x,z,shop\n0,0,new\n")
+	if got := m.predicted("new.csv", "x")[0][1]; got > -2 {
+		t.Errorf("got %g, want about -3", got)
+	}
+}

@@ -24,7 +24,8 @@ func Even(networks int) Blend {
 // rows from moving it far from the even blend, and are nothing against thousands.
 const (
 	shareVariance     = 3    // of the logarithm of a network's share
-	sharpnessVariance = 0.1  // of the logarithm of the weights' sum
+	sharpnessVariance = 0.1  // of the logarithm of the weights' sum, above 0
+	softnessVariance  = 1    // and below it, since networks are more often too sure than too shy
 	shiftVariance     = 0.05 // of a class's bias
 )
 
@@ -88,7 +89,7 @@ func (r *Rows) descend(logits [][]float32) (weights, shift []float64) {
 		for m, weight := range weights {
 			gradient[m] = float64(evidence*(float64(weight*slopes[m])-float64(shares[m]*whole))) + float64(x[m]/shareVariance)
 		}
-		gradient[n] = float64(evidence*whole) + float64(x[n]/sharpnessVariance)
+		gradient[n] = float64(evidence*whole) + float64(max(x[n], 0)/sharpnessVariance) + float64(min(x[n], 0)/softnessVariance)
 		for i := range shift {
 			gradient[n+1+i] = float64(evidence*slopes[n+i]) + float64(shift[i]/shiftVariance)
 		}

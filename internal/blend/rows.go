@@ -18,43 +18,55 @@ type Rows struct {
 
 	total     float64   // of the weights
 	effective float64   // the count of equal rows that would tell as much
+	doubts    []float64 // by class: the share of a row's answer that is given to the other classes
 	pivot     []float64 // the logits of a constant guess, about which a temperature turns
 }
 
 // NewRows takes the targets and weights as nn.Examples has them, for networks with an output activation and width.
 func NewRows(output nn.Activation, width int, targets, weights []float32) *Rows {
 	r := &Rows{output: output, width: width, targets: targets, weights: weights, pivot: make([]float64, width)}
-	squares, wanted := 0.0, make([]float64, width)
+	squares, sums := 0.0, make([]float64, max(width, 2))
 	for row, w := range weights {
-		r.total, squares = r.total+float64(w), squares+float64(float64(w)*float64(w))
-		r.want(wanted, row)
-		for i, t := range wanted {
-			r.pivot[i] += float64(t * float64(w))
+		if r.total, squares = r.total+float64(w), squares+float64(float64(w)*float64(w)); output != nn.Linear {
+			sums[int(targets[row])] += float64(w)
 		}
 	}
-	r.effective = r.total * r.total / squares
-	for i, sum := range r.pivot {
-		share := (float64(sum/r.total*r.effective) + 0.5) / (r.effective + 1) // half a row keeps it off 0 and 1
-		switch output {
-		case nn.Softmax:
-			r.pivot[i] = exact.Log(share)
-		case nn.Sigmoid:
-			r.pivot[i] = exact.Log(share / (1 - share))
-		default:
-			r.pivot[i] = 0
+	if r.effective = r.total * r.total / squares; output == nn.Linear {
+		return r
+	}
+	for class, sum := range sums {
+		rows := float64(sum / r.total * r.effective)
+		r.doubts = append(r.doubts, surprises/float64(len(sums))/(rows+surprises))
+		odds := (rows + 0.5) / (r.effective + 1) // half a row keeps it off 0 and 1
+		if output == nn.Sigmoid {
+			odds /= 1 - odds
 		}
+		r.pivot[min(class, width-1)] = exact.Log(odds) // a single output is the second class's
 	}
 	return r
 }
 
+// surprises is the wrong answers that are spread over the rows. A few rows that are all
+// answered rightly would otherwise reward a sureness that they cannot vouch for.
+const surprises = 2
+
 // want sets what each output should be for a row.
 func (r *Rows) want(wanted []float64, row int) {
-	if r.width == 1 {
-		wanted[0] = float64(r.targets[row])
+	target := float64(r.targets[row])
+	if r.output == nn.Linear {
+		wanted[0] = target
 		return
 	}
-	clear(wanted)
-	wanted[int(r.targets[row])] = 1
+	doubt := r.doubts[int(target)]
+	if r.width == 1 {
+		wanted[0] = math.Abs(target - doubt)
+		return
+	}
+	each := doubt / float64(r.width-1)
+	for i := range wanted {
+		wanted[i] = each
+	}
+	wanted[int(target)] = 1 - doubt
 }
 
 // measure returns a row's loss for logits z, and replaces them with its gradient.

@@ -153,7 +153,7 @@ func (c *Course) Apply(sum *nn.Sum) (Report, error) {
 	switch {
 	case c.round.Kind != wire.Validate:
 		return c.step()
-	case c.Members[c.round.Members[0]].Stopped:
+	case !slices.ContainsFunc(c.Members, func(m *Member) bool { return !m.Stopped }):
 		return c.blend(), nil
 	}
 	return c.validate()

@@ -31,7 +31,7 @@ type Record struct {
 	GainStep  int     `json:"gain_step,omitempty"` // the last that was better than GainLoss by a margin
 	GainLoss  float64 `json:"gain_loss,omitempty"`
 	Validated int     `json:"validated,omitempty"` // the last step that was
-	Stopped   bool    `json:"stopped,omitempty"`
+	Stopped   bool    `json:"stopped,omitempty"`   // it takes no more steps, unless a refit starts it again
 }
 
 // Step counts the steps of the whole course, up to the member that is furthest on.

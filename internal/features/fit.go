@@ -52,7 +52,7 @@ func Fit(columns []*table.Column, rows *split.Split, target Target, o Options) (
 		}
 	})
 
-	e := &Encoding{Target: target, Embedded: o.Embedded}
+	e := &Encoding{Numbers: []Number{}, Categories: []Category{}, Target: target, Embedded: o.Embedded}
 	var numbers, categories []*table.Column
 	for i, r := range results {
 		if slices.ContainsFunc(r.numbers, func(n Number) bool { return !n.isFinite() }) {

@@ -71,12 +71,12 @@ type label struct {
 	other         string // a rarer spelling, if there is one
 }
 
-// tally counts a category's labels, in order of key, in the training rows, or in all if sides is nil.
+// tally counts a category's labels, in order of key, in the fitting rows, or in all if sides is nil.
 func (m Match) tally(column *table.Column, sides []split.Side) (labels []label, missing, others int) {
 	counts := make([]int, slot(int32(len(column.Values))))
 	for row, code := range column.Codes {
 		counted := 1
-		if sides != nil && sides[row] != split.Training {
+		if sides != nil && !sides[row].Fits() {
 			counted = 0
 		}
 		counts[slot(code)] += counted

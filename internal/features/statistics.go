@@ -7,7 +7,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/split"
 )
 
-// A summary describes a column's training rows. Its figures reach the model, so
+// A summary describes a column's training and validation rows. Its figures reach the model, so
 // they are summed in row order with no fused operations. gonum's depend on the CPU.
 type summary struct {
 	cells []float64
@@ -29,7 +29,7 @@ func summarize(cells []float64, part Part, rows *split.Split, sample []int32) su
 
 	least, most := math.Inf(1), math.Inf(-1)
 	for row, cell := range cells {
-		if x := part.of(cell); (x < least || x > most) && rows.Trains(row) {
+		if x := part.of(cell); (x < least || x > most) && rows.Sides[row].Fits() {
 			least, most = min(least, x+0), max(most, x+0)
 		}
 	}
@@ -41,7 +41,7 @@ func summarize(cells []float64, part Part, rows *split.Split, sample []int32) su
 
 func (s *summary) hasMissing() bool {
 	for row, cell := range s.cells {
-		if cell != cell && s.rows.Trains(row) {
+		if cell != cell && s.rows.Sides[row].Fits() {
 			return true
 		}
 	}
@@ -53,7 +53,7 @@ func (s *summary) moments() (mean, deviation float64) {
 	var count, sum, squares float64
 	median := s.quantile(1, 2)
 	for row, cell := range s.cells {
-		if d := s.part.of(cell) - median; d == d && s.rows.Trains(row) {
+		if d := s.part.of(cell) - median; d == d && s.rows.Sides[row].Fits() {
 			count, sum, squares = count+1, sum+d, squares+float64(d*d)
 		}
 	}

@@ -116,19 +116,19 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 	held := make([]bool, len(t.Classes))
 	for row, side := range rows.Sides {
 		switch side {
-		case split.Training:
+		case split.Training, split.Validation:
 			t.Shares[int(answers.At(row))]++
 		case split.Held:
 			held[int(answers.At(row))] = true
-		case split.Validation, split.Unused:
+		case split.Unused:
 		}
 	}
 	var oneSided []string
 	for i, count := range t.Shares {
-		if int(count) == rows.Training {
+		if int(count) == rows.Fitting() {
 			return nil, fault.Inputf("the target %q is %q in every training row, so there is nothing to learn", t.Name, t.Classes[i])
 		}
-		if t.Shares[i] /= float64(rows.Training); count == 0 || !held[i] && rows.Held > 0 {
+		if t.Shares[i] /= float64(rows.Fitting()); count == 0 || !held[i] && rows.Held > 0 {
 			oneSided = append(oneSided, t.Classes[i])
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/table"
 )
 
-// Weights say how much each row counts. Once fitted, their mean over the training rows is 1.
+// Weights say how much each row counts. Once fitted, their mean over the training and validation rows is 1.
 type Weights struct {
 	cells   []float64 // nil if every row's is 1
 	answers *Answers
@@ -17,7 +17,7 @@ type Weights struct {
 
 // NewWeights checks a column of weights, which may be nil, on the rows that have an answer.
 func NewWeights(tab *table.Table, column *table.Column, answers *Answers) (*Weights, error) {
-	w := &Weights{answers: answers, factors: []float64{1}}
+	w := &Weights{answers: answers}
 	if column == nil {
 		return w, nil
 	}
@@ -41,14 +41,19 @@ func NewWeights(tab *table.Table, column *table.Column, answers *Answers) (*Weig
 }
 
 // Counts reports whether a row has any weight.
-func (w *Weights) Counts(row int) bool { return w.cells == nil || w.cells[row] > 0 }
+func (w *Weights) Counts(row int) bool { return w.given(row) > 0 }
 
-// At returns a row's weight.
-func (w *Weights) At(row int) float64 {
+// Cell returns a row's weight. However others outweigh it, it stays above 0, where float32 would lose it.
+func (w *Weights) Cell(row int) float32 {
+	const least = 1e-12
+	return float32(max(w.factors[w.class(row)]*w.given(row), least))
+}
+
+func (w *Weights) given(row int) float64 {
 	if w.cells == nil {
-		return w.factors[w.class(row)]
+		return 1
 	}
-	return float64(w.factors[w.class(row)] * w.cells[row])
+	return w.cells[row]
 }
 
 func (w *Weights) class(row int) int {
@@ -62,11 +67,10 @@ func (w *Weights) class(row int) int {
 func (w *Weights) Fit(rows *split.Split, balanced int) {
 	totals, present := make([]float64, max(balanced, 1)), 0.0
 	w.factors = make([]float64, len(totals))
-	for i := range w.factors {
-		w.factors[i] = 1
-	}
-	for row := range rows.Rows(split.Training) {
-		totals[w.class(int(row))] += w.At(int(row))
+	for row, side := range rows.Sides {
+		if side.Fits() {
+			totals[w.class(row)] += w.given(row)
+		}
 	}
 	for _, total := range totals {
 		if total > 0 {
@@ -75,7 +79,7 @@ func (w *Weights) Fit(rows *split.Split, balanced int) {
 	}
 	for i, total := range totals {
 		if total > 0 {
-			w.factors[i] = float64(rows.Training) / (present * total)
+			w.factors[i] = min(float64(rows.Fitting())/(present*total), math.MaxFloat64)
 		}
 	}
 }

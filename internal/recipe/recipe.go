@@ -20,15 +20,21 @@ type Table struct {
 	Classes          int // 0 in regression
 }
 
-// ValidationShare returns the share of some rows, those not held out, that validate.
-func (s *Settings) ValidationShare(rows, classes int) float64 {
+// ChooseValidation comes before the split. It takes the count of rows with a target in each class, or in all
+// for amounts, and the share of those that will not be held out.
+func (s *Settings) ChooseValidation(counts []int, kept float64) {
 	share := 0.0
-	if s.Recipe != "plain" {
-		share = float64(validationRows(rows, classes)) / float64(max(rows, 1))
+	if !s.Textbook() {
+		share = validationShare(counts, kept)
 	}
 	choose(s, "validation", &s.Validation, share)
-	return s.Validation
 }
+
+// Textbook reports whether nothing may be done that was not asked for.
+func (s *Settings) Textbook() bool { return s.Recipe == "plain" }
+
+// Weighted reports whether rows count unequally.
+func (s *Settings) Weighted() bool { return s.Weight != "" || s.ClassWeight == "balanced" }
 
 // Complete chooses the settings that were not given, for each member. docs/recipes.md tabulates the choices.
 func (s *Settings) Complete(t Table) {
@@ -65,7 +71,11 @@ func (s *Settings) complete(t Table, member int) {
 	choose(s, "average", &s.Rule.Averaged, r.average)
 	choose(s, "refit", &s.Refit, r.refit)
 	choose(s, "batch", &s.Batch, r.batch)
-	choose(s, "epochs", &s.Epochs, r.epochs)
+	if s.Batch == 0 || s.Batch > t.Rows {
+		s.Batch = t.Rows
+	}
+	steps := (t.Rows + s.Batch - 1) / s.Batch
+	choose(s, "epochs", &s.Epochs, max(r.epochs, (r.leastSteps+steps-1)/steps))
 	choose(s, "dropout", &s.Objective.Dropout, r.dropout)
 	if s.Features.Embedded = s.Embedding > 0; !s.Features.Embedded {
 		s.Gain = 0
@@ -80,9 +90,6 @@ func (s *Settings) complete(t Table, member int) {
 		choose(s, "lr", &s.Rate, sgdRate)
 	}
 	s.Rule.Summed = s.Reduction == "sum"
-	if s.Batch == 0 || s.Batch > t.Rows {
-		s.Batch = t.Rows
-	}
 }
 
 const (
@@ -97,19 +104,19 @@ const (
 )
 
 type recipe struct {
-	scale, impute, schedule                  string
-	missingFlags, inputScale, average, refit bool
-	hidden                                   []int
-	activation                               nn.Activation
-	members, bins, embedding, batch, epochs  int
-	gain, rate, beta2, dropout, weightDecay  float64
+	scale, impute, schedule                             string
+	missingFlags, inputScale, average, refit            bool
+	hidden                                              []int
+	activation                                          nn.Activation
+	members, bins, embedding, batch, epochs, leastSteps int
+	gain, rate, beta2, dropout, weightDecay             float64
 }
 
 // plain has the defaults of Adam's paper and nothing more.
 func plain() recipe {
 	return recipe{
 		scale: "standard", impute: "mean", schedule: "constant", members: 1, hidden: []int{128, 128}, activation: nn.ReLU,
-		batch: 256, epochs: 20, rate: 0.001, beta2: 0.999,
+		gain: 1, batch: 256, epochs: 20, rate: 0.001, beta2: 0.999,
 	}
 }
 

@@ -23,6 +23,7 @@ var (
 	angular = kind{nn.ReLU, 3, 128, 0.004, 0.1, 0, 1}
 	deep    = kind{nn.SiLU, 3, 128, 0.012, 0.1, 0.05, 1}
 	sharp   = kind{nn.ELU, 3, 128, 0.006, 0.1, 0.05, 3}
+	fluid   = kind{nn.SiLU, 3, 128, 0.01, 0.2, 0.1, 0}
 	bare    = kind{nn.SiLU, 2, 128, 0.01, 0.3, 0.3, 0}
 	soft    = kind{nn.ReLU, 2, 128, 0.01, 0.5, 0.3, 0.3}
 	steady  = kind{nn.SiLU, 2, 128, 0.006, 1, 0.1, 2}
@@ -42,7 +43,7 @@ func kinds(t Table) []kind {
 	case t.Classes == 0:
 		return []kind{sharp, angular, steady, soft}
 	case t.Classes == 2:
-		return []kind{sharp, smooth, firm, strict, narrow}
+		return []kind{sharp, smooth, firm, strict, narrow, fluid}
 	}
 	return []kind{deep, sharp, smooth, bare}
 }
@@ -50,7 +51,8 @@ func kinds(t Table) []kind {
 func tabular(t Table, member int) recipe {
 	all := kinds(t)
 	r := all[member%len(all)].recipe(t, 47, 6)
-	r.members, r.epochs = len(all), epochs(t, r.batch, 6000, 1000)
+	r.members = len(all)
+	r.epochs, r.leastSteps = length(t, 6000, 1000)
 	// Training again pays if validation took a real share of the rows, or the latest ones.
 	r.refit = 15*t.Validation > t.Rows || t.Ordered
 	return r
@@ -58,7 +60,8 @@ func tabular(t Table, member int) recipe {
 
 func quick(t Table) recipe {
 	r := kind{nn.SiLU, 2, 64, 0.02, 0.1, 0, 1}.recipe(t, 31, 3)
-	r.members, r.epochs = 1, epochs(t, r.batch, 1000, 300)
+	r.members = 1
+	r.epochs, r.leastSteps = length(t, 1000, 300)
 	return r
 }
 
@@ -88,20 +91,35 @@ func (k kind) recipe(t Table, bins, units int) recipe {
 	return r
 }
 
-// epochs bounds a search, so that the rows that it sees grow with the square root of the table's.
-func epochs(t Table, batch int, perRoot float64, leastSteps int) int {
-	steps := (t.Rows + batch - 1) / batch
-	return max(int(math.Ceil(perRoot/math.Sqrt(float64(t.Rows)))), (leastSteps+steps-1)/steps)
+// length bounds a search, so that the rows that it sees grow with the square root of the
+// table's. With no validation to stop it, a run must end before it has learned the rows by heart.
+func length(t Table, perRoot float64, steps int) (epochs, leastSteps int) {
+	epochs = int(math.Ceil(perRoot / math.Sqrt(float64(t.Rows))))
+	if t.Validation == 0 {
+		return min(epochs, 10), warmSteps / 2
+	}
+	return epochs, steps
 }
 
-// validationRows is a tenth of a small table, and of a large one enough to tell losses apart.
-func validationRows(rows, classes int) int {
+// validationShare is a tenth of a table of middling size, and of a large one enough to tell losses
+// apart. It rises to a third where rows are few, or few are outside the commonest class.
+func validationShare(counts []int, kept float64) float64 {
 	const (
-		tooFew = 50      // to spare any
-		logits = 1 << 21 // bounds the coordinator's time on each validation
+		tooFew  = 12      // to spare any
+		telling = 100     // the rows wanted, outside the commonest class
+		logits  = 1 << 21 // bounds the coordinator's time on each validation
 	)
+	all := 0
+	for _, count := range counts {
+		all += count
+	}
+	rows, wanted := int(kept*float64(all)), 2*telling
+	if len(counts) > 1 {
+		wanted = telling * all / max(all-slices.Max(counts), 1)
+	}
 	if rows < tooFew {
 		return 0
 	}
-	return min(rows/10, max(5000, rows/50), 50_000, logits/max(classes, 1))
+	usual := min(rows/10, max(5000, rows/50), 50_000)
+	return float64(min(max(usual, wanted), rows/3, logits/len(counts))) / float64(rows)
 }

@@ -15,7 +15,7 @@ import (
 // An Identity is everything that decides a run's model, and nothing else.
 type Identity struct {
 	Data       string            `json:"data"`    // a hash of the cells of the columns read
-	Options    map[string]string `json:"options"` // by flag, the recipe's choices included
+	Options    map[string]string `json:"options"` // by flag, and then a space and a later member; the recipe's choices included
 	Arithmetic int               `json:"arithmetic_version"`
 }
 
@@ -44,12 +44,19 @@ func (id Identity) differences(theirs Identity) (differences []string) {
 	if id.Arithmetic != theirs.Arithmetic {
 		differences = append(differences, fmt.Sprintf("it was trained by a release with arithmetic version %d, and this one has %d", theirs.Arithmetic, id.Arithmetic))
 	}
-	flags := maps.Clone(id.Options)
+	flags, later := maps.Clone(id.Options), false
 	maps.Copy(flags, theirs.Options)
 	for _, flag := range slices.Sorted(maps.Keys(flags)) {
-		if was, is := theirs.Options[flag], id.Options[flag]; was != is {
+		switch was, is := theirs.Options[flag], id.Options[flag]; {
+		case was == is:
+		case strings.Contains(flag, " "):
+			later = true
+		default:
 			differences = append(differences, fmt.Sprintf("--%s was %q and is now %q", flag, was, is))
 		}
+	}
+	if later && differences == nil { // otherwise it follows from the rest
+		differences = append(differences, "the options of its later members differ; its run.json has them")
 	}
 	return differences
 }

@@ -94,6 +94,8 @@ func (s *Scores) verdict() string {
 	text := fmt.Sprintf("%salways answering %s is right %.1f%% of the time.\n", lead, guess, 100*b.Accuracy)
 	if s.LogLoss < 0.95*b.LogLoss {
 		text += "Its probabilities are better than the guess's, though, so use those rather than its predicted class.\n"
+	} else if s.AUC != nil && *s.AUC > 0.75 { // as with balanced classes, which give up accuracy on purpose
+		text += "That is by accuracy alone: its AUC shows that it does tell the classes apart.\n"
 	}
 	return text
 }

@@ -67,8 +67,7 @@ func (t Table) groups() *groups {
 func (t Table) byKey(g *groups, shares Shares, seed uint64) (*Split, error) {
 	stream := random.New(seed, random.Holdout)
 	if g == nil {
-		rest := 1 - shares.Held
-		kept := shares.Held + float64(rest*shares.Validation(int(rest*float64(t.labelled()))))
+		kept := shares.Held + float64((1-shares.Held)*shares.Validation)
 		return t.assign(func(_ int, key uint64) Side {
 			draw := stream.Fork(key)
 			x := draw.Uniform()
@@ -76,8 +75,8 @@ func (t Table) byKey(g *groups, shares Shares, seed uint64) (*Split, error) {
 		})
 	}
 	sides := slices.Repeat([]Side{Training}, len(g.sizes))
-	held := g.draw(sides, Held, shares.Held, stream)
-	g.draw(sides, Validation, shares.Validation(g.rows-held), random.New(seed, random.Validation))
+	g.draw(sides, Held, shares.Held, stream)
+	g.draw(sides, Validation, shares.Validation, random.New(seed, random.Validation))
 	s, err := t.assign(func(_ int, key uint64) Side { return sides[g.numbers[key]] })
 	if err == nil {
 		s.Duplicates = g.rows - len(g.sizes)
@@ -85,8 +84,8 @@ func (t Table) byKey(g *groups, shares Shares, seed uint64) (*Split, error) {
 	return s, err
 }
 
-// draw moves training groups to a side, in random order, while they fit in their stratum's quota. It counts their rows.
-func (g *groups) draw(sides []Side, side Side, share float64, stream random.Stream) (rows int) {
+// draw moves training groups to a side, in random order, while they fit in their stratum's quota.
+func (g *groups) draw(sides []Side, side Side, share float64, stream random.Stream) {
 	quotas, smallest, free := make([]int, slices.Max(append(g.homes, 0))+1), -1, 0
 	for i, home := range g.homes {
 		if sides[i] == Training {
@@ -107,11 +106,10 @@ func (g *groups) draw(sides []Side, side Side, share float64, stream random.Stre
 	stream.Permute(order)
 	for _, i := range order {
 		if sides[i] == Training && g.sizes[i] <= quotas[g.homes[i]] {
-			sides[i], quotas[g.homes[i]], rows = side, quotas[g.homes[i]]-g.sizes[i], rows+g.sizes[i]
+			sides[i], quotas[g.homes[i]] = side, quotas[g.homes[i]]-g.sizes[i]
 		}
 	}
-	if taken > 0 && free > 1 && rows == 0 { // every group is larger than the share
-		sides[smallest], rows = side, g.sizes[smallest]
+	if taken > 0 && free > 1 && !slices.Contains(sides, side) { // every group is larger than the share
+		sides[smallest] = side
 	}
-	return rows
 }

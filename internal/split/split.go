@@ -40,23 +40,8 @@ type Table struct {
 	Keys func(first int, keys []uint64)
 }
 
-// Shares size a split.
-type Shares struct {
-	Held float64
-
-	// Validation returns its share of the rows that are not held out, given about how many those are.
-	Validation func(rows int) float64
-}
-
-// labelled counts the rows that have a target.
-func (t Table) labelled() (rows int) {
-	for row := range t.Rows {
-		if t.Stratum(row) >= 0 {
-			rows++
-		}
-	}
-	return rows
-}
+// Shares size a split. Validation is a share of the rows that are not held out.
+type Shares struct{ Held, Validation float64 }
 
 // chunkRows keeps a chunk's keys in the first-level cache.
 const chunkRows = 2048
@@ -107,19 +92,26 @@ func (t Table) keys(from, to int) iter.Seq2[int, uint64] {
 	}
 }
 
+// Before returns the row at which the last share of the rows before end begins. It leaves one at least.
+func (t Table) Before(end int, share float64) int {
+	labelled := 0
+	for row := range end {
+		if t.Stratum(row) >= 0 {
+			labelled++
+		}
+	}
+	for rows := min(int(math.Round(share*float64(labelled))), labelled-1); rows > 0; {
+		if end--; t.Stratum(end) >= 0 {
+			rows--
+		}
+	}
+	return end
+}
+
 // Last holds out the last rows, and validates on those before them.
 func Last(t Table, shares Shares) (*Split, error) {
-	left, first := t.labelled(), t.Rows
-	take := func(share float64) int {
-		for rows := min(int(math.Round(share*float64(left))), left-1); rows > 0; {
-			if first--; t.Stratum(first) >= 0 {
-				rows, left = rows-1, left-1
-			}
-		}
-		return first
-	}
-	held := take(shares.Held)
-	validation := take(shares.Validation(left))
+	held := t.Before(t.Rows, shares.Held)
+	validation := t.Before(held, shares.Validation)
 	t.Keys = func(int, []uint64) {}
 	return t.assign(func(row int, _ uint64) Side { return sideOf(row >= held, row >= validation) })
 }
@@ -137,6 +129,13 @@ func sideOf(held, validates bool) Side {
 // Trains reports whether a row is for training.
 func (s *Split) Trains(row int) bool { return s.Sides[row] == Training }
 
+// Fits reports whether a row is for training or validation. A model may end by training
+// on both, so both decide what it knows of the columns.
+func (s Side) Fits() bool { return s == Training || s == Validation }
+
+// Fitting counts the rows whose side [Side.Fits].
+func (s *Split) Fitting() int { return s.Training + s.Validation }
+
 // Rows yields one side's rows in order.
 func (s *Split) Rows(side Side) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
@@ -148,18 +147,18 @@ func (s *Split) Rows(side Side) iter.Seq[int32] {
 	}
 }
 
-// Sample returns all training rows, or n if there are more: one at random from
+// Sample returns all fitting rows, or n if there are more: one at random from
 // each of n equal stretches of them, which no cycle in the rows can fool.
 func (s *Split) Sample(n int) (rows []int32) {
-	n = min(n, s.Training)
+	n = min(n, s.Fitting())
 	stream := random.New(0, random.Sample)
 	draw := func() int {
-		from, to := s.Training*len(rows)/n, s.Training*(len(rows)+1)/n
+		from, to := s.Fitting()*len(rows)/n, s.Fitting()*(len(rows)+1)/n
 		return from + stream.Below(to-from)
 	}
 	seen, next := 0, draw()
 	for row, side := range s.Sides {
-		if side == Training {
+		if side.Fits() {
 			seen++
 		}
 		if seen > next {

@@ -14,10 +14,6 @@ func tableOf(rows int, key, stratum func(row int) int) Table {
 	}}
 }
 
-func shares(held, validation float64) Shares {
-	return Shares{held, func(int) float64 { return validation }}
-}
-
 func oneStratum(int) int { return 0 }
 
 func TestRandomIsStratifiedAndKeepsTwinsTogether(t *testing.T) {
@@ -27,7 +23,7 @@ func TestRandomIsStratifiedAndKeepsTwinsTogether(t *testing.T) {
 	})
 	var before []Side
 	for seed := range uint64(20) {
-		s, err := Random(table, shares(0.2, 0), seed)
+		s, err := Random(table, Shares{0.2, 0}, seed)
 		var counts [3]int
 		for row := range s.Rows(Held) {
 			counts[table.Stratum(int(row))]++
@@ -41,7 +37,7 @@ func TestRandomIsStratifiedAndKeepsTwinsTogether(t *testing.T) {
 
 func TestALargeTableKeepsTwinsTogetherToo(t *testing.T) {
 	const distinct = 2 * maxGroups
-	s, err := Random(tableOf(2*distinct, func(row int) int { return row % distinct }, oneStratum), shares(0.2, 0), 1)
+	s, err := Random(tableOf(2*distinct, func(row int) int { return row % distinct }, oneStratum), Shares{0.2, 0}, 1)
 	if err != nil || math.Abs(float64(s.Held)/(2*distinct)-0.2) > 0.005 || !slices.Equal(s.Sides[:distinct], s.Sides[distinct:]) {
 		t.Errorf("held out %d of %d, or parted twins (%v)", s.Held, 2*distinct, err)
 	}
@@ -52,20 +48,20 @@ func TestALargeTableKeepsTwinsTogetherToo(t *testing.T) {
 
 func TestFewDistinctRowsAreSplitOneByOneButGroupsNever(t *testing.T) {
 	table := tableOf(400, func(row int) int { return row % 4 }, oneStratum)
-	if s, _ := Random(table, shares(0.2, 0), 1); s.Held != 80 || s.Duplicates != 0 {
+	if s, _ := Random(table, Shares{0.2, 0}, 1); s.Held != 80 || s.Duplicates != 0 {
 		t.Errorf("held out %d rows", s.Held)
 	}
-	if s, _ := Grouped(table, shares(0.2, 0), 1); s.Held != 100 || !slices.Equal(s.Sides[:396], s.Sides[4:]) {
+	if s, _ := Grouped(table, Shares{0.2, 0}, 1); s.Held != 100 || !slices.Equal(s.Sides[:396], s.Sides[4:]) {
 		t.Errorf("held out %d rows, want one whole group", s.Held)
 	}
 }
 
 func TestLastKeepsOrderAndARowToTrainOn(t *testing.T) {
 	table := tableOf(6, nil, func(row int) int { return map[bool]int{true: -1}[row == 4] })
-	if s, _ := Last(table, shares(0.4, 0)); !slices.Equal(s.Sides, []Side{Training, Training, Training, Held, Unused, Held}) {
+	if s, _ := Last(table, Shares{0.4, 0}); !slices.Equal(s.Sides, []Side{Training, Training, Training, Held, Unused, Held}) {
 		t.Errorf("got %v", s.Sides)
 	}
-	if s, _ := Last(table, shares(0.99, 0)); s.Training != 1 {
+	if s, _ := Last(table, Shares{0.99, 0}); s.Training != 1 {
 		t.Errorf("%d training rows", s.Training)
 	}
 }
@@ -73,8 +69,8 @@ func TestLastKeepsOrderAndARowToTrainOn(t *testing.T) {
 func TestValidationRowsComeFromTheTrainingRowsAndKeepTwinsTogether(t *testing.T) {
 	for _, distinct := range []int{500, 2 * maxGroups} {
 		table := tableOf(2*distinct, func(row int) int { return row % distinct }, func(row int) int { return min(row%10, 1) })
-		without, _ := Random(table, shares(0.2, 0), 1)
-		s, err := Random(table, shares(0.2, 0.25), 1)
+		without, _ := Random(table, Shares{0.2, 0}, 1)
+		s, err := Random(table, Shares{0.2, 0.25}, 1)
 		rare := 0.0
 		for row := range s.Rows(Validation) {
 			rare += float64(1-table.Stratum(int(row))) / float64(s.Validation)
@@ -84,7 +80,7 @@ func TestValidationRowsComeFromTheTrainingRowsAndKeepTwinsTogether(t *testing.T)
 			t.Errorf("%d of %d rows validate, %.3f of them rare; or the held-out rows moved, or twins parted (%v)", s.Validation, table.Rows, rare, err)
 		}
 	}
-	if s, _ := Last(tableOf(5, nil, oneStratum), shares(0.2, 0.5)); !slices.Equal(s.Sides, []Side{Training, Training, Validation, Validation, Held}) {
+	if s, _ := Last(tableOf(5, nil, oneStratum), Shares{0.2, 0.5}); !slices.Equal(s.Sides, []Side{Training, Training, Validation, Validation, Held}) {
 		t.Errorf("got %v", s.Sides)
 	}
 }

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// A shape is a network and its batch, with the multiples of PyTorch's speed that are the targets.
+type shape struct {
+	name           string
+	widths         []int
+	activation     string
+	batch          int
+	alone, cluster float64
+}
+
+var shapes = []shape{
+	{"small", []int{110, 10, 10, 2}, "sigmoid", 256, 10, 15},
+	{"medium", []int{110, 256, 256, 256, 2}, "relu", 512, 1.4, 1.8},
+	{"wide", []int{784, 1024, 1024, 10}, "relu", 1024, 1.25, 1.1},
+}
+
+const (
+	speedRows    = 32768 // as many as the peer draws from
+	speedSeconds = 4     // of each measurement
+)
+
+func commas(widths []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(widths), "[]"), " ", ",")
+}
+
+func median(x []float64) float64 {
+	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(x)), nil)
+}
+
+func (b *bench) speed() (missed error) {
+	torch, err := b.peer(b.torch, "torch_ddp.py", "pytorch=*=cpu_generic*", "libblas=*=*openblas", "numpy")
+	if err != nil {
+		return err
+	}
+	cores := fmt.Sprint(runtime.NumCPU())
+	printHeader("Shape", "Set-up", "Rows a second", "PyTorch's", "Ratio", "Target")
+	for _, s := range shapes {
+		classes := s.widths[len(s.widths)-1]
+		table := puzzle{numbers: s.widths[0], rule: func(_ []float64, _ int, r *rand.Rand) float64 { return float64(r.IntN(classes)) }}
+		if err := table.write(b.path("dense.csv"), speedRows, rand.New(rand.NewPCG(1, 1))); err != nil {
+			return err
+		}
+		ours := []string{
+			"--data", b.path("dense.csv"), "--target", "y", "--task", "classify", "--holdout", "0", "--recipe", "plain",
+			"--hidden", commas(s.widths[1 : len(s.widths)-1]), "--activation", s.activation, "--batch", fmt.Sprint(s.batch),
+		}
+		theirs := slices.Concat(torch, []string{"--layers", commas(s.widths), "--activation", s.activation, "--batch", fmt.Sprint(s.batch), "--seconds", fmt.Sprint(speedSeconds)})
+		for _, setup := range []struct {
+			name   string
+			ours   string
+			theirs []string // the best of these counts
+			target float64
+		}{
+			{"One process", "", []string{"--threads 1", "--threads " + cores}, s.alone},
+			{cores + " workers", "--spawn --threads 1 --workers " + cores, []string{"--workers " + cores}, s.cluster},
+		} {
+			var own, peer, ratios []float64
+			race := &race{bench: b, options: slices.Concat(ours, strings.Fields(setup.ours))}
+			for i := range b.runs {
+				rate, err := race.rowsPerSecond()
+				best, failed := bestRate(theirs, setup.theirs)
+				if err = errors.Join(err, failed); err != nil {
+					return err
+				}
+				own, peer = append(own, rate), append(peer, best)
+				ratios = append(ratios, own[i]/peer[i])
+			}
+			printRow(s.name, setup.name, fmt.Sprintf("%.0f", median(own)), fmt.Sprintf("%.0f", median(peer)), fmt.Sprintf("%.3g", median(ratios)), fmt.Sprint(setup.target))
+			missed = errors.Join(missed, atLeast(s.name+", "+setup.name, median(ratios), setup.target))
+		}
+	}
+	return missed
+}
+
+func bestRate(command, variants []string) (best float64, err error) {
+	for _, variant := range variants {
+		var result struct {
+			Rate float64 `json:"rows_per_second"`
+		}
+		if _, err := decode(&result, slices.Concat(command, strings.Fields(variant))...); err != nil {
+			return 0, err
+		}
+		best = max(best, result.Rate)
+	}
+	return best, nil
+}
+
+// A race times one set of options from outside, as the difference between a long run and a short one.
+type race struct {
+	*bench
+	options []string
+	epochs  int // by which the long run is longer
+}
+
+func (r *race) rowsPerSecond() (float64, error) {
+	short, err := r.train(append(r.options, "--epochs", "1")...)
+	if err != nil {
+		return 0, err
+	}
+	if r.epochs == 0 {
+		m, err := r.metrics()
+		if err != nil {
+			return 0, err
+		}
+		r.epochs = int(math.Ceil(speedSeconds / m.Seconds))
+	}
+	long, err := r.train(append(r.options, "--epochs", fmt.Sprint(1+r.epochs))...)
+	return float64(r.epochs*speedRows) / (long - short), err
+}

@@ -1,0 +1,80 @@
+package recipe
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/table"
+)
+
+func completed(t *testing.T, rows, columns int, args ...string) *Settings {
+	s, flags := Default(), pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, g := range s.Groups() {
+		g.Declare(flags)
+	}
+	if err := flags.Parse(args); err != nil {
+		t.Fatal(err)
+	}
+	s.Complete(Table{Rows: rows, Validation: rows / 9, Columns: slices.Repeat([]*table.Column{{Kind: table.Number}}, columns)})
+	return s
+}
+
+func TestLengthGrowsWithTheTableAndSuitsTheBatch(t *testing.T) {
+	seen := 0
+	for _, rows := range []int{150, 3000, 100_000, 3_000_000, 100_000_000} {
+		s := completed(t, rows, 10)
+		steps := s.Epochs * ((rows + s.Batch - 1) / s.Batch)
+		if steps < 1000 || steps > 15_000 || s.Epochs*rows <= seen {
+			t.Errorf("%d rows: %d epochs in batches of %d", rows, s.Epochs, s.Batch)
+		}
+		seen = s.Epochs * rows
+	}
+	if s := completed(t, 30_000, 10, "--batch", "full"); s.Epochs != 1000 {
+		t.Errorf("%d full batches", s.Epochs)
+	}
+}
+
+func TestAFlagOverridesEveryMember(t *testing.T) {
+	s := completed(t, 5000, 10, "--members", "7", "--dropout", "0.33")
+	seeds := map[uint64]bool{}
+	for _, m := range s.Members {
+		if seeds[m.Objective.Seed] = true; m.Objective.Dropout != 0.33 {
+			t.Errorf("a member has dropout %g", m.Objective.Dropout)
+		}
+	}
+	if len(seeds) != 7 || s.Members[0].Activation == s.Members[1].Activation {
+		t.Errorf("%d seeds, or the members are alike", len(seeds))
+	}
+}
+
+func TestPlainEmbedsOnlyWhenAsked(t *testing.T) {
+	for flag := range inert {
+		if _, listed := completed(t, 5000, 10, "--recipe", "plain").Values()[flag]; listed {
+			t.Errorf("--%s is part of a plain run's identity", flag)
+		}
+	}
+	if s := completed(t, 5000, 10, "--recipe", "plain", "--bins", "8", "--embedding", "4"); s.Gain != 1 || !s.Features.Embedded {
+		t.Errorf("the gain is %g", s.Gain)
+	}
+}
+
+func TestValidationTakesMoreWhereEvidenceIsScarce(t *testing.T) {
+	for _, c := range []struct {
+		counts []int
+		rows   float64
+	}{
+		{[]int{5, 5}, 0}, {[]int{150}, 50}, {[]int{10_000}, 1000}, {[]int{19_800, 200}, 6666}, {[]int{990_000, 10_000}, 20_000},
+		{[]int{100_000_000}, 50_000}, {slices.Repeat([]int{1000}, 1000), 2097},
+	} {
+		all := 0
+		for _, n := range c.counts {
+			all += n
+		}
+		if got := validationShare(c.counts, 1) * float64(all); math.Abs(got-c.rows) > 1e-6 {
+			t.Errorf("%d rows in %d classes: %g validate, want %g", all, len(c.counts), got, c.rows)
+		}
+	}
+}
