@@ -28,8 +28,8 @@ var (
 	soft    = kind{nn.ReLU, 2, 128, 0.01, 0.5, 0.3, 0.3}
 	steady  = kind{nn.SiLU, 2, 128, 0.006, 1, 0.1, 2}
 	firm    = kind{nn.ReLU, 2, 128, 0.01, 1, 0.2, 2}
-	narrow  = kind{nn.ELU, 2, 64, 0.01, 1, 0, 3}
-	strict  = kind{nn.ReLU, 2, 128, 0.01, 1, 0.4, 1}
+	narrow  = kind{nn.ELU, 3, 64, 0.02, 0.3, 0.1, 1}
+	strict  = kind{nn.SiLU, 2, 128, 0.01, 1, 0.4, 1}
 )
 
 // kinds gives the members. Many rows need size more than restraint, and of
