@@ -13,7 +13,7 @@ import (
 
 // withouts each take one part out of the tabular recipe.
 var withouts = []string{
-	"--bins 0", "--embedding 0", "--input-scale=false", "--scale standard --missing-flags=false",
+	"--bins 0", "--thresholds 0", "--embedding 0", "--input-scale=false", "--scale standard --missing-flags=false",
 	"--dropout 0 --weight-decay 0", "--average=false", "--members 1", "--refit=false", "--validation 0",
 }
 

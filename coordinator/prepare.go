@@ -140,7 +140,7 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	}
 
 	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Columns: inputs, Classes: len(target.Classes)})
-	j.binding, notes, err = features.Fit(inputs, j.rows, target, s.Features)
+	j.binding, notes, err = features.Fit(inputs, j.rows, target, j.answers, s.Features)
 	say(notes)
 	return err
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // brief has every kind of round and of member, a short last step, and networks large enough for threads to share a sum.
-const brief = "--hidden 170,140 --epochs 1 --batch 100 --holdout 0.88"
+const brief = "--hidden 170,140 --epochs 1 --batch 100 --holdout 0.85"
 
 func needKernels(t *testing.T, set string) {
 	if !slices.Contains(nn.KernelSets(), set) {
@@ -42,7 +42,7 @@ func emulateARM(t *testing.T) machine {
 
 // The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion, the model's format version or the recipe.
 func TestSameBytesOnAnyCluster(t *testing.T) {
-	const want = "41d17e1547d319606aaa40f83b029b62f391b1e8e26c0c94ff013bf11de9c366"
+	const want = "db945eaee829b1959606f41625de9e904dac139889a38974d019e7bbeba918c6"
 	requireModel := func(t *testing.T, m machine) {
 		if got := m.model("run"); got != want {
 			t.Errorf("the model's SHA-256 is %s, want %s", got, want)
@@ -86,7 +86,7 @@ func TestSameBytesOnAnyCluster(t *testing.T) {
 
 // testdata/run-1 is a run with a checkpoint of version 1. It never changes.
 func TestAStoredRunResumes(t *testing.T) {
-	c := newCluster(t, "--hidden 4 --bins 2 --epochs 200 --members 1 --validation 0 --embedding 0 --input-scale=false --average=false "+
+	c := newCluster(t, "--hidden 4 --bins 2 --epochs 200 --members 1 --validation 0 --embedding 0 --thresholds 0 --input-scale=false --average=false "+
 		"--activation relu --schedule linear --lr 0.01 --dropout 0.15 --weight-decay 1.6")
 	check(t, os.CopyFS(c.path("run"), os.DirFS("testdata/run-1")))
 	c.finishes(c.start("coordinator --out run %s", c.options).says("Resuming after step"))

@@ -48,7 +48,7 @@ func fit(t *testing.T, text string, training int, o Options) (*Encoding, []strin
 	t.Helper()
 	tab := read(t, text)
 	columns, notes := Choose(tab.Columns, o)
-	b, more, err := Fit(columns, first(training, tab), Target{}, o)
+	b, more, err := Fit(columns, first(training, tab), Target{}, nil, o)
 	check(t, err)
 	return b.Encoding, append(notes, more...)
 }

@@ -15,7 +15,7 @@ import (
 // Options says how to fit. They hold the values of the flags of the same names.
 type Options struct {
 	Scale, Impute                       string
-	Bins                                int
+	Bins, Thresholds                    int
 	MissingFlags, NumericOnly, Embedded bool
 	Categorical, Numeric, KeepCase      []string
 }
@@ -42,13 +42,21 @@ type fitted struct {
 }
 
 // Fit learns an encoding from the training rows of columns, and returns it bound to them, with sentences for the user.
-func Fit(columns []*table.Column, rows *split.Split, target Target, o Options) (b *Binding, notes []string, err error) {
+func Fit(columns []*table.Column, rows *split.Split, target Target, answers *Answers, o Options) (b *Binding, notes []string, err error) {
 	results, sample := make([]fitted, len(columns)), rows.Sample(quantileRows)
+	var known []outcome
+	if o.Bins > 0 && o.Thresholds > 0 {
+		known = outcomes(&target, answers, rows, sample)
+	}
+	edges := func(s *summary) []float64 {
+		steps := s.thresholds(known, max(len(target.Classes), 1), min(o.Thresholds, (o.Bins-1)/2))
+		return s.edges(o.Bins-len(steps), steps)
+	}
 	parallel.For(len(columns), func(i int) {
 		if columns[i].Kind == table.Category {
 			results[i] = fitCategory(columns[i], rows, o)
 		} else {
-			results[i] = fitNumbers(columns[i], rows, sample, o)
+			results[i] = fitNumbers(columns[i], rows, sample, edges, o)
 		}
 	})
 
@@ -89,7 +97,7 @@ func useless(column *table.Column, empty bool) fitted {
 }
 
 // fitNumbers fits a number, or each part of a time that varies.
-func fitNumbers(column *table.Column, rows *split.Split, sample []int32, o Options) (f fitted) {
+func fitNumbers(column *table.Column, rows *split.Split, sample []int32, edges func(*summary) []float64, o Options) (f fitted) {
 	parts := []Part{""}
 	if column.Kind == table.Time {
 		parts = timeParts
@@ -101,7 +109,11 @@ func fitNumbers(column *table.Column, rows *split.Split, sample []int32, o Optio
 		case i == 0 && (s.least > s.most || s.least == s.most && !flag):
 			return useless(column, s.least > s.most)
 		case i == 0 || s.least < s.most:
-			f.numbers = append(f.numbers, fitNumber(Number{Name: column.Name, Part: part, Flag: flag}, s, o))
+			n := Number{Name: column.Name, Part: part, Flag: flag}
+			if o.Bins > 0 {
+				n.Edges = edges(&s)
+			}
+			f.numbers = append(f.numbers, fitNumber(n, s, o))
 		}
 	}
 	if column.Kind == table.Time {
@@ -122,9 +134,6 @@ func fitNumber(n Number, s summary, o Options) Number {
 	n.Fill, n.Scale = mean, 1
 	if o.Impute == "median" {
 		n.Fill = s.quantile(1, 2)
-	}
-	if o.Bins > 0 {
-		n.Edges = s.edges(o.Bins)
 	}
 	switch o.Scale {
 	case "standard":

@@ -79,10 +79,10 @@ func (s *summary) typicalDistance() float64 {
 	return distances[len(distances)/2]
 }
 
-// edges cuts the sample into at most this many bins of equal count. A common value counts for no more
-// than one bin, so that a column of mostly zeros spends its bins on the rest. It gives
-// none for one bin, which adds nothing to the number itself.
-func (s *summary) edges(bins int) (edges []float64) {
+// edges cuts the sample into at most this many bins of equal count, and adds their edges to some others.
+// A common value counts for no more than one bin, so that a column of mostly zeros spends its
+// bins on the rest. It gives none for one bin, which adds nothing to the number itself.
+func (s *summary) edges(bins int, edges []float64) []float64 {
 	thin := summary{sorted: slices.Clone(s.sorted)}
 	for before := 0; before != len(thin.sorted); {
 		before = len(thin.sorted)
@@ -97,6 +97,7 @@ func (s *summary) edges(bins int) (edges []float64) {
 	for i := range bins + 1 {
 		edges = append(edges, thin.quantile(i, bins))
 	}
+	slices.Sort(edges)
 	if edges = slices.Compact(edges); len(edges) < 3 {
 		return nil
 	}

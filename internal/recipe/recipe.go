@@ -60,6 +60,7 @@ func (s *Settings) complete(t Table, member int) {
 	choose(s, "members", &s.Count, r.members)
 	choose(s, "scale", &s.Features.Scale, r.scale)
 	choose(s, "bins", &s.Features.Bins, r.bins)
+	choose(s, "thresholds", &s.Features.Thresholds, r.thresholds)
 	choose(s, "embedding", &s.Embedding, r.embedding)
 	choose(s, "bin-gain", &s.Gain, r.gain)
 	choose(s, "input-scale", &s.InputScale, r.inputScale)
@@ -104,12 +105,12 @@ const (
 )
 
 type recipe struct {
-	scale, impute, schedule                             string
-	missingFlags, inputScale, average, refit            bool
-	hidden                                              []int
-	activation                                          nn.Activation
-	members, bins, embedding, batch, epochs, leastSteps int
-	gain, rate, beta2, dropout, weightDecay             float64
+	scale, impute, schedule                                         string
+	missingFlags, inputScale, average, refit                        bool
+	hidden                                                          []int
+	activation                                                      nn.Activation
+	members, bins, thresholds, embedding, batch, epochs, leastSteps int
+	gain, rate, beta2, dropout, weightDecay                         float64
 }
 
 // plain has the defaults of Adam's paper and nothing more.

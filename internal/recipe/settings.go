@@ -95,6 +95,7 @@ func (s *Settings) networkFlags(f *pflag.FlagSet) {
 	f.Var(cli.Int(&s.Count, 1, maxMembers), "members", "the networks that train side by side and are blended")
 	f.Var(cli.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled")
 	f.Var(cli.Int(&s.Features.Bins, 0, maxBins), "bins", "also give each number as up to N ramps between its quantiles; 0 for none")
+	f.Var(cli.Int(&s.Features.Thresholds, 0, maxBins), "thresholds", "spend two of a number's bins on each of up to N places where the target changes most")
 	f.Var(cli.Int(&s.Embedding, 0, maxEmbedding), "embedding", "learn N inputs from each number's bins, and some for each large category; 0 makes each bin and value an input")
 	f.Var(cli.NonNegative(&s.Gain), "bin-gain", "how readily a number's embedding bends at its bins; 0 for no embedding of numbers")
 	f.BoolVar(&s.InputScale, "input-scale", s.InputScale, "learn a factor for each input; =false for none")
@@ -128,7 +129,7 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 // inert holds the values at which these options do nothing. They are then no part of
 // a run's identity, so that adding an option leaves the runs without it as they were.
 var inert = map[string]string{
-	"validation": "0", "weight": "", "class-weight": "none", "members": "1", "embedding": "0",
+	"validation": "0", "weight": "", "class-weight": "none", "members": "1", "embedding": "0", "thresholds": "0",
 	"bin-gain": "0", "input-scale": "false", "average": "false", "refit": "false",
 }
 

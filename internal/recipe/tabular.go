@@ -81,6 +81,7 @@ func (k kind) recipe(t Table, bins, units int) recipe {
 	case numbers > 64:
 		r.bins, r.embedding = 31, 3
 	}
+	r.thresholds = (r.bins + 1) / 6 // a third of the bins at most
 	// The batch doubles each time the table grows fourfold, as the gradient's noise allows.
 	for size := 50_000; size <= t.Rows && r.batch < 8192; size *= 4 {
 		r.batch *= 2
