@@ -94,7 +94,7 @@ func TestLongStepsMoveNothing(t *testing.T) {
 	}
 	m := newMachine(t)
 	coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --recipe plain --hidden 480,480 --batch full --epochs 2 --holdout 0")
-	if coordinator.said("Worker ") != 2 || coordinator.said("mostly wait") > 0 || m.metrics("run").Longest < 1 {
+	if coordinator.said("Worker ") != 2 || coordinator.said("is exchange") > 0 || m.metrics("run").Longest < 1 {
 		t.Errorf("want two joins and no other news, in a step of over 1 s; it took %.1f s", m.metrics("run").Longest)
 	}
 }

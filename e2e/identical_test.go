@@ -95,7 +95,7 @@ func TestAStoredRunResumes(t *testing.T) {
 func TestThreeRowsOnEightWorkers(t *testing.T) {
 	c := newCluster(t, "--data three.csv --target y --holdout 0 --epochs 5")
 	c.write("three.csv", "x,y\n1,a\n2,b\n3,a\n")
-	c.finishes(c.start("coordinator --out run --workers 8 --spawn %s", c.options).says("A larger --batch makes more shards").says("ms of exchanging and waiting").says("The workers mostly wait"))
+	c.finishes(c.start("coordinator --out run --workers 8 --spawn %s", c.options).says("A larger --batch makes more shards").says("ms of exchanging").says("not paying for itself"))
 }
 
 func TestSixtyFourWorkersAllCompute(t *testing.T) {

@@ -146,7 +146,7 @@ func TestLargeAndWildNumbers(t *testing.T) {
 	}
 
 	tab := read(t, "x,k\n1e308,a\n-1e308,b\n")
-	if _, _, err := Fit(tab.Columns, first(2, tab), Target{}, Options{Scale: "standard"}); !fault.IsInput(err) {
+	if _, _, err := Fit(tab.Columns, first(2, tab), Target{}, nil, Options{Scale: "standard"}); !fault.IsInput(err) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }
