@@ -72,7 +72,7 @@ func (b *bench) compare(folder string) (c comparison, err error) {
 	}
 	var peers map[string]map[string]trial
 	if err == nil {
-		_, err = decode(&peers, append(baselines, folder)...)
+		err = decode(&peers, append(baselines, folder)...)
 	}
 	if err != nil {
 		return c, err
@@ -114,7 +114,7 @@ func (b *bench) try(prefix string, t task, recipe string) (mean trial, err error
 		seconds, err := b.train(append(t.options(prefix), "--holdout", "0", "--recipe", recipe, "--seed", fmt.Sprint(seed))...)
 		var s score.Scores
 		if err == nil {
-			_, err = decode(&s, b.path("lockstep"), "eval", "--json", "--model", b.model(), prefix+"-test.csv.gz")
+			err = decode(&s, b.path("lockstep"), "eval", "--json", "--model", b.model(), prefix+"-test.csv.gz")
 		}
 		if err != nil {
 			return mean, err

@@ -52,13 +52,13 @@ func run(out io.Writer, words ...string) (seconds float64, err error) {
 }
 
 // decode runs a command and reads each of the JSON values that it prints into result.
-func decode(result any, words ...string) (seconds float64, err error) {
+func decode(result any, words ...string) error {
 	var out bytes.Buffer
-	seconds, err = run(&out, words...)
+	_, err := run(&out, words...)
 	for d := json.NewDecoder(&out); err == nil && d.More(); {
 		err = d.Decode(result)
 	}
-	return seconds, err
+	return err
 }
 
 // train runs the coordinator from nothing, into the directory "run".

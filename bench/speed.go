@@ -90,7 +90,7 @@ func bestRate(command, variants []string) (best float64, err error) {
 		var result struct {
 			Rate float64 `json:"rows_per_second"`
 		}
-		if _, err := decode(&result, slices.Concat(command, strings.Fields(variant))...); err != nil {
+		if err := decode(&result, slices.Concat(command, strings.Fields(variant))...); err != nil {
 			return 0, err
 		}
 		best = max(best, result.Rate)

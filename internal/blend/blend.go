@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// A Blend's logits are Bias plus each network's times its weight, which is 0 for one that is left out.
+// A Blend adds Bias and each network's logits times its weight, which is 0 for one that is left out.
 // For classes the weights need not sum to 1: that and the bias are the calibration.
 type Blend struct {
 	Weights []float64 `json:"weights"`

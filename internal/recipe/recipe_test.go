@@ -78,3 +78,12 @@ func TestValidationTakesMoreWhereEvidenceIsScarce(t *testing.T) {
 		}
 	}
 }
+
+func TestEmbeddingsShrinkAsColumnsMultiply(t *testing.T) {
+	for _, columns := range []int{64, 192, 512, 5000} {
+		s := completed(t, 5000, columns)
+		if bins := s.Features.Bins; (bins == 0) != (columns > 512) || bins > 0 && columns*s.Embedding > 1024 {
+			t.Errorf("%d columns: %d bins and %d units each", columns, bins, s.Embedding)
+		}
+	}
+}
