@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/schedule"
 	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/spawn"
+	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
@@ -30,6 +31,7 @@ type cluster struct {
 	epoch     time.Time // the schedule's times count from here
 	ticker    *time.Ticker
 	rounds    int // begun so far
+	counted   int // the round whose sums total holds
 	total     *nn.Sum
 	snapshots snapshots
 	timesheet timesheet
@@ -74,9 +76,6 @@ func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int))
 	c.schedule.Begin(float64(rows) / float64(plan.Batch))
 	c.rounds++
 	values, peaks := c.job.Lengths(round)
-	c.total.Values, c.total.Peaks = c.total.Values[:values], c.total.Peaks[:peaks]
-	clear(c.total.Values)
-	clear(c.total.Peaks)
 	for !c.schedule.Done() {
 		c.announce(staffed)
 		for _, a := range c.schedule.Assign(c.now()) {
@@ -135,8 +134,8 @@ func (c *cluster) handle(e event) {
 		}
 		c.noteReturn(l, func() {
 			if computing := time.Duration(e.result.GetComputeNanoseconds()); c.schedule.Answer(l.id, computing, c.now()) {
+				c.count(l)
 				c.timesheet.computed(computing)
-				c.cpu.Add(c.total, l.sum)
 			}
 		})
 	case e.departure != "":
@@ -149,6 +148,16 @@ func (c *cluster) handle(e event) {
 		c.schedule.Join(l.id, c.now())
 		c.links[l.id] = l
 	}
+}
+
+// count adds a worker's sum to the total. A round's first becomes the total, and the worker gets the old room.
+func (c *cluster) count(l *link) {
+	if c.counted == c.rounds {
+		c.cpu.Add(c.total, l.sum)
+		return
+	}
+	*c.total, *l.sum, c.counted = *l.sum, *c.total, c.rounds
+	l.parts.Vector = spool.Bytes(l.sum.Values[:cap(l.sum.Values)])
 }
 
 // noteReturn says so if what f tells the schedule brings an absent worker back.

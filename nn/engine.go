@@ -166,8 +166,8 @@ func (e *Engine) accumulateJob(thread, task int) {
 // propagate takes up to limit of a tape's panels through the network and back.
 func (e *Engine) propagate(p *pass, t *tape, first, limit int) {
 	spans := t.spans[first:min(first+limit, len(t.spans))]
-	e.gatherOutcomes(p, spans)
 	e.gatherInputs(p, spans)
+	e.gatherOutcomes(p, spans) // second, when the rows are in cache
 	e.embed(p, spans, t, first)
 	e.forward(p, len(spans), true)
 	e.backward(p, t, first, len(spans))

@@ -9,6 +9,7 @@ import (
 
 // gatherInputs expands each span's rows into a panel of a pass, short of what embed does.
 func (e *Engine) gatherInputs(p *pass, spans []span) {
+	p.warm(spans)
 	for panel, s := range spans {
 		examples, rows := s.block.Examples, s.rows()
 		inputs, numbers := p.values[0].from(panel)[:Padded(e.net.Inputs())*lanes], examples.Numbers
@@ -31,6 +32,23 @@ func (e *Engine) gatherInputs(p *pass, spans []span) {
 			}
 		}
 	}
+}
+
+// warm reads one cell from each cache line of the rows. Shuffled rows are far apart in
+// memory, and a loop this short waits for many lines at once, where copying waits for few.
+func (p *pass) warm(spans []span) {
+	var touched uint32
+	for _, s := range spans {
+		cells, width := s.block.Examples.Cells, s.block.Examples.Width()
+		for _, row := range s.rows() {
+			first := int(row) * width
+			for at := first + width - 1; at > first; at -= lanes {
+				touched |= math.Float32bits(cells[at])
+			}
+			touched |= math.Float32bits(cells[first])
+		}
+	}
+	p.touched = touched
 }
 
 // expand applies a layout's expansions to one panel, and returns the inputs that follow theirs.

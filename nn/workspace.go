@@ -42,6 +42,7 @@ type pass struct {
 	weights []float32 // of each row: 0 where it only pads a panel
 	keys    []uint32  // of each row's dropout
 	peaks   []uint32
+	touched uint32 // keeps the compiler from dropping warm's reads
 }
 
 // passPanels uses each weight for 128 rows while it is in cache. More would push the rows out.

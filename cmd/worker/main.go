@@ -19,6 +19,7 @@ func main() {
 		Example: "  worker --join localhost:7946\n  worker --join trainer.example.com --threads 8 --stay",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			o.CPU.Confine()
 			return worker.Run(cli.Interruptible(), o, console.New(os.Stderr))
 		},
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"runtime"
+
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
@@ -29,4 +31,12 @@ func (c CPU) Start() (*nn.CPU, error) {
 		return nil, fault.Inputf("--kernels or %sKERNELS: %w", Prefix, err)
 	}
 	return cpu, nil
+}
+
+// Confine keeps the whole process to the threads, if they were given. A worker's
+// messages then pass between goroutines without waking another core, which is faster.
+func (c CPU) Confine() {
+	if c.Threads > 0 {
+		runtime.GOMAXPROCS(c.Threads)
+	}
 }

@@ -53,9 +53,17 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 	for i := range order {
 		order[i] = sample[order[i]]
 	}
-	disagreement := func(rows []int32) (sum float64) {
+	type ranked struct {
+		key, answer float64
+		place       int32 // in order, which breaks ties
+	}
+	shuffled := make([]ranked, len(order))
+	for i, row := range order {
+		shuffled[i] = ranked{answer: answers.At(int(row)), place: int32(i)}
+	}
+	disagreement := func(rows []ranked) (sum float64) {
 		for i := 1; i < len(rows); i++ {
-			d := answers.At(int(rows[i])) - answers.At(int(rows[i-1]))
+			d := rows[i].answer - rows[i-1].answer
 			if target.Classes != nil && d != 0 {
 				d = 1
 			}
@@ -63,7 +71,7 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 		}
 		return sum
 	}
-	chance := disagreement(order)
+	chance := disagreement(shuffled)
 	// Even a perfect column has a step from each class to the next.
 	limit := leakShare*chance + float64(max(len(target.Classes)-1, 0))
 	if len(sample) < 30 || limit > chance/2 { // too few rows to tell
@@ -72,13 +80,15 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 
 	notes := make([]string, len(columns))
 	parallel.For(len(columns), func(i int) {
-		c, sorted := columns[i], slices.Clone(order)
-		slices.SortStableFunc(sorted, func(a, b int32) int {
+		c, sorted := columns[i], slices.Clone(shuffled)
+		for j, row := range order {
 			if c.Kind == table.Category {
-				return cmp.Compare(c.Codes[a], c.Codes[b])
+				sorted[j].key = float64(c.Codes[row])
+			} else {
+				sorted[j].key = c.Numbers[row]
 			}
-			return cmp.Compare(c.Numbers[a], c.Numbers[b])
-		})
+		}
+		slices.SortFunc(sorted, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.key, b.key), int(a.place-b.place)) })
 		if disagreement(sorted) <= limit {
 			notes[i] = fmt.Sprintf("Warning: column %q alone gives %q away. If it will not be known when predicting, leave it out with --ignore, or the scores will flatter.", c.Name, target.Name)
 		}

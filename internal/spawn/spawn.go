@@ -49,6 +49,7 @@ func Child() *cobra.Command {
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 		defer stop()
 		o.Token, o.Stay = &t, true
+		o.CPU.Confine()
 		return worker.Run(ctx, o, console.New(io.Discard))
 	}}
 	o.Flags(cmd.Flags())
