@@ -139,6 +139,10 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 		j.weights.Fit(j.rows, 0)
 	}
 
+	if !s.Textbook() {
+		inputs, notes = features.Screen(inputs, &target, j.answers, j.rows, s.Features)
+		say(notes)
+	}
 	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Columns: inputs, Classes: len(target.Classes)})
 	j.binding, notes, err = features.Fit(inputs, j.rows, target, j.answers, s.Features)
 	say(notes)

@@ -172,3 +172,28 @@ func TestWhatOnlyTheValidationRowsShowIsLearned(t *testing.T) {
 		t.Errorf("got %g, want about -3", got)
 	}
 }
+
+func TestNoiseColumnsAreScreenedOutButManyWeakOnesAreKept(t *testing.T) {
+	m, others := newMachine(t), ""
+	for i := range 400 {
+		others += fmt.Sprint(",n", i)
+	}
+	for _, c := range []struct {
+		pull, auc float64 // of each other column on the target
+		says      string
+	}{{0, 0.95, "with 33 columns"}, {1, 0.8, "with 402 columns"}} {
+		m.generate("t.csv", "y"+others, 1500, func(x, z float64, r *rand.Rand) string {
+			cells := make([]string, 401)
+			for i := range cells[1:] {
+				v := r.NormFloat64()
+				cells[1+i], x = fmt.Sprintf("%.2f", v), x+c.pull*v
+			}
+			cells[0] = fmt.Sprint(x > z)
+			return strings.Join(cells, ",")
+		})
+		m.run("coordinator --data t.csv %s --holdout 0.3 --numeric n7", small).says(c.says)
+		if got := m.metrics("run").Holdout.AUC; got < c.auc {
+			t.Errorf("an AUC of %.3f, want %g", got, c.auc)
+		}
+	}
+}

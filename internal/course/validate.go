@@ -26,7 +26,8 @@ const (
 )
 
 func (c *Course) interval() int {
-	return max(trainedPerScored*c.run.Plan.Validation/c.run.Plan.Batch, leastInterval)
+	trained := trainedPerScored + c.run.Members[0].Outputs()/32 // with hundreds of classes, their losses cost the most
+	return max(trained*c.run.Plan.Validation/c.run.Plan.Batch, leastInterval)
 }
 
 // due reports whether the members are validated after a step.

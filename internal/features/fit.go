@@ -49,7 +49,7 @@ func Fit(columns []*table.Column, rows *split.Split, target Target, answers *Ans
 		known = outcomes(&target, answers, rows, sample)
 	}
 	edges := func(s *summary) []float64 {
-		steps := s.thresholds(known, max(len(target.Classes), 1), min(o.Thresholds, (o.Bins-1)/2))
+		steps := s.thresholds(known, target.slots(), min(o.Thresholds, (o.Bins-1)/2))
 		return s.edges(o.Bins-len(steps), steps)
 	}
 	parallel.For(len(columns), func(i int) {

@@ -14,6 +14,8 @@ type outcome struct {
 	value float64
 }
 
+func (t *Target) slots() int { return max(len(t.Classes), 1) }
+
 // outcomes keeps to the training rows of a sample, so that validation is a fair test of the thresholds.
 func outcomes(t *Target, answers *Answers, rows *split.Split, sample []int32) (all []outcome) {
 	const wild = 5 // deviations, beyond which one amount would make a threshold of its own
@@ -34,15 +36,27 @@ type point struct {
 	outcome
 }
 
+func sortedPoints(cells []float64, part Part, sample []outcome) (points []point) {
+	for _, o := range sample {
+		if x := part.of(cells[o.row]); x == x {
+			points = append(points, point{x + 0, o})
+		}
+	}
+	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.x, b.x), cmp.Compare(a.row, b.row)) })
+	return points
+}
+
 // A cut divides a stretch of sorted points where that best explains their outcomes.
 type cut struct {
-	points []point
-	at     int
-	gain   float64 // in squared error, or 0 if chance could give as much
+	points   []point
+	at       int
+	gain     float64 // in squared error, or 0 if chance could give as much
+	strength float64 // the gain, chance or not, over the stretch's variance
+	middling float64 // the same for a cut in the middle, where chance gives 1 on average
 }
 
 const (
-	// significance is a gain, over the stretch's variance, that noise seldom reaches at any of thousands of places.
+	// significance is a strength that noise seldom reaches at any of thousands of places.
 	significance = 20
 
 	// leastSide is the fewest rows that a threshold sets apart.
@@ -52,14 +66,7 @@ const (
 // thresholds grows a tree on one number alone, and returns the values on both sides of up to
 // most of its cuts. As edges they make bins so narrow that a network can step where a tree would.
 func (s *summary) thresholds(sample []outcome, slots, most int) (edges []float64) {
-	var points []point
-	for _, o := range sample {
-		if x := s.part.of(s.cells[o.row]); x == x {
-			points = append(points, point{x + 0, o})
-		}
-	}
-	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.x, b.x), cmp.Compare(a.row, b.row)) })
-	cuts := []cut{bestCut(points, slots)}
+	cuts := []cut{bestCut(sortedPoints(s.cells, s.part, sample), slots)}
 	for range most {
 		slices.SortStableFunc(cuts, func(a, b cut) int { return cmp.Compare(b.gain, a.gain) })
 		c := cuts[0]
@@ -86,14 +93,24 @@ func bestCut(points []point, slots int) cut {
 	}
 	best, n := cut{points: points}, float64(len(points))
 	whole := rightSquares / n
-	least := max(significance*(squares-whole)/n, 1e-6) // rounding is no gain either
+	variance := max((squares-whole)/n, 1e-7) // rounding is no variance
 	for i := 1; i <= len(points)-leastSide; i++ {
 		p := points[i-1]
 		move(left, &leftSquares, p.slot, p.value)
 		move(right, &rightSquares, p.slot, -p.value)
-		if gain := leftSquares/float64(i) + rightSquares/(n-float64(i)) - whole; gain > max(least, best.gain) && i >= leastSide && p.x < points[i].x {
-			best.at, best.gain = i, gain
+		if i < leastSide || p.x == points[i].x {
+			continue
 		}
+		gain := leftSquares/float64(i) + rightSquares/(n-float64(i)) - whole
+		if 2*i <= len(points) || best.at == 0 {
+			best.middling = gain / variance
+		}
+		if gain > best.gain || best.at == 0 {
+			best.at, best.gain, best.strength = i, gain, gain/variance
+		}
+	}
+	if best.strength <= significance {
+		best.gain = 0
 	}
 	return best
 }
