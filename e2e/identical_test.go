@@ -22,6 +22,9 @@ func needKernels(t *testing.T, set string) {
 	if !slices.Contains(nn.KernelSets(), set) {
 		t.Skipf("this CPU lacks %s", set)
 	}
+	if racing && set != nn.KernelSets()[0] {
+		t.Skip("the fastest set shows the race detector as much")
+	}
 }
 
 // emulateARM returns a machine that runs the command arm64/coordinator under QEMU.

@@ -14,6 +14,14 @@ import (
 // small is the default recipe on networks that train in a moment.
 const small = "--target y --holdout 0 --hidden 16 --out run --overwrite "
 
+// newLearner is for tests of what one process learns, which the race detector would only slow down.
+func newLearner(t *testing.T) machine {
+	if racing {
+		t.Skip("too slow with the race detector")
+	}
+	return newMachine(t)
+}
+
 // generate writes a table of two normal numbers, x and z, and the further columns that a rule gives.
 func (m machine) generate(name, columns string, rows int, rule func(x, z float64, r *rand.Rand) string) {
 	r, text := rand.New(rand.NewPCG(uint64(rows), 1)), &strings.Builder{}
@@ -40,7 +48,7 @@ func (m machine) predicted(table, column string) (pairs [][2]float64) {
 func sigmoid(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
 
 func TestARareClassIsCalibratedUnlessClassesAreBalanced(t *testing.T) {
-	m := newMachine(t)
+	m := newLearner(t)
 	rule := func(x, z float64, r *rand.Rand) string {
 		p := sigmoid(1.2*x + 0.5*z - 5.4)
 		return fmt.Sprintf("%t,%g", r.Float64() < p, p)
@@ -72,7 +80,7 @@ func TestARareClassIsCalibratedUnlessClassesAreBalanced(t *testing.T) {
 }
 
 func TestRowsCountByTheirWeight(t *testing.T) {
-	m := newMachine(t)
+	m := newLearner(t)
 	m.generate("t.csv", "y,w", 4000, func(x, _ float64, r *rand.Rand) string {
 		return []string{fmt.Sprint(x, ",1000"), fmt.Sprint(x+4, ",3000"), "1e6,0"}[r.IntN(3)]
 	})
@@ -94,7 +102,7 @@ func TestRowsCountByTheirWeight(t *testing.T) {
 }
 
 func TestASkewedAmountIsPredictedByItsMeanInItsOwnUnits(t *testing.T) {
-	m := newMachine(t)
+	m := newLearner(t)
 	m.generate("t.csv", "y,mean", 8000, func(x, _ float64, r *rand.Rand) string {
 		return fmt.Sprint(1e12*math.Exp(0.6*x+0.8*r.NormFloat64()), ",", 1e12*math.Exp(0.6*x+0.32))
 	})
@@ -109,7 +117,7 @@ func TestASkewedAmountIsPredictedByItsMeanInItsOwnUnits(t *testing.T) {
 }
 
 func TestTrainingStopsOnNoiseEvenWithNoHoldout(t *testing.T) {
-	m := newMachine(t)
+	m := newLearner(t)
 	m.generate("t.csv", "y", 3000, func(_, _ float64, r *rand.Rand) string { return fmt.Sprint(r.IntN(2)) })
 	m.run("coordinator --data t.csv --epochs 100000 %s", small).says("validating on").says("best step")
 	if got := m.metrics("run"); got.Steps > 5000 || got.Validation.Rows == 0 {
@@ -123,7 +131,7 @@ func TestTrainingStopsOnNoiseEvenWithNoHoldout(t *testing.T) {
 }
 
 func TestHeldOutAnswersNeverReachTheModel(t *testing.T) {
-	m, models := newMachine(t), map[string]bool{}
+	m, models := newLearner(t), map[string]bool{}
 	for _, flip := range []bool{false, true} {
 		row := 0
 		m.generate("t.csv", "y", 1000, func(x, z float64, _ *rand.Rand) string {
@@ -139,7 +147,7 @@ func TestHeldOutAnswersNeverReachTheModel(t *testing.T) {
 }
 
 func TestFewRowsOrFewPositivesDoNotMakeAModelTooSure(t *testing.T) {
-	m := newMachine(t)
+	m := newLearner(t)
 	for _, c := range []struct {
 		rows          int
 		offset, limit float64 // the most log loss, over the constant guess's
@@ -159,7 +167,7 @@ func TestFewRowsOrFewPositivesDoNotMakeAModelTooSure(t *testing.T) {
 }
 
 func TestWhatOnlyTheValidationRowsShowIsLearned(t *testing.T) {
-	m, row := newMachine(t), 0
+	m, row := newLearner(t), 0
 	m.generate("t.csv", "y,shop", 1000, func(x, _ float64, _ *rand.Rand) string {
 		if row++; row > 900 && row%4 == 0 {
 			return "-3,new"
@@ -174,7 +182,7 @@ func TestWhatOnlyTheValidationRowsShowIsLearned(t *testing.T) {
 }
 
 func TestNoiseColumnsAreScreenedOutButManyWeakOnesAreKept(t *testing.T) {
-	m, others := newMachine(t), ""
+	m, others := newLearner(t), ""
 	for i := range 400 {
 		others += fmt.Sprint(",n", i)
 	}
