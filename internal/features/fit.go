@@ -41,7 +41,7 @@ type fitted struct {
 	notes      []string
 }
 
-// Fit learns an encoding from the training rows of columns, and returns it bound to them, with sentences for the user.
+// Fit learns an encoding from the training and validation rows of columns, and returns it bound to them, with sentences for the user.
 func Fit(columns []*table.Column, rows *split.Split, target Target, answers *Answers, o Options) (b *Binding, notes []string, err error) {
 	results, sample := make([]fitted, len(columns)), rows.Sample(quantileRows)
 	var known []outcome
