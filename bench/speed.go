@@ -9,22 +9,23 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/cpu"
 	"gonum.org/v1/gonum/stat"
 )
 
 // A shape is a network and its batch, with the multiples of PyTorch's speed that are the targets.
 type shape struct {
-	name           string
-	widths         []int
-	activation     string
-	batch          int
-	alone, cluster float64
+	name                 string
+	widths               []int
+	activation           string
+	batch                int
+	alone, cluster, bf16 float64 // 0 for none
 }
 
 var shapes = []shape{
-	{"small", []int{110, 10, 10, 2}, "sigmoid", 256, 10, 15},
-	{"medium", []int{110, 256, 256, 256, 2}, "relu", 512, 1.4, 1.8},
-	{"wide", []int{784, 1024, 1024, 10}, "relu", 1024, 1.25, 1.1},
+	{"small", []int{110, 10, 10, 2}, "sigmoid", 256, 10, 15, 0},
+	{"medium", []int{110, 256, 256, 256, 2}, "relu", 512, 1.4, 1.8, 1.6},
+	{"wide", []int{784, 1024, 1024, 10}, "relu", 1024, 1.25, 1.1, 1.4},
 }
 
 const (
@@ -66,7 +67,11 @@ func (b *bench) speed() (missed error) {
 		}{
 			{"One process", "", []string{"--threads 1", "--threads " + cores}, s.alone},
 			{cores + " workers", "--spawn --threads 1 --workers " + cores, []string{"--workers " + cores}, s.cluster},
+			{"One process, bf16", "--precision bf16", []string{"--bf16 --threads 1", "--bf16 --threads " + cores}, s.bf16},
 		} {
+			if setup.target == 0 || strings.Contains(setup.ours, "bf16") && !cpu.X86.HasAVX512BF16 {
+				continue
+			}
 			var own, peer, ratios []float64
 			race := &race{bench: b, options: slices.Concat(ours, strings.Fields(setup.ours))}
 			for i := range b.runs {

@@ -12,12 +12,11 @@ func (e *Engine) forward(p *pass, panels int, training bool) {
 		e.kernels.Scale(in.shape(panels), in.data, p.values[0].data, e.weights[e.net.scale.Offset:])
 	}
 	for i, l := range e.net.Layers {
-		out := &p.values[i+1]
-		e.kernels.Multiply(out.data, out.stride, e.weights[l.Bias.Offset:], &kernel.Product{
-			Rows: out.units, Depth: in.units, Panels: panels,
-			A: e.weights[l.Weight.Offset:], ARow: l.Weight.Stride, AGroup: lanes,
-			B: in.data, BPanel: in.stride,
-		})
+		out, w := &p.values[i+1], operand{data: e.weights[l.Weight.Offset:], stride: l.Weight.Stride}
+		if training && e.bf16 != nil {
+			w = e.narrowed[i]
+		}
+		e.multiply(p, out.data, out.shape(panels), e.weights[l.Bias.Offset:], w, in.data, in.shape(panels))
 		if i+1 == len(e.net.Layers) {
 			return
 		}
@@ -39,35 +38,37 @@ func (e *Engine) backward(p *pass, t *tape, first, panels int) {
 
 	for i := last; i > 0; i-- {
 		shape, delta := p.passed[i].shape(panels), t.deltas[i-1].from(first)
-		e.carryBack(delta, t, i, first, shape)
+		e.carryBack(p, delta, t, i, first, shape)
 		e.drop(p, i-1, shape, delta, delta)
 		e.net.Hidden.backward(e.kernels, shape, delta, p.values[i].data, p.memos[i-1].data)
 	}
 	for i := range t.inputs {
-		e.record(t, t.inputs[i], first, &p.passed[i], p.passed[i].shape(panels))
+		in, at, shape := &p.passed[i], first, p.passed[i].shape(panels)
+		if e.bf16 != nil {
+			e.pairPanels(&t.paired[i], first/2, t.deltas[i].from(first), t.deltas[i].shape(panels))
+			e.pairPanels(&p.paired, 0, in.data, shape)
+			in, at, shape.Panels = &p.paired, first/2, panels/2
+		}
+		e.record(t, t.inputs[i], at, in, shape)
 	}
 	if !e.net.learnsInputs() {
 		return
 	}
 	shape, delta := p.values[0].shape(panels), t.inputDeltas.from(first)
 	if !e.net.InputScale {
-		e.carryBack(delta, t, 0, first, shape)
+		e.carryBack(p, delta, t, 0, first, shape)
 		return
 	}
 	scaled := t.scaleDeltas.from(first)
-	e.carryBack(scaled, t, 0, first, shape)
+	e.carryBack(p, scaled, t, 0, first, shape)
 	e.kernels.Scale(shape, delta, scaled, e.weights[e.net.scale.Offset:])
 	e.kernels.Times(shape, scaled, p.values[0].data)
 }
 
 // carryBack takes the gradient in a layer's sums to delta, the gradient in its inputs.
-func (e *Engine) carryBack(delta []float32, t *tape, layer, first int, shape kernel.Shape) {
+func (e *Engine) carryBack(p *pass, delta []float32, t *tape, layer, first int, shape kernel.Shape) {
 	above := &t.deltas[layer]
-	e.kernels.Multiply(delta, shape.Stride, nil, &kernel.Product{
-		Rows: shape.Units, Depth: above.units, Panels: shape.Panels,
-		A: e.transposed[layer], ARow: Padded(above.units), AGroup: lanes,
-		B: above.from(first), BPanel: above.stride,
-	})
+	e.multiply(p, delta, shape, nil, e.transposed[layer], above.from(first), above.shape(shape.Panels))
 }
 
 // record transposes what some weights were multiplied by onto a part of the tape, from panel first on.
@@ -93,7 +94,7 @@ type strip struct{ layer, first, units int }
 // A ledger is one block's place on a tape, and where its gradient goes.
 type ledger struct {
 	*tape
-	block         *Block
+	products      *kernel.Products
 	first, panels int
 	sum           []int32
 	peaks         []uint32
@@ -102,15 +103,19 @@ type ledger struct {
 // accumulate adds each block's gradient for a strip: the weights' is delta times
 // input, summed over the block's rows, and the biases' is the sum of delta.
 func (e *Engine) accumulate(t *tape, s strip, sum []int32, peaks []uint32) {
-	b := ledger{tape: t, sum: sum, peaks: peaks}
+	b := ledger{tape: t, products: &e.kernels.Products, sum: sum, peaks: peaks}
 	for i := range t.blocks {
-		b.block, b.first, b.panels = &t.blocks[i], b.first+b.panels, t.blocks[i].panels()
+		b.first, b.panels = b.first+b.panels, e.panels(&t.blocks[i])
 		if s.layer < 0 {
 			e.accumulateInputs(&b, s)
 			continue
 		}
 		l, deltas := &e.net.Layers[s.layer], &t.deltas[s.layer]
-		e.addProducts(&b, &l.Weight, s.first, s.units, deltas, s.first, t.inputs[s.layer], l.Weight.Columns)
+		place, operand := b, deltas
+		if e.bf16 != nil {
+			place.products, place.first, place.panels, operand = &e.bf16.Products, b.first/2, b.panels/2, &t.paired[s.layer]
+		}
+		e.addProducts(&place, &l.Weight, s.first, s.units, operand, s.first, t.inputs[s.layer], l.Weight.Columns)
 		e.addRows(&b, l.Bias.quantity, l.Bias.Offset+s.first, deltas.from(b.first)[s.first*lanes:], s.units, deltas.stride)
 		if s.layer == 0 && s.first == 0 { // one strip takes the loss along
 			e.addRows(&b, len(peaks)-1, e.net.size, t.losses[b.first*lanes:], 1, lanes)
@@ -120,7 +125,7 @@ func (e *Engine) accumulate(t *tape, s strip, sum []int32, peaks []uint32) {
 
 // addProducts adds to some rows of a weight the products of as many units of deltas with its recorded inputs.
 func (e *Engine) addProducts(b *ledger, weight *Tensor, row, rows int, deltas *matrix, unit int, inputs []float32, columns int) {
-	b.peaks[weight.quantity] = max(b.peaks[weight.quantity], e.kernels.Accumulate(
+	b.peaks[weight.quantity] = max(b.peaks[weight.quantity], b.products.Accumulate(
 		b.sum[weight.Offset+row*weight.Stride:], weight.Stride, e.scales.factor(weight.quantity), &kernel.Product{
 			Rows: rows, Depth: b.panels * lanes, Panels: kernel.Vectors(columns),
 			A: deltas.from(b.first)[unit*lanes:], ARow: lanes, AGroup: deltas.stride,
@@ -132,22 +137,4 @@ func (e *Engine) addProducts(b *ledger, weight *Tensor, row, rows int, deltas *m
 func (e *Engine) addRows(b *ledger, quantity, offset int, x []float32, units, stride int) {
 	shape := kernel.Shape{Panels: b.panels, Units: units, Stride: stride}
 	b.peaks[quantity] = max(b.peaks[quantity], e.kernels.SumRows(shape, b.sum[offset:], x, e.scales.factor(quantity)))
-}
-
-// transpose copies a strip's weights to where backward reads them by column.
-func (e *Engine) transpose(s strip) {
-	if e.transposed[s.layer] == nil { // no gradient flows to the inputs
-		return
-	}
-	w, out := e.net.Layers[s.layer].Weight, e.transposed[s.layer]
-	stride, unit, end := Padded(w.Rows), s.first, s.first+s.units
-	for ; unit+lanes <= end; unit += lanes {
-		e.kernels.Transpose(out[unit:], kernel.Walk{Row: stride, Block: lanes * stride},
-			e.weights[w.Offset+unit*w.Stride:], kernel.Walk{Row: w.Stride, Block: lanes}, w.Stride/lanes)
-	}
-	for ; unit < end; unit++ {
-		for input, x := range w.Row(e.weights, unit) {
-			out[input*stride+unit] = x
-		}
-	}
 }

@@ -21,18 +21,21 @@ var benchmarkShapes = []struct {
 	{"odd", stack([]int{53, 300, 37, 1000}, Tanh, Softmax), 400},
 }
 
-// eachShape gives measure a network, one step's blocks of dense rows, and a CPU of each vector set.
-func eachShape(b *testing.B, threads int, measure func(*testing.B, *Network, []Block, *CPU)) {
+// eachShape gives measure a trainer for each vector set and precision, and one step's blocks of dense rows.
+func eachShape(b *testing.B, threads int, measure func(*testing.B, *trainer, []Block)) {
 	for _, shape := range benchmarkShapes {
 		for _, set := range kernel.Sets {
-			if set.PeakLoop == nil {
-				continue
+			for _, precision := range []Precision{FP32, BF16} {
+				if set.PeakLoop == nil || precision == BF16 && set.BF16 == nil {
+					continue
+				}
+				b.Run(fmt.Sprint(shape.name, "/", set.Name, "/", precision), func(b *testing.B) {
+					net, r := must(NewNetwork(shape.arch)), rand.New(rand.NewPCG(1, 1))
+					examples, rule := randomExamples(r, net, 0, 8192), Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.999}
+					t := newTrainer(net, Objective{Loss: CrossEntropy, Precision: precision}, rule, testCPU(b, threads, set.Name))
+					measure(b, t, cut(examples, r.Perm(examples.Len())[:shape.batch], min(64, shape.batch/8)))
+				})
 			}
-			b.Run(shape.name+"/"+set.Name, func(b *testing.B) {
-				net, r := must(NewNetwork(shape.arch)), rand.New(rand.NewPCG(1, 1))
-				examples := randomExamples(r, net, 0, 8192)
-				measure(b, net, cut(examples, r.Perm(examples.Len())[:shape.batch], min(64, shape.batch/8)), testCPU(b, threads, set.Name))
-			})
 		}
 	}
 }
@@ -40,7 +43,11 @@ func eachShape(b *testing.B, threads int, measure func(*testing.B, *Network, []B
 // againstPeak times work in turns with the core's peak loop, so that both see the
 // same clock speed and neighbours, and reports the share of the peak that the
 // network's matrix products reach.
-func againstPeak(b *testing.B, net *Network, blocks []Block, cpu *CPU, work func()) (share float64) {
+func againstPeak(b *testing.B, e *Engine, blocks []Block, work func()) (share float64) {
+	net, cpu, peakLoop := e.net, e.cpu, e.kernels.PeakLoop
+	if e.bf16 != nil {
+		peakLoop = e.bf16.PeakLoop
+	}
 	var flops, peakFlops float64
 	var spent, peakSpent time.Duration
 	rows := countRows(blocks)
@@ -55,7 +62,7 @@ func againstPeak(b *testing.B, net *Network, blocks []Block, cpu *CPU, work func
 		spent += time.Since(start)
 		if peakSpent < spent/8 {
 			start = time.Now()
-			peakFlops += float64(cpu.kernels.PeakLoop(200_000))
+			peakFlops += float64(peakLoop(200_000))
 			peakSpent += time.Since(start)
 		}
 	}
@@ -71,11 +78,9 @@ func againstPeak(b *testing.B, net *Network, blocks []Block, cpu *CPU, work func
 // a whole gradient on one core, so activations, gathers and rounding count against them.
 func BenchmarkGradient(b *testing.B) {
 	const target = 0.70 // for networks wide enough that the products are most of the work
-	eachShape(b, 1, func(b *testing.B, net *Network, blocks []Block, cpu *CPU) {
-		engine, sum := must(NewEngine(net, Objective{Loss: CrossEntropy}, cpu)), net.NewSum()
-		state := net.NewState(net.Initialize(Init{FanIn, Zero, 1}, 1), Rule{Method: AdamW})
-		share := againstPeak(b, net, blocks, cpu, func() { engine.Gradient(sum, state, blocks) })
-		if net.Parameters() > 100_000 && share < target {
+	eachShape(b, 1, func(b *testing.B, t *trainer, blocks []Block) {
+		share := againstPeak(b, t.engine, blocks, func() { t.engine.Gradient(t.sum, t.state, blocks) })
+		if t.engine.net.Parameters() > 100_000 && share < target {
 			b.Errorf("%.0f%% of the core's peak, below the target of %.0f%%", 100*share, 100*target)
 		}
 	})
@@ -85,10 +90,9 @@ func BenchmarkGradient(b *testing.B) {
 func BenchmarkStep(b *testing.B) {
 	for _, threads := range []int{1, 2} {
 		b.Run(fmt.Sprint("threads=", threads), func(b *testing.B) {
-			eachShape(b, threads, func(b *testing.B, net *Network, blocks []Block, cpu *CPU) {
-				t := newTrainer(net, Objective{Loss: CrossEntropy}, Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.999}, cpu)
+			eachShape(b, threads, func(b *testing.B, t *trainer, blocks []Block) {
 				b.ReportAllocs()
-				againstPeak(b, net, blocks, cpu, func() { must(t.step(blocks, 1e-5)) })
+				againstPeak(b, t.engine, blocks, func() { must(t.step(blocks, 1e-5)) })
 			})
 		})
 	}

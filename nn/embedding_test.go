@@ -99,7 +99,7 @@ func TestGradientOfEmbeddingsInputScaleAndRowWeightsMatchesFiniteDifferences(t *
 		if !examples.Fits(net) || examples.Check(net) != nil {
 			t.Fatal("the examples do not fit")
 		}
-		tr := newTrainer(net, Objective{CrossEntropy, 0.2, 5}, Rule{Method: SGD}, testCPU(t, 1, ""))
+		tr := newTrainer(net, Objective{CrossEntropy, 0.2, 5, FP32}, Rule{Method: SGD}, testCPU(t, 1, ""))
 		for _, tensor := range net.Tensors()[2*len(net.Layers):] {
 			for at := range tensor.Rows * tensor.Columns {
 				tensor.Row(tr.state.Weights, at/tensor.Columns)[at%tensor.Columns] = float32(r.NormFloat64() / 2)
@@ -156,7 +156,7 @@ func TestAPredictorAddsItsNetworksRescaledLogits(t *testing.T) {
 			examples = embeddedExamples(r, net, 300)
 		}
 		n, logits := Trained{net, net.Initialize(Init{FanIn, FanIn, 1}, uint64(i))}, make([]float32, len(want))
-		must(NewEngine(net, Objective{CrossEntropy, 0.5, 1}, cpu)).Logits(logits, n.Weights, examples, cut(examples, inOrder(300), 300)[0].Rows)
+		must(NewEngine(net, Objective{CrossEntropy, 0.5, 1, FP32}, cpu)).Logits(logits, n.Weights, examples, cut(examples, inOrder(300), 300)[0].Rows)
 		factor, bias := 0.5+float64(i), []float64{0, 0.25}
 		for j, z := range logits {
 			want[j] += factor*float64(z) + bias[j%2]

@@ -1,6 +1,11 @@
 package nn
 
-import "github.com/lockstep-train/lockstep/nn/internal/kernel"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lockstep-train/lockstep/nn/internal/kernel"
+)
 
 // An Engine computes gradients. It is for one goroutine at a time, and
 // allocates nothing once it has seen its longest list of blocks and its largest block.
@@ -13,21 +18,26 @@ type Engine struct {
 	objective Objective
 	cpu       *CPU
 	kernels   *kernel.Set
+	bf16      *kernel.BF16 // nil in fp32
 
-	transposed [][]float32 // each layer's weights, inputs × outputs
-	strips     []strip
+	transposed []operand // each layer's weights, inputs × outputs
+	narrowed   []operand // in bf16, each layer's weights
+	zeros      []float32 // in bf16, a row that completes an odd layer
+	packs      []strip   // of those two
+	strips     []strip   // of the sum
 	passes     []*pass   // by thread
 	tapes      []*tape   // by thread for a small network, else one
 	sums       [][]int32 // by thread for a small network
 	groups     [][]Block // each fills a tape
 	chunk      int       // the panels that a thread takes at a time
-	jobs       struct{ prepare, group, propagate, accumulate func(thread, task int) }
+	jobs       struct{ pack, group, propagate, accumulate func(thread, task int) }
 
 	// The call in progress.
 	step    int
 	weights []float32
 	scales  Scales
 	sum     *Sum
+	fresh   bool // no group has been added to the sum
 }
 
 const (
@@ -38,21 +48,25 @@ const (
 	stripUnits = 48
 )
 
-// NewEngine returns an engine, or the error of [Objective.Check].
+// NewEngine returns an engine, or the error of [Objective.Check] or [CPU.Check].
 func NewEngine(net *Network, objective Objective, cpu *CPU) (*Engine, error) {
-	if err := objective.Check(net); err != nil {
+	if err := cmp.Or(objective.Check(net), cpu.Check(objective.Precision)); err != nil {
 		return nil, err
 	}
-	e := newEngine(net, objective, cpu)
-	e.jobs.prepare, e.jobs.group, e.jobs.propagate, e.jobs.accumulate = e.prepareJob, e.groupJob, e.propagateJob, e.accumulateJob
-	e.transposed = make([][]float32, len(net.Layers))
+	e, paired := newEngine(net, objective, cpu), objective.Precision == BF16
+	e.jobs.pack, e.jobs.group, e.jobs.propagate, e.jobs.accumulate = e.packJob, e.groupJob, e.propagateJob, e.accumulateJob
+	if paired {
+		e.bf16, e.zeros = e.kernels.BF16, aligned(Padded(slices.Max(net.Widths)))
+	}
+	e.transposed = make([]operand, len(net.Layers))
 	for i, l := range net.Layers {
+		if paired {
+			e.narrowed = append(e.narrowed, newOperand(l.Weight.Rows, l.Weight.Columns, true))
+		}
 		if i > 0 || net.learnsInputs() {
-			e.transposed[i] = aligned(l.Weight.Stride * Padded(l.Weight.Rows))
+			e.transposed[i] = newOperand(l.Weight.Stride, l.Weight.Rows, paired)
 		}
-		for first := 0; first < l.Weight.Rows; first += stripUnits {
-			e.strips = append(e.strips, strip{i, first, min(stripUnits, l.Weight.Rows-first)})
-		}
+		e.packs, e.strips = appendStrips(e.packs, i, l, packUnits), appendStrips(e.strips, i, l, stripUnits)
 	}
 	e.strips = append(e.strips, net.inputStrips()...)
 	if net.size <= smallNetwork && cpu.Threads() > 1 {
@@ -63,11 +77,18 @@ func NewEngine(net *Network, objective Objective, cpu *CPU) (*Engine, error) {
 	return e, nil
 }
 
+func appendStrips(strips []strip, i int, l Layer, units int) []strip {
+	for first := 0; first < l.Weight.Rows; first += units {
+		strips = append(strips, strip{i, first, min(units, l.Weight.Rows-first)})
+	}
+	return strips
+}
+
 // newEngine returns an engine that can only go forward.
 func newEngine(net *Network, objective Objective, cpu *CPU) *Engine {
 	e := &Engine{net: net, objective: objective, cpu: cpu, kernels: cpu.kernels}
 	for range cpu.Threads() {
-		e.passes = append(e.passes, newPass(net, objective.Dropout > 0))
+		e.passes = append(e.passes, newPass(net, objective))
 	}
 	return e
 }
@@ -76,10 +97,12 @@ func newEngine(net *Network, objective Objective, cpu *CPU) *Engine {
 // rounded on its scales. It does not read the state's moments.
 func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) {
 	e.step, e.weights, e.scales, e.sum = state.Step, state.Weights, state.Scales, sum
-	clear(sum.Values[e.net.Layers[len(e.net.Layers)-1].Bias.end():]) // strips clear the layers
-	if e.sums != nil {
+	switch {
+	case len(blocks) == 0:
+		clear(sum.Values)
+	case e.sums != nil:
 		e.divideRows(blocks)
-	} else {
+	default:
 		e.divideStrips(blocks)
 	}
 	clear(sum.Peaks)
@@ -90,8 +113,9 @@ func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) {
 }
 
 func (e *Engine) divideRows(blocks []Block) {
-	for i := range e.strips {
-		e.prepareJob(0, i)
+	clear(e.sum.Values)
+	for i := range e.packs {
+		e.packJob(0, i)
 	}
 	e.group(blocks, passPanels, e.cpu.Threads())
 	e.cpu.team.Run(len(e.groups), e.jobs.group)
@@ -103,12 +127,13 @@ func (e *Engine) divideRows(blocks []Block) {
 
 func (e *Engine) divideStrips(blocks []Block) {
 	threads := e.cpu.Threads()
-	e.cpu.team.Run(len(e.strips), e.jobs.prepare)
+	clear(e.sum.Values[e.net.Layers[len(e.net.Layers)-1].Bias.end():]) // strips clear the layers
+	e.cpu.team.Run(len(e.packs), e.jobs.pack)
 	e.group(blocks, passPanels*threads, 1)
-	for _, group := range e.groups {
-		e.tapes[0].load(group)
+	for i, group := range e.groups {
+		e.load(e.tapes[0], group)
 		panels := len(e.tapes[0].spans)
-		e.chunk = min(passPanels, (panels+threads-1)/threads)
+		e.fresh, e.chunk = i == 0, min(passPanels, e.whole((panels+threads-1)/threads))
 		e.cpu.team.Run((panels+e.chunk-1)/e.chunk, e.jobs.propagate)
 		e.cpu.team.Run(len(e.strips), e.jobs.accumulate)
 	}
@@ -119,34 +144,25 @@ func (e *Engine) group(blocks []Block, limit, tapes int) {
 	e.groups = e.groups[:0]
 	longest := limit
 	for len(blocks) > 0 {
-		n, panels := 1, blocks[0].panels()
-		for ; n < len(blocks) && panels+blocks[n].panels() <= limit; n++ {
-			panels += blocks[n].panels()
+		n, panels := 1, e.panels(&blocks[0])
+		for ; n < len(blocks) && panels+e.panels(&blocks[n]) <= limit; n++ {
+			panels += e.panels(&blocks[n])
 		}
 		e.groups, blocks, longest = append(e.groups, blocks[:n]), blocks[n:], max(longest, panels)
 	}
 	if e.tapes == nil || cap(e.tapes[0].spans) < longest {
 		e.tapes = nil
 		for range tapes {
-			e.tapes = append(e.tapes, newTape(e.net, longest))
+			e.tapes = append(e.tapes, newTape(e.net, longest, e.bf16 != nil))
 		}
 	}
 }
 
-func (e *Engine) prepareJob(_, task int) {
-	s := e.strips[task]
-	if s.layer < 0 {
-		return
-	}
-	l := &e.net.Layers[s.layer]
-	clear(e.sum.Values[l.Weight.Offset+s.first*l.Weight.Stride:][:s.units*l.Weight.Stride])
-	clear(e.sum.Values[l.Bias.Offset+s.first:][:Padded(s.units)])
-	e.transpose(s)
-}
+func (e *Engine) packJob(thread, task int) { e.pack(e.passes[thread], e.packs[task]) }
 
 func (e *Engine) groupJob(thread, task int) {
 	p, t := e.passes[thread], e.tapes[thread]
-	t.load(e.groups[task])
+	e.load(t, e.groups[task])
 	for first := 0; first < len(t.spans); first += passPanels {
 		e.propagate(p, t, first, passPanels)
 	}
@@ -160,7 +176,13 @@ func (e *Engine) propagateJob(thread, task int) {
 }
 
 func (e *Engine) accumulateJob(thread, task int) {
-	e.accumulate(e.tapes[0], e.strips[task], e.sum.Values, e.passes[thread].peaks)
+	s := e.strips[task]
+	if e.fresh && s.layer >= 0 { // clearing only now leaves the strip in this thread's cache
+		l := &e.net.Layers[s.layer]
+		clear(e.sum.Values[l.Weight.Offset+s.first*l.Weight.Stride:][:s.units*l.Weight.Stride])
+		clear(e.sum.Values[l.Bias.Offset+s.first:][:Padded(s.units)])
+	}
+	e.accumulate(e.tapes[0], s, e.sum.Values, e.passes[thread].peaks)
 }
 
 // propagate takes up to limit of a tape's panels through the network and back.

@@ -44,7 +44,7 @@ func (e *Ensemble) Each(members []int, job func(i int, s *Seat)) {
 	})
 }
 
-// Engine returns the member's engine.
+// Engine returns the member's engine. The CPU must have passed [CPU.Check] for its precision.
 func (s *Seat) Engine() *Engine {
 	if s.engine == nil {
 		s.engine, _ = NewEngine(s.Network, s.Objective, s.cpu) // NewEnsemble has checked

@@ -98,7 +98,7 @@ func TestGradientMatchesReferenceAndFiniteDifferences(t *testing.T) {
 					net := must(NewNetwork(stack(append(c.widths, head.outputs), hidden, head.output)))
 					examples := randomExamples(rand.New(rand.NewPCG(1, 2)), net, 3, rows)
 					blocks := cut(examples, inOrder(rows), 32)
-					tr := newTrainer(net, Objective{head.loss, c.dropout, 5}, Rule{Method: SGD}, testCPU(t, 1, ""))
+					tr := newTrainer(net, Objective{head.loss, c.dropout, 5, FP32}, Rule{Method: SGD}, testCPU(t, 1, ""))
 					loss := must(tr.step(blocks, 0)) // at rate 0 the velocity is left holding the gradient
 					got, weights := parameters(net, tr.state.Moments[0]), parameters(net, tr.state.Weights)
 
@@ -180,7 +180,7 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 		embedded([]int{9, 2}, ELU, 11), embedded([]int{190, 130, 5}, SiLU, 11),
 	} {
 		net := must(NewNetwork(arch))
-		objective := Objective{map[Activation]Loss{Sigmoid: BinaryCrossEntropy, Softmax: CrossEntropy}[arch.Output], 0.2, 9}
+		objective := Objective{map[Activation]Loss{Sigmoid: BinaryCrossEntropy, Softmax: CrossEntropy}[arch.Output], 0.2, 9, FP32}
 		r := rand.New(rand.NewPCG(5, 6))
 		examples := randomExamples(r, net, 6, 300)
 		if arch.InputScale {
@@ -190,6 +190,9 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 
 		train := func(t *testing.T, kernels string, threads, machines int) []float32 {
 			cpu := testCPU(t, threads, kernels)
+			if err := cpu.Check(objective.Precision); err != nil {
+				t.Skip(err)
+			}
 			tr, part := newTrainer(net, objective, Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.99, Averaged: true}, cpu), net.NewSum()
 			for tr.state.Step < 2 {
 				shares := make([][]Block, machines)
@@ -208,15 +211,42 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 			}
 			return slices.Concat(tr.state.Weights, tr.state.Average)
 		}
-		want := train(t, "portable", 1, 1)
-		for _, kernels := range []string{"avx512", "avx2", "neon", "portable"} {
-			t.Run(fmt.Sprint(arch.Widths, kernels), func(t *testing.T) {
-				for _, c := range [][2]int{{1, 3}, {2, 1}, {5, 4}} {
-					if !slices.Equal(train(t, kernels, c[0], c[1]), want) {
-						t.Errorf("%d threads on %d machines give other weights", c[0], c[1])
+		for _, objective.Precision = range []Precision{FP32, BF16} {
+			want := train(t, "portable", 1, 1)
+			for _, kernels := range []string{"avx512", "avx2", "neon", "portable"} {
+				t.Run(fmt.Sprint(arch.Widths, objective.Precision, "/", kernels), func(t *testing.T) {
+					for _, c := range [][2]int{{1, 3}, {2, 1}, {5, 4}} {
+						if !slices.Equal(train(t, kernels, c[0], c[1]), want) {
+							t.Errorf("%d threads on %d machines give other weights", c[0], c[1])
+						}
 					}
-				}
-			})
+				})
+			}
+		}
+	}
+}
+
+// Widths and blocks are odd in every way that pairing could trip on: units, vectors and panels.
+func TestBF16GradientIsCloseToFP32(t *testing.T) {
+	for _, arch := range []Architecture{stack([]int{1, 3}, Tanh, Softmax), stack([]int{37, 75, 16, 33, 3}, Tanh, Softmax), embedded([]int{47, 2}, SiLU, 11)} {
+		net, r := must(NewNetwork(arch)), rand.New(rand.NewPCG(1, 2))
+		examples := randomExamples(r, net, 0, 150)
+		if arch.InputScale {
+			examples = embeddedExamples(r, net, 150)
+		}
+		gradient := func(p Precision) []float64 {
+			tr := newTrainer(net, Objective{CrossEntropy, 0.1, 1, p}, Rule{Method: SGD}, testCPU(t, 1, "portable"))
+			must(tr.step(cut(examples, inOrder(150), 47), 0))
+			return parameters(net, tr.state.Moments[0])
+		}
+		got, want := gradient(BF16), gradient(FP32)
+		if slices.Equal(got, want) {
+			t.Errorf("%v: bf16 changes nothing", arch.Widths)
+		}
+		for _, tensor := range net.Tensors() {
+			n := tensor.Rows * tensor.Columns
+			requireClose(t, fmt.Sprint(arch.Widths, tensor.Name), got[:n], want[:n], 0.02)
+			got, want = got[n:], want[n:]
 		}
 	}
 }
@@ -226,7 +256,7 @@ func TestSteadyStepAllocatesNothing(t *testing.T) {
 		for _, threads := range []int{1, 3} {
 			net := must(NewNetwork(stack(widths, ReLU, Softmax)))
 			blocks := cut(randomExamples(rand.New(rand.NewPCG(7, 8)), net, 3, 200), inOrder(200), 32)
-			tr := newTrainer(net, Objective{CrossEntropy, 0.1, 1}, Rule{Method: AdamW}, testCPU(t, threads, ""))
+			tr := newTrainer(net, Objective{CrossEntropy, 0.1, 1, FP32}, Rule{Method: AdamW}, testCPU(t, threads, ""))
 			if n := testing.AllocsPerRun(10, func() { must(tr.step(blocks, 1e-4)) }); n != 0 {
 				t.Errorf("%v on %d threads: %g allocations a step", widths, threads, n)
 			}
@@ -237,7 +267,7 @@ func TestSteadyStepAllocatesNothing(t *testing.T) {
 func TestDropoutSilencesItsShareAndKeepsTheMean(t *testing.T) {
 	net := must(NewNetwork(stack([]int{2, 300, 300, 1}, ReLU, Linear)))
 	blocks := cut(randomExamples(rand.New(rand.NewPCG(1, 1)), net, 0, 128), inOrder(128), 64)
-	tr := newTrainer(net, Objective{SquaredError, 0.25, 3}, Rule{Method: SGD}, testCPU(t, 1, ""))
+	tr := newTrainer(net, Objective{SquaredError, 0.25, 3, FP32}, Rule{Method: SGD}, testCPU(t, 1, ""))
 	var all []*mat.Dense
 	for range 2 {
 		must(tr.step(blocks, 0))

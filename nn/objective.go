@@ -21,6 +21,8 @@ type Objective struct {
 	Loss    Loss
 	Dropout float64 // the share of hidden units silenced for each row
 	Seed    uint64  // of the dropout
+
+	Precision Precision
 }
 
 // Check reports an objective that does not suit the network.
@@ -31,6 +33,9 @@ func (o Objective) Check(net *Network) error {
 	}
 	if !(o.Dropout >= 0 && o.Dropout < 1) {
 		return fmt.Errorf("dropout %g is not in [0, 1)", o.Dropout)
+	}
+	if o.Precision != "" && o.Precision != FP32 && o.Precision != BF16 {
+		return fmt.Errorf("%q is not a precision", o.Precision)
 	}
 	return nil
 }

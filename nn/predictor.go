@@ -54,14 +54,14 @@ func (pr *Predictor) Predict(examples *Examples) []float32 {
 		total := lead.infer(thread, block)
 		for _, e := range pr.engines[1:] {
 			z := e.infer(thread, block)
-			for panel := range block.panels() {
+			for panel := range lead.panels(block) {
 				sums := total.from(panel)
 				for i, x := range z.from(panel)[:z.units*lanes] {
 					sums[i] += x
 				}
 			}
 		}
-		lead.net.Output.forward(lead.kernels, total.shape(block.panels()), total.data, nil)
+		lead.net.Output.forward(lead.kernels, total.shape(lead.panels(block)), total.data, nil)
 		total.byRow(outputs[task*passRows*total.units:], len(block.Rows))
 	})
 	return outputs

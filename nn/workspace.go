@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
@@ -38,6 +39,7 @@ type pass struct {
 	values  []matrix  // the inputs, then each layer's outputs
 	passed  []matrix  // the same after the input scale or dropout; the very same where there is none
 	memos   []matrix  // of each hidden layer's activation, if it needs them
+	paired  matrix    // in bf16, the operand that is in use
 	targets matrix
 	weights []float32 // of each row: 0 where it only pads a panel
 	keys    []uint32  // of each row's dropout
@@ -48,7 +50,7 @@ type pass struct {
 // passPanels uses each weight for 128 rows while it is in cache. More would push the rows out.
 const passPanels = 8
 
-func newPass(net *Network, dropout bool) *pass {
+func newPass(net *Network, objective Objective) *pass {
 	const panels = passPanels
 	p := &pass{
 		rows:    aligned(lanes * Padded(net.Inputs())),
@@ -59,11 +61,14 @@ func newPass(net *Network, dropout bool) *pass {
 		keys:    make([]uint32, panels*lanes),
 		peaks:   make([]uint32, net.Quantities(), net.Quantities()+lanes), // a cache line of its own
 	}
+	if objective.Precision == BF16 {
+		p.paired = newMatrix(slices.Max(net.Widths), panels)
+	}
 	for i, width := range net.Widths {
 		m := newMatrix(width, panels)
 		p.values = append(p.values, m)
 		hidden := i > 0 && i < len(net.Layers)
-		if hidden && dropout || i == 0 && net.InputScale {
+		if hidden && objective.Dropout > 0 || i == 0 && net.InputScale {
 			m = newMatrix(width, panels)
 		}
 		if p.passed = append(p.passed, m); hidden && net.Hidden == SiLU {
@@ -79,7 +84,8 @@ type tape struct {
 	spans  []span // where each panel's rows come from
 
 	deltas []matrix    // of each layer: the loss's gradient in its sums
-	inputs [][]float32 // of each layer, transposed: for each vector of units, every row's
+	paired []matrix    // in bf16, the same in half the panels
+	inputs [][]float32 // of each layer, transposed: for each vector of units, every row's, or in bf16 every pair's
 	stride int         // between those vectors of units
 	losses []float32
 
@@ -95,13 +101,19 @@ type span struct {
 	first int
 }
 
-func (s span) rows() []int32 { return s.block.Rows[s.first:min(s.first+lanes, len(s.block.Rows))] }
+func (s span) rows() []int32 {
+	rows := s.block.Rows
+	return rows[min(s.first, len(rows)):min(s.first+lanes, len(rows))]
+}
 
-func newTape(net *Network, panels int) *tape {
+func newTape(net *Network, panels int, paired bool) *tape {
 	t := &tape{spans: make([]span, 0, panels), stride: (panels*lanes + 1) * lanes, losses: aligned(panels * lanes)}
 	for _, l := range net.Layers {
 		t.deltas = append(t.deltas, newMatrix(l.Weight.Rows, panels))
 		t.inputs = append(t.inputs, aligned(kernel.Vectors(l.Weight.Columns)*t.stride))
+		if paired {
+			t.paired = append(t.paired, newMatrix(l.Weight.Rows, panels/2))
+		}
 	}
 	if net.learnsInputs() {
 		t.inputDeltas, t.scaleDeltas = newMatrix(net.Inputs(), panels), newMatrix(net.scale.Columns, panels)
@@ -113,14 +125,22 @@ func newTape(net *Network, panels int) *tape {
 	return t
 }
 
-func (b *Block) panels() int { return kernel.Vectors(len(b.Rows)) }
+// whole rounds a count of panels up to what the precision takes: bf16 pairs each with the next.
+func (e *Engine) whole(panels int) int {
+	if e.bf16 != nil {
+		return 2 * pairs(panels)
+	}
+	return panels
+}
 
-// load points the tape at blocks.
-func (t *tape) load(blocks []Block) {
+func (e *Engine) panels(b *Block) int { return e.whole(kernel.Vectors(len(b.Rows))) }
+
+// load points a tape at blocks.
+func (e *Engine) load(t *tape, blocks []Block) {
 	t.blocks, t.spans = blocks, t.spans[:0]
 	for i := range blocks {
-		for first := 0; first < len(blocks[i].Rows); first += lanes {
-			t.spans = append(t.spans, span{&blocks[i], first})
+		for panel := range e.panels(&blocks[i]) {
+			t.spans = append(t.spans, span{&blocks[i], panel * lanes})
 		}
 	}
 }

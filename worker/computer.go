@@ -57,6 +57,11 @@ const (
 
 // NewComputer returns a computer that holds no shards yet.
 func NewComputer(run *wire.Run, cpu *nn.CPU) (*Computer, error) {
+	for _, m := range run.Members {
+		if err := cpu.Check(m.Objective.Precision); err != nil {
+			return nil, err
+		}
+	}
 	ensemble, err := nn.NewEnsemble(run.Members, cpu)
 	return &Computer{run: run, ensemble: ensemble, held: make([]*holding, run.Plan.Shards), background: make(chan struct{}, 1)}, err
 }

@@ -51,8 +51,9 @@ const maxBins, maxEmbedding, maxMembers = 256, 64, 64
 func Default() *Settings {
 	return &Settings{
 		Holdout: 0.2, Split: "random", Recipe: "tabular", ClassWeight: "none", Count: 1, Reduction: "mean",
-		Init: nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1},
-		Rule: nn.Rule{Method: nn.AdamW},
+		Objective: nn.Objective{Precision: nn.FP32},
+		Init:      nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1},
+		Rule:      nn.Rule{Method: nn.AdamW},
 	}
 }
 
@@ -123,6 +124,7 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 	f.Var(cli.Int(&s.Epochs, 1, math.MaxInt32), "epochs", "passes over the training rows, unless validation stops them sooner")
 	f.Var(cli.Share(&s.Objective.Dropout), "dropout", "the share of hidden units silenced for each row")
 	f.Var(cli.NonNegative(&s.Rule.WeightDecay), "weight-decay", "each step shrinks weights by this times the rate")
+	f.Var(cli.Choice(&s.Objective.Precision, nn.FP32, nn.BF16), "precision", "of the layers' products in training; bf16 is faster, and needs AVX-512 BF16 on every worker")
 	f.Var(cli.Uint(&s.Objective.Seed), "seed", "decides the split, the shuffles, the first weights and dropout")
 }
 
@@ -130,7 +132,7 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 // a run's identity, so that adding an option leaves the runs without it as they were.
 var inert = map[string]string{
 	"validation": "0", "weight": "", "class-weight": "none", "members": "1", "embedding": "0", "thresholds": "0",
-	"bin-gain": "0", "input-scale": "false", "average": "false", "refit": "false",
+	"bin-gain": "0", "input-scale": "false", "average": "false", "refit": "false", "precision": "fp32",
 }
 
 // Values spells every setting as its flag does, by name, and those in which a later member differs.

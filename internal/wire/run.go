@@ -35,7 +35,7 @@ func (r *Run) Encode() *pb.Run {
 	for _, member := range r.Members {
 		architecture, _ := json.Marshal(member.Architecture) // its numbers are finite
 		o := member.Objective
-		m.Members = append(m.Members, &pb.Member{Architecture: string(architecture), Loss: string(o.Loss), Dropout: o.Dropout, Seed: o.Seed})
+		m.Members = append(m.Members, &pb.Member{Architecture: string(architecture), Loss: string(o.Loss), Dropout: o.Dropout, Seed: o.Seed, Precision: string(o.Precision)})
 	}
 	return m
 }
@@ -71,7 +71,7 @@ func DecodeRun(m *pb.Run) (*Run, error) {
 		if !r.Layout.Fits(net) || len(r.Members) > 0 && !net.Resembles(r.Members[0].Network) || p.Validation*net.Outputs() > MaxLogits {
 			return nil, errCounts
 		}
-		objective := nn.Objective{Loss: nn.Loss(member.GetLoss()), Dropout: member.GetDropout(), Seed: member.GetSeed()}
+		objective := nn.Objective{Loss: nn.Loss(member.GetLoss()), Dropout: member.GetDropout(), Seed: member.GetSeed(), Precision: nn.Precision(member.GetPrecision())}
 		if err := objective.Check(net); err != nil {
 			return nil, err
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // ProtocolVersion changes whenever an older peer would misread a message.
-const ProtocolVersion = 2
+const ProtocolVersion = 3
 
 // Heartbeat is the time between signs of life, several to the shortest silence that either side acts on.
 const Heartbeat = 100 * time.Millisecond

@@ -17,9 +17,18 @@ type Product struct {
 	BPanel int
 }
 
+// Products are a set's matrix products in one precision.
+type Products struct {
+	// PeakLoop runs multiply-adds as fast as the core can and returns the count
+	// of operations. The portable set has none.
+	PeakLoop func(turns int) (flops int)
+
+	tiles [tileRows][]tile
+}
+
 // Multiply sets c, laid out like B with panels cPanel apart, to A·B plus a bias
 // for each row. A nil bias is zero.
-func (s *Set) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
+func (s *Products) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 	_ = c[Shape{p.Panels, p.Rows, cPanel}.last()]
 	if bias != nil {
 		_ = bias[p.Rows-1]
@@ -30,7 +39,7 @@ func (s *Set) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 // Accumulate rounds scale·A·B to integers and adds them to c, whose rows are
 // cRow apart. It returns the bits of the largest magnitude in A·B, taken before
 // scaling; these order as unsigned integers, with NaN above infinity.
-func (s *Set) Accumulate(c []int32, cRow int, scale float32, p *Product) (peak uint32) {
+func (s *Products) Accumulate(c []int32, cRow int, scale float32, p *Product) (peak uint32) {
 	_ = c[Shape{p.Rows, p.Panels, cRow}.last()]
 	return s.product(p, tileArgs{c: unsafe.Pointer(&c[0]), cRow: cRow * word, cPanel: Lanes * word, scale: scale}, nil, true)
 }
@@ -57,7 +66,7 @@ type tileArgs struct {
 var noBias [tileRows]float32
 
 // product covers the output with tiles. A strip of A stays in the first-level cache while B streams past it.
-func (s *Set) product(p *Product, t tileArgs, bias []float32, accumulate bool) (peak uint32) {
+func (s *Products) product(p *Product, t tileArgs, bias []float32, accumulate bool) (peak uint32) {
 	_ = p.A[(p.Rows-1)*p.ARow+(p.Depth-1)/Lanes*p.AGroup+(p.Depth-1)%Lanes]
 	_ = p.B[Shape{p.Panels, p.Depth, p.BPanel}.last()]
 	t.aRow, t.aGroup, t.bPanel, t.depth = p.ARow*word, p.AGroup*word, p.BPanel*word, p.Depth

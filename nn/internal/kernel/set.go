@@ -6,12 +6,10 @@ type Set struct {
 	Name      string
 	Supported bool // by this CPU
 
-	// PeakLoop runs multiply-adds as fast as the core can and returns the count
-	// of operations. The portable set has none.
-	PeakLoop func(turns int) (flops int)
+	Products
+	BF16 *BF16 // nil unless the set, on this CPU, has it
 
 	lanewise
-	tiles     [tileRows][]tile
 	transpose func(dst, src []float32, d, s Walk, blocks int)
 	sumRows   func(shape Shape, sums []int32, x []float32, scale float32) uint32
 }
@@ -20,8 +18,9 @@ type Set struct {
 var Portable = &Set{
 	Name:      "portable",
 	Supported: true,
+	Products:  portableProducts(false),
+	BF16:      portableBF16,
 	lanewise:  lanewisePortable,
-	tiles:     portableTiles(),
 	transpose: transposePortable,
 	sumRows:   sumRowsPortable,
 }

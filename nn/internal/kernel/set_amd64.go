@@ -6,11 +6,17 @@ import "golang.org/x/sys/cpu"
 func vectorSets() []*Set {
 	avx2 := cpu.X86.HasAVX2 && cpu.X86.HasFMA
 	avx512 := avx2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ
+	var bf16 *BF16
+	if avx512 && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512BF16 {
+		bf16 = &BF16{Products{peakLoopBF16, tilesBF16}, packBF16}
+	}
 	return []*Set{
-		{"avx512", avx512, peakLoopAVX512, lanewiseAVX512, tilesAVX512, transposeAVX2, sumRowsAVX2},
-		{"avx2", avx2, peakLoopAVX2, lanewiseAVX2, tilesAVX2, transposeAVX2, sumRowsAVX2},
+		{"avx512", avx512, Products{peakLoopAVX512, tilesAVX512}, bf16, lanewiseAVX512, transposeAVX2, sumRowsAVX2},
+		{"avx2", avx2, Products{peakLoopAVX2, tilesAVX2}, nil, lanewiseAVX2, transposeAVX2, sumRowsAVX2},
 	}
 }
+
+func packBF16(dst, first, second []float32, vectors, step int, order *[2 * Lanes]uint16)
 
 func transposeAVX2(dst, src []float32, d, s Walk, blocks int)
 

@@ -277,3 +277,86 @@ var tilesAVX512 = [tileRows][]tile{
 }
 
 func peakLoopAVX512(turns int) (flops int)
+
+func multiply1x4BF16(t tileArgs) uint32
+
+func accumulate1x4BF16(t tileArgs) uint32
+
+func multiply1x2BF16(t tileArgs) uint32
+
+func accumulate1x2BF16(t tileArgs) uint32
+
+func multiply1x1BF16(t tileArgs) uint32
+
+func accumulate1x1BF16(t tileArgs) uint32
+
+func multiply2x4BF16(t tileArgs) uint32
+
+func accumulate2x4BF16(t tileArgs) uint32
+
+func multiply2x2BF16(t tileArgs) uint32
+
+func accumulate2x2BF16(t tileArgs) uint32
+
+func multiply2x1BF16(t tileArgs) uint32
+
+func accumulate2x1BF16(t tileArgs) uint32
+
+func multiply3x4BF16(t tileArgs) uint32
+
+func accumulate3x4BF16(t tileArgs) uint32
+
+func multiply3x2BF16(t tileArgs) uint32
+
+func accumulate3x2BF16(t tileArgs) uint32
+
+func multiply3x1BF16(t tileArgs) uint32
+
+func accumulate3x1BF16(t tileArgs) uint32
+
+func multiply4x4BF16(t tileArgs) uint32
+
+func accumulate4x4BF16(t tileArgs) uint32
+
+func multiply4x2BF16(t tileArgs) uint32
+
+func accumulate4x2BF16(t tileArgs) uint32
+
+func multiply4x1BF16(t tileArgs) uint32
+
+func accumulate4x1BF16(t tileArgs) uint32
+
+func multiply5x4BF16(t tileArgs) uint32
+
+func accumulate5x4BF16(t tileArgs) uint32
+
+func multiply5x2BF16(t tileArgs) uint32
+
+func accumulate5x2BF16(t tileArgs) uint32
+
+func multiply5x1BF16(t tileArgs) uint32
+
+func accumulate5x1BF16(t tileArgs) uint32
+
+func multiply6x4BF16(t tileArgs) uint32
+
+func accumulate6x4BF16(t tileArgs) uint32
+
+func multiply6x2BF16(t tileArgs) uint32
+
+func accumulate6x2BF16(t tileArgs) uint32
+
+func multiply6x1BF16(t tileArgs) uint32
+
+func accumulate6x1BF16(t tileArgs) uint32
+
+var tilesBF16 = [tileRows][]tile{
+	{{4, multiply1x4BF16, accumulate1x4BF16}, {2, multiply1x2BF16, accumulate1x2BF16}, {1, multiply1x1BF16, accumulate1x1BF16}},
+	{{4, multiply2x4BF16, accumulate2x4BF16}, {2, multiply2x2BF16, accumulate2x2BF16}, {1, multiply2x1BF16, accumulate2x1BF16}},
+	{{4, multiply3x4BF16, accumulate3x4BF16}, {2, multiply3x2BF16, accumulate3x2BF16}, {1, multiply3x1BF16, accumulate3x1BF16}},
+	{{4, multiply4x4BF16, accumulate4x4BF16}, {2, multiply4x2BF16, accumulate4x2BF16}, {1, multiply4x1BF16, accumulate4x1BF16}},
+	{{4, multiply5x4BF16, accumulate5x4BF16}, {2, multiply5x2BF16, accumulate5x2BF16}, {1, multiply5x1BF16, accumulate5x1BF16}},
+	{{4, multiply6x4BF16, accumulate6x4BF16}, {2, multiply6x2BF16, accumulate6x2BF16}, {1, multiply6x1BF16, accumulate6x1BF16}},
+}
+
+func peakLoopBF16(turns int) (flops int)

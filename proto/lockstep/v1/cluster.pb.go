@@ -312,9 +312,11 @@ type Hello struct {
 	ProtocolVersion   uint32                 `protobuf:"varint,1,opt,name=protocol_version,json=protocolVersion,proto3" json:"protocol_version,omitempty"`
 	ArithmeticVersion uint32                 `protobuf:"varint,2,opt,name=arithmetic_version,json=arithmeticVersion,proto3" json:"arithmetic_version,omitempty"`
 	// These only describe the worker in the coordinator's log.
-	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	Kernels       string `protobuf:"bytes,4,opt,name=kernels,proto3" json:"kernels,omitempty"`
-	Threads       uint32 `protobuf:"varint,5,opt,name=threads,proto3" json:"threads,omitempty"`
+	Name    string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Kernels string `protobuf:"bytes,4,opt,name=kernels,proto3" json:"kernels,omitempty"`
+	Threads uint32 `protobuf:"varint,5,opt,name=threads,proto3" json:"threads,omitempty"`
+	// Whether it can compute a run whose precision is bf16.
+	Bf16          bool `protobuf:"varint,6,opt,name=bf16,proto3" json:"bf16,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -382,6 +384,13 @@ func (x *Hello) GetThreads() uint32 {
 		return x.Threads
 	}
 	return 0
+}
+
+func (x *Hello) GetBf16() bool {
+	if x != nil {
+		return x.Bf16
+	}
+	return false
 }
 
 // Run is all that a worker needs, beside rows and weights, to compute any shard at any step.
@@ -544,6 +553,7 @@ type Member struct {
 	Loss          string  `protobuf:"bytes,2,opt,name=loss,proto3" json:"loss,omitempty"`
 	Dropout       float64 `protobuf:"fixed64,3,opt,name=dropout,proto3" json:"dropout,omitempty"`
 	Seed          uint64  `protobuf:"varint,4,opt,name=seed,proto3" json:"seed,omitempty"`
+	Precision     string  `protobuf:"bytes,5,opt,name=precision,proto3" json:"precision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -604,6 +614,13 @@ func (x *Member) GetSeed() uint64 {
 		return x.Seed
 	}
 	return 0
+}
+
+func (x *Member) GetPrecision() string {
+	if x != nil {
+		return x.Precision
+	}
+	return ""
 }
 
 // Expansion is nn.Expansion.
@@ -1049,13 +1066,14 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x03run\x18\x02 \x01(\v2\x10.lockstep.v1.RunH\x00R\x03run\x12'\n" +
 	"\x04task\x18\x03 \x01(\v2\x11.lockstep.v1.TaskH\x00R\x04task\x12$\n" +
 	"\x03end\x18\x04 \x01(\v2\x10.lockstep.v1.EndH\x00R\x03endB\a\n" +
-	"\x05event\"\xa9\x01\n" +
+	"\x05event\"\xbd\x01\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12-\n" +
 	"\x12arithmetic_version\x18\x02 \x01(\rR\x11arithmeticVersion\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
-	"\athreads\x18\x05 \x01(\rR\athreads\"\x9b\x03\n" +
+	"\athreads\x18\x05 \x01(\rR\athreads\x12\x12\n" +
+	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\x9b\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12-\n" +
@@ -1075,12 +1093,13 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"categories\x18\f \x01(\rR\n" +
 	"categories\x12\x18\n" +
 	"\alookups\x18\r \x01(\rR\alookups\x12\x1a\n" +
-	"\bweighted\x18\x0e \x01(\bR\bweighted\"n\n" +
+	"\bweighted\x18\x0e \x01(\bR\bweighted\"\x8c\x01\n" +
 	"\x06Member\x12\"\n" +
 	"\farchitecture\x18\x01 \x01(\tR\farchitecture\x12\x12\n" +
 	"\x04loss\x18\x02 \x01(\tR\x04loss\x12\x18\n" +
 	"\adropout\x18\x03 \x01(\x01R\adropout\x12\x12\n" +
-	"\x04seed\x18\x04 \x01(\x04R\x04seed\"a\n" +
+	"\x04seed\x18\x04 \x01(\x04R\x04seed\x12\x1c\n" +
+	"\tprecision\x18\x05 \x01(\tR\tprecision\"a\n" +
 	"\tExpansion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
 	"\x04flag\x18\x02 \x01(\bR\x04flag\x12\x12\n" +

@@ -60,12 +60,14 @@ func main() {
 	portable := newFile("lanewise_gen.go")
 	writePortable(portable, programs)
 	files := []*file{portable}
-	for arch, sets := range map[string][]instructionSet{"amd64": {avx2, avx512}, "arm64": {neon{}}} {
+	for arch, sets := range map[string][]instructionSet{"amd64": {avx2, avx512, bf16}, "arm64": {neon{}}} {
 		stubs := newFile("stubs_gen_" + arch + ".go")
 		files = append(files, stubs)
 		for _, set := range sets {
 			asm := newFile(strings.ToLower(set.String()) + "_gen_" + arch + ".s")
-			writeLanewise(set, asm, stubs, programs)
+			if set != bf16 {
+				writeLanewise(set, asm, stubs, programs)
+			}
 			writeTiles(set, asm, stubs)
 			writePeakLoop(set, asm, stubs)
 			files = append(files, asm)

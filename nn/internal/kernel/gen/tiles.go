@@ -60,7 +60,8 @@ type tileWriter struct {
 
 // The registers hold sums, then a row of B, one number of A, and the largest magnitude.
 func (t tileWriter) columns() int            { return t.panels * t.parts() }
-func (t tileWriter) sum(row, col int) string { return t.register(row*t.columns() + col) }
+func (t tileWriter) cell(row, col int) int   { return row*t.columns() + col }
+func (t tileWriter) sum(row, col int) string { return t.register(t.cell(row, col)) }
 func (t tileWriter) b(col int) string        { return t.sum(t.rows, col) }
 func (t tileWriter) a() string               { return t.sum(t.rows+1, 0) }
 func (t tileWriter) peak() int               { return (t.rows+1)*t.columns() + 1 }
@@ -145,7 +146,7 @@ func (t tileWriter) steps(n int) {
 			place := []string{"(SI)", "(SI)(R8*1)", "(SI)(R8*2)", "(DI)", "(DI)(R8*1)", "(DI)(R8*2)"}[row]
 			t.op("VBROADCASTSS %d%s, %s", 4*k, place, t.a())
 			for col := range t.columns() {
-				t.op("VFMADD231PS %s, %s, %s", t.b(col), t.a(), t.sum(row, col))
+				t.multiplyAdd(t.file, t.cell(row, col), t.cell(t.rows+1, 0), t.cell(t.rows, col))
 			}
 		}
 	}
@@ -181,7 +182,7 @@ func (t tileWriter) roundAndAdd() {
 // largestLane leaves the largest magnitude's bits in the first lane of X0.
 func (t tileWriter) largestLane() {
 	t.op("VPSRLD $1, %s, %s", t.register(t.peak()), t.register(0))
-	if t.x86 == avx512 {
+	if t.parts() == 1 {
 		t.op("VEXTRACTI64X4 $1, Z0, Y1\n\tVPMAXUD Y1, Y0, Y0")
 	}
 	for _, fold := range []string{"VEXTRACTI128 $1, Y0", "VPSHUFD $0x0e, X0", "VPSHUFD $0x01, X0"} {
@@ -191,10 +192,14 @@ func (t tileWriter) largestLane() {
 
 func (x x86) peakLoop(asm *file) {
 	const chains = 12 // more than any core's latency times its multiply-add ports
-	asm.op("MOVQ turns+0(FP), CX\n\tIMUL3Q $%d, CX, AX\n\tMOVQ AX, flops+8(FP)\n\tVZEROALL", chains*2*x.width/4)
+	flops := chains * 2 * x.width / 4
+	if x == bf16 {
+		flops *= 2
+	}
+	asm.op("MOVQ turns+0(FP), CX\n\tIMUL3Q $%d, CX, AX\n\tMOVQ AX, flops+8(FP)\n\tVZEROALL", flops)
 	asm.line("turn:")
 	for chain := range chains {
-		asm.op("VFMADD231PS %s, %[1]s, %s", x.register(chains), x.register(chain))
+		x.multiplyAdd(asm, chain, chains, chains)
 	}
 	asm.op("DECQ CX\n\tJNZ turn\n\tVZEROUPPER\n\tRET")
 }

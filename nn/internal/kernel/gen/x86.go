@@ -13,6 +13,9 @@ type x86 struct {
 var (
 	avx2   = x86{"AVX2", "Y", 32, 16}
 	avx512 = x86{"AVX512", "Z", 64, 32}
+
+	// bf16 has only products, whose operands hold two bfloat16 numbers in each lane.
+	bf16 = x86{"BF16", "Z", 64, 32}
 )
 
 func (x x86) String() string { return x.name }
@@ -21,6 +24,18 @@ func (x x86) String() string { return x.name }
 func (x x86) parts() int { return vectorBytes / x.width }
 
 func (x x86) register(n int) string { return fmt.Sprint(x.prefix, n) }
+
+// multiplyAdd adds a·b to sum, on registers given by number.
+func (x x86) multiplyAdd(asm *file, sum, a, b int) {
+	if x != bf16 {
+		asm.op("VFMADD231PS %s, %s, %s", x.register(b), x.register(a), x.register(sum))
+		return
+	}
+	// Go's assembler lacks this one: EVEX.512.F3.0F38.W0 52 /r, whose prefix has the registers' upper bits inverted.
+	not := func(register, bit int) int { return ^register >> bit & 1 }
+	prefix := 0x62 | (not(sum, 3)<<7|not(b, 4)<<6|not(b, 3)<<5|not(sum, 4)<<4|2)<<8 | (^a&15<<3|6)<<16 | (0x40|not(a, 4)<<3)<<24
+	asm.op("LONG $%#08x; WORD $%#04x // VDPBF16PS Z%d, Z%d, Z%d", prefix, 0x52|(0xc0|sum&7<<3|b&7)<<8, b, a, sum)
+}
 
 var mnemonics = map[string]string{
 	"add": "VADDPS", "sub": "VSUBPS", "mul": "VMULPS", "div": "VDIVPS", "sqrt": "VSQRTPS",
