@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/lockstep-train/lockstep/internal/exact"
+	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -128,33 +129,51 @@ func (r *Rows) Loss(logits []float32) float64 {
 // evaluate returns the mean loss of pivot + shift + Σ weight·(logits - pivot). Unless
 // gradient is nil, it sets that to the loss's slope in each weight and then each shift.
 func (r *Rows) evaluate(logits [][]float32, weights, shift, gradient []float64) (loss float64) {
-	z, wanted := make([]float64, r.width), make([]float64, r.width)
-	base := r.bias(weights, shift)
+	const taskValues, batchTasks = 1 << 13, 32 // a task is about a tenth of a millisecond
+	base, size := r.bias(weights, shift), 1+len(weights)+r.width
+	taskRows := max(taskValues/size, 1)
+	batchRows := min(batchTasks*taskRows, len(r.weights))
+	terms := make([]float64, batchRows*size)
 	clear(gradient)
-	for row, w := range r.weights {
-		copy(z, base)
-		for m, weight := range weights {
-			for i, x := range logits[m][row*r.width:][:r.width] {
-				z[i] += float64(weight * float64(x))
+	for first := 0; first < len(r.weights); first += batchRows {
+		rows := min(batchRows, len(r.weights)-first)
+		parallel.For((rows+taskRows-1)/taskRows, func(task int) {
+			wanted := make([]float64, r.width)
+			for i := task * taskRows; i < min((task+1)*taskRows, rows); i++ {
+				r.term(terms[i*size:][:size], first+i, logits, weights, base, wanted, gradient != nil)
 			}
-		}
-		r.want(wanted, row)
-		share := float64(w) / r.total
-		if loss += float64(share * r.measure(z, wanted)); gradient == nil {
-			continue
-		}
-		for m := range weights {
-			slope := 0.0
-			for i, x := range logits[m][row*r.width:][:r.width] {
-				slope += float64(z[i] * (float64(x) - r.pivot[i]))
+		})
+		for i, w := range r.weights[first:][:rows] {
+			share, term := float64(w)/r.total, terms[i*size:][:size]
+			loss += float64(share * term[0])
+			for j, slope := range term[1:][:len(gradient)] {
+				gradient[j] += float64(share * slope)
 			}
-			gradient[m] += float64(share * slope)
-		}
-		for i, slope := range z {
-			gradient[len(weights)+i] += float64(share * slope)
 		}
 	}
 	return loss
+}
+
+// term sets out to one row's loss and then, if they are asked for, its slopes in evaluate's order.
+func (r *Rows) term(out []float64, row int, logits [][]float32, weights, base, wanted []float64, slopes bool) {
+	z := out[1+len(weights):]
+	copy(z, base)
+	for m, weight := range weights {
+		for i, x := range logits[m][row*r.width:][:len(z)] {
+			z[i] += float64(weight * float64(x))
+		}
+	}
+	r.want(wanted, row)
+	if out[0] = r.measure(z, wanted); !slopes {
+		return
+	}
+	for m := range weights {
+		slope, pivot := 0.0, r.pivot[:len(z)]
+		for i, x := range logits[m][row*r.width:][:len(z)] {
+			slope += float64(z[i] * (float64(x) - pivot[i]))
+		}
+		out[1+m] = slope
+	}
 }
 
 // bias is the constant part of what evaluate sums.

@@ -20,11 +20,13 @@ var logSeries = [...]float64{2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.
 
 // Exp is good to 1e-8 of its value. It holds x within ±700, so the result is a positive, normal number.
 func Exp(x float64) float64 {
-	x = min(max(x, -700), 700)
-	n := math.Floor(float64(x*math.Log2E) + 0.5)
-	r, series := x-float64(n*math.Ln2), 0.0
-	for _, c := range [...]float64{1.0 / 5040, 1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 1.0 / 2, 1, 1} {
-		series = float64(series*r) + c
+	if math.Abs(x) > 700 {
+		x = math.Copysign(700, x)
 	}
+	n := math.Floor(float64(x*math.Log2E) + 0.5)
+	r := x - float64(n*math.Ln2)
+	series := float64((float64((float64(1.0/5040*r)+1.0/720)*r) + 1.0/120) * r)
+	series = float64((float64((series+1.0/24)*r) + 1.0/6) * r)
+	series = float64((float64((series+1.0/2)*r)+1)*r) + 1
 	return float64(series * math.Float64frombits(uint64(int64(n)+1023)<<52))
 }

@@ -139,7 +139,9 @@ func fitNumber(n Number, s summary, o Options) Number {
 	case "standard":
 		n.Center, n.Scale = mean, cmp.Or(deviation, 1)
 	case "robust":
-		n.Center, n.Scale = s.quantile(1, 2), cmp.Or(s.quantile(3, 4)-s.quantile(1, 4), s.typicalDistance(), s.most-s.least, 1)
+		if n.Center, n.Scale = s.quantile(1, 2), s.quantile(3, 4)-s.quantile(1, 4); n.Scale == 0 {
+			n.Scale = cmp.Or(s.typicalDistance(), s.most-s.least, 1)
+		}
 	case "max":
 		n.Scale = cmp.Or(max(s.most, -s.least), 1)
 	}

@@ -1,7 +1,6 @@
 package features
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -53,15 +52,15 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 	for i := range order {
 		order[i] = sample[order[i]]
 	}
-	type ranked struct {
-		key, answer float64
-		place       int32 // in order, which breaks ties
+	type answered struct {
+		row    int32
+		answer float64
 	}
-	shuffled := make([]ranked, len(order))
+	shuffled := make([]answered, len(order))
 	for i, row := range order {
-		shuffled[i] = ranked{answer: answers.At(int(row)), place: int32(i)}
+		shuffled[i] = answered{row, answers.At(int(row))}
 	}
-	disagreement := func(rows []ranked) (sum float64) {
+	disagreement := func(rows []answered) (sum float64) {
 		for i := 1; i < len(rows); i++ {
 			d := rows[i].answer - rows[i-1].answer
 			if target.Classes != nil && d != 0 {
@@ -80,15 +79,13 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 
 	notes := make([]string, len(columns))
 	parallel.For(len(columns), func(i int) {
-		c, sorted := columns[i], slices.Clone(shuffled)
-		for j, row := range order {
+		c := columns[i]
+		sorted := sortedBy(shuffled, func(a answered) float64 {
 			if c.Kind == table.Category {
-				sorted[j].key = float64(c.Codes[row])
-			} else {
-				sorted[j].key = c.Numbers[row]
+				return float64(c.Codes[a.row])
 			}
-		}
-		slices.SortFunc(sorted, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.key, b.key), int(a.place-b.place)) })
+			return c.Numbers[a.row]
+		})
 		if disagreement(sorted) <= limit {
 			notes[i] = fmt.Sprintf("Warning: column %q alone gives %q away. If it will not be known when predicting, leave it out with --ignore, or the scores will flatter.", c.Name, target.Name)
 		}

@@ -18,6 +18,8 @@ type summary struct {
 	sorted      []float64 // a sample
 }
 
+func itself(x float64) float64 { return x }
+
 func summarize(cells []float64, part Part, rows *split.Split, sample []int32) summary {
 	s := summary{cells: cells, part: part, rows: rows, sorted: make([]float64, 0, len(sample))}
 	for _, row := range sample {
@@ -25,7 +27,7 @@ func summarize(cells []float64, part Part, rows *split.Split, sample []int32) su
 			s.sorted = append(s.sorted, x+0) // the sum makes -0 into 0
 		}
 	}
-	slices.Sort(s.sorted)
+	s.sorted = sortedBy(s.sorted, itself)
 
 	least, most := math.Inf(1), math.Inf(-1)
 	for row, cell := range cells {
@@ -75,8 +77,7 @@ func (s *summary) typicalDistance() float64 {
 			distances = append(distances, d)
 		}
 	}
-	slices.Sort(distances)
-	return distances[len(distances)/2]
+	return sortedBy(distances, itself)[len(distances)/2]
 }
 
 // edges cuts the sample into at most this many bins of equal count, and adds their edges to some others.

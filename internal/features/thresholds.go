@@ -36,14 +36,15 @@ type point struct {
 	outcome
 }
 
-func sortedPoints(cells []float64, part Part, sample []outcome) (points []point) {
+// sortedPoints leaves equal values in the sample's order, which is the rows'.
+func sortedPoints(cells []float64, part Part, sample []outcome) []point {
+	points := make([]point, 0, len(sample))
 	for _, o := range sample {
 		if x := part.of(cells[o.row]); x == x {
 			points = append(points, point{x + 0, o})
 		}
 	}
-	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a.x, b.x), cmp.Compare(a.row, b.row)) })
-	return points
+	return sortedBy(points, func(p point) float64 { return p.x })
 }
 
 // A cut divides a stretch of sorted points where that best explains their outcomes.

@@ -10,6 +10,9 @@ import (
 
 // Try calls do for 0 to n-1, unless a call fails, and returns the first error.
 func Try(n int, do func(i int) error) error {
+	if n == 1 {
+		return do(0)
+	}
 	var group errgroup.Group
 	var next atomic.Int64
 	for range min(n, runtime.GOMAXPROCS(0)) {

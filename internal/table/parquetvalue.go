@@ -54,13 +54,15 @@ func indexKind(t parquet.Type) Kind {
 }
 
 // numberOf returns how to get the number that a value's spelling would be read
-// as, or nil if there is no short way. A 32-bit 0.1 is spelt, and so read, as 0.1.
+// as, or nil if there is no short way.
 func numberOf(t parquet.Type) func(parquet.Value) float64 {
 	logical := logicalType(t)
 	if integer, ok := logical.(*format.IntType); logical != nil && (!ok || !integer.IsSigned) {
 		return nil
 	}
 	switch t.Kind() {
+	case parquet.Float:
+		return func(v parquet.Value) float64 { return widen(v.Float()) }
 	case parquet.Double:
 		return parquet.Value.Double
 	case parquet.Int32, parquet.Int64:
