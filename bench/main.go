@@ -17,13 +17,15 @@ func main() {
 	f := root.PersistentFlags()
 	f.StringVar(&b.fixtures, "fixtures", "", "the `DIRECTORY` with data/ and peers/")
 	f.StringVar(&b.python, "python", "", "a `PYTHON` with scikit-learn, LightGBM and pandas (default: micromamba installs one)")
-	f.StringVar(&b.torch, "torch-python", "", "a `PYTHON` with PyTorch (likewise)")
+	f.StringVar(&b.torch, "torch-python", "", "a `PYTHON` with PyTorch and pandas (likewise)")
 	f.Var(cli.Int(&b.runs, 1, 99), "runs", "the runs, or seeds, behind each figure")
 	for _, c := range []struct {
 		name, short string
 		run         func() error
 	}{
 		{"speed", "Training speed beside PyTorch, in one process and in a cluster", b.speed},
+		{"marks", "The tutorials and predict, beside Python", b.marks},
+		{"interfaces", "Every command on tables and options of many sizes", b.interfaces},
 		{"quality", "Test error and training time on six public tables", b.quality},
 		{"generated", "Test error on generated tables that are hard in one way each", b.generated},
 		{"parts", "What each part of the tabular recipe is worth", b.parts},

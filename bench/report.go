@@ -13,6 +13,8 @@ func printHeader(cells ...string) {
 	fmt.Println(strings.Repeat("| --- ", len(cells)) + "|")
 }
 
+func brief(x float64) string { return fmt.Sprintf("%.3g", x) }
+
 // atMost returns an error that names a target, if it is missed.
 func atMost(what string, got, target float64) error {
 	if got <= target {

@@ -66,7 +66,21 @@ func (b *bench) train(options ...string) (seconds float64, err error) {
 	if err := os.RemoveAll(b.path("run")); err != nil {
 		return 0, err
 	}
+	return b.resume(options...)
+}
+
+func (b *bench) resume(options ...string) (seconds float64, err error) {
 	return run(nil, append([]string{b.path("coordinator"), "--out", b.path("run")}, options...)...)
+}
+
+// lockstep runs that command into the file "out".
+func (b *bench) lockstep(words ...string) (seconds float64, err error) {
+	out, err := os.Create(b.path("out"))
+	if err != nil {
+		return 0, err
+	}
+	seconds, err = run(out, append([]string{b.path("lockstep")}, words...)...)
+	return seconds, errors.Join(err, out.Close())
 }
 
 type metrics struct {
@@ -92,19 +106,22 @@ func (b *bench) model() string { return b.path("run/model.safetensors") }
 
 // peer returns the command of one of the peers' scripts, under the given Python or else one with these packages.
 func (b *bench) peer(given, script string, packages ...string) (command []string, err error) {
-	if given == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return nil, err
-		}
-		prefix := filepath.Join(cache, "lockstep", "peer-"+strings.Split(packages[0], "=")[0])
-		given = filepath.Join(prefix, "bin", "python")
-		if _, err = os.Stat(given); errors.Is(err, os.ErrNotExist) {
-			_, err = run(os.Stderr, append([]string{"micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.12"}, packages...)...)
-		}
-		if err != nil {
-			return nil, err
-		}
+	given, err = python(given, packages...)
+	return []string{given, "-B", filepath.Join(b.fixtures, "peers", script)}, err
+}
+
+func python(given string, packages ...string) (path string, err error) {
+	if given != "" {
+		return given, nil
 	}
-	return []string{given, "-B", filepath.Join(b.fixtures, "peers", script)}, nil
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	prefix := filepath.Join(cache, "lockstep", "peer-"+strings.Split(packages[0], "=")[0])
+	path = filepath.Join(prefix, "bin", "python")
+	if _, err = os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		_, err = run(os.Stderr, append([]string{"micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.12"}, packages...)...)
+	}
+	return path, err
 }

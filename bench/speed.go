@@ -33,6 +33,21 @@ const (
 	speedSeconds = 4     // of each measurement
 )
 
+var torchPackages = []string{"pytorch=*=cpu_generic*", "libblas=*=*openblas", "pandas"}
+
+// table has dense rows and random classes.
+func (s shape) table() puzzle {
+	classes := s.widths[len(s.widths)-1]
+	return puzzle{numbers: s.widths[0], rule: func(_ []float64, _ int, r *rand.Rand) float64 { return float64(r.IntN(classes)) }}
+}
+
+func (s shape) options(data string) []string {
+	return []string{
+		"--data", data, "--target", "y", "--task", "classify", "--holdout", "0", "--recipe", "plain",
+		"--hidden", commas(s.widths[1 : len(s.widths)-1]), "--activation", s.activation, "--batch", fmt.Sprint(s.batch),
+	}
+}
+
 func commas(widths []int) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(widths), "[]"), " ", ",")
 }
@@ -42,22 +57,17 @@ func median(x []float64) float64 {
 }
 
 func (b *bench) speed() (missed error) {
-	torch, err := b.peer(b.torch, "torch_ddp.py", "pytorch=*=cpu_generic*", "libblas=*=*openblas", "numpy")
+	torch, err := b.peer(b.torch, "torch_ddp.py", torchPackages...)
 	if err != nil {
 		return err
 	}
 	cores := fmt.Sprint(runtime.NumCPU())
 	printHeader("Shape", "Set-up", "Rows a second", "PyTorch's", "Ratio", "Target")
 	for _, s := range shapes {
-		classes := s.widths[len(s.widths)-1]
-		table := puzzle{numbers: s.widths[0], rule: func(_ []float64, _ int, r *rand.Rand) float64 { return float64(r.IntN(classes)) }}
-		if err := table.write(b.path("dense.csv"), speedRows, rand.New(rand.NewPCG(1, 1))); err != nil {
+		if err := s.table().write(b.path("dense.csv"), speedRows, rand.New(rand.NewPCG(1, 1))); err != nil {
 			return err
 		}
-		ours := []string{
-			"--data", b.path("dense.csv"), "--target", "y", "--task", "classify", "--holdout", "0", "--recipe", "plain",
-			"--hidden", commas(s.widths[1 : len(s.widths)-1]), "--activation", s.activation, "--batch", fmt.Sprint(s.batch),
-		}
+		ours := s.options(b.path("dense.csv"))
 		theirs := slices.Concat(torch, []string{"--layers", commas(s.widths), "--activation", s.activation, "--batch", fmt.Sprint(s.batch), "--seconds", fmt.Sprint(speedSeconds)})
 		for _, setup := range []struct {
 			name   string
@@ -83,7 +93,7 @@ func (b *bench) speed() (missed error) {
 				own, peer = append(own, rate), append(peer, best)
 				ratios = append(ratios, own[i]/peer[i])
 			}
-			printRow(s.name, setup.name, fmt.Sprintf("%.0f", median(own)), fmt.Sprintf("%.0f", median(peer)), fmt.Sprintf("%.3g", median(ratios)), fmt.Sprint(setup.target))
+			printRow(s.name, setup.name, fmt.Sprintf("%.0f", median(own)), fmt.Sprintf("%.0f", median(peer)), brief(median(ratios)), fmt.Sprint(setup.target))
 			missed = errors.Join(missed, atLeast(s.name+", "+setup.name, median(ratios), setup.target))
 		}
 	}
