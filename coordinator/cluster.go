@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/spawn"
 	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
@@ -36,6 +37,7 @@ type cluster struct {
 	snapshots snapshots
 	timesheet timesheet
 	staff     int // the present workers, as last announced
+	board     *watch.Board
 }
 
 func newCluster(t token.Token, p ports, cpu *nn.CPU, log *console.Console) *cluster {
@@ -142,11 +144,13 @@ func (c *cluster) handle(e event) {
 		if c.links[l.id] != nil {
 			c.schedule.Leave(l.id)
 			delete(c.links, l.id)
+			c.note(l, watch.Lost, e.departure)
 		}
 		c.log.Printf("Worker %d %s.", l.id, e.departure)
 	default:
 		c.schedule.Join(l.id, c.now())
 		c.links[l.id] = l
+		c.note(l, watch.Joined, "")
 	}
 }
 
@@ -165,6 +169,7 @@ func (c *cluster) noteReturn(l *link, f func()) {
 	absent := c.schedule.Absent(l.id)
 	if f(); absent && !c.schedule.Absent(l.id) {
 		c.log.Printf("Worker %d is back and gets work again.", l.id)
+		c.note(l, watch.Returned, "")
 	}
 }
 
@@ -176,11 +181,42 @@ func (c *cluster) tick() error {
 	}
 	for _, lapse := range c.schedule.Tick(c.now()) {
 		c.log.Printf("Worker %d %s, so its shards go to the others.", lapse.Worker, lapse.Reason)
+		c.note(c.links[lapse.Worker], watch.Lapsed, lapse.Reason)
 	}
+	c.showWorkers()
 	if c.private && c.spawned.Running() == 0 {
 		return errors.New("every spawned worker has exited")
 	}
 	return nil
+}
+
+func (c *cluster) showOn(board *watch.Board) { c.board = board }
+
+// note posts what the schedule has just been told of a worker.
+func (c *cluster) note(l *link, kind watch.EventKind, reason string) {
+	if reason == hasLeft {
+		kind = watch.Left
+	}
+	c.showWorkers()
+	c.board.Note(watch.Event{Kind: kind, Worker: int(l.id), Name: l.name, Reason: reason})
+}
+
+// showWorkers allocates, so it is called by the clock and not at each step.
+func (c *cluster) showWorkers() {
+	var workers []watch.Worker
+	for _, load := range c.schedule.Loads() {
+		w := watch.Worker{ID: int(load.Worker), Name: c.links[load.Worker].name, State: watch.Idle}
+		if load.Absent {
+			w.State = watch.Absent
+		} else if load.Shards > 0 {
+			w.State, w.Shards = watch.Working, load.Shards
+		}
+		if load.Cost > 0 {
+			w.RowsPerSecond = float64(c.job.Plan.Batch) / float64(c.job.Plan.Shards) / load.Cost
+		}
+		workers = append(workers, w)
+	}
+	c.board.Staff(workers...)
 }
 
 // close tells the workers if the run is over for good. Otherwise they wait for a coordinator to resume it.

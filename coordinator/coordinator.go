@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -26,11 +27,13 @@ type run struct {
 	log     *console.Console
 	course  *course.Course
 	timing  rundir.Timing
+	board   watch.Board
 }
 
 // Run trains, resumes or reports the run that the options describe, and writes its scores to out.
 // If ctx ends first, it saves a checkpoint and returns the context's cause.
 func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (err error) {
+	log.Format = o.LogFormat
 	if err := o.check(); err != nil {
 		return err
 	}
@@ -42,7 +45,7 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 
 	var workers crew = &local{cpu: r.cpu, log: log}
 	if o.Workers == 0 && o.Listen != (gossip.Address{}) {
-		log.Printf("No port opens, since --listen has no effect without --workers.")
+		log.Printf("No cluster port opens, since --listen has no effect without --workers.")
 	} else if o.Workers > 0 {
 		if workers, err = listen(ctx, o, r.cpu, log); err != nil {
 			return err
@@ -50,9 +53,17 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 	}
 	defer func() { workers.close(err) }()
 
+	r.board.Describe(o.Settings.Target, o.Data == "")
+	closeDashboard, err := r.openDashboard()
+	if err != nil {
+		return err
+	}
+	defer closeDashboard()
+
 	if r.job, err = interruptibly(ctx, func() (*job, error) { return prepare(o, log) }); err != nil {
 		return err
 	}
+	r.board.Describe(o.Settings.Target, o.Data == "") // reading settles its spelling
 	path := o.Out
 	if path == "" {
 		path = r.identity.DefaultPath()
@@ -68,6 +79,7 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 	} else if err := r.carryOut(ctx, workers); err != nil {
 		return err
 	}
+	r.board.Enter(watch.Done)
 	return r.report(out)
 }
 
@@ -112,14 +124,22 @@ func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
 		return err
 	}
 	needed := r.options.Workers
+	step, steps := r.course.Progress()
 	if saved.State != r.course.State {
 		r.course.State, r.timing = saved.State, saved.Timing
-		step, steps := r.course.Progress()
+		step, steps = r.course.Progress()
 		r.log.Printf("Resuming after step %d of %d.", step, steps)
+		if err := r.board.Resume(r.dir.File(rundir.Progress), step); err != nil {
+			return err
+		}
 		if needed = 1; r.course.Next() == nil {
 			needed = 0
 		}
 	}
+	r.board.Reach(step)
+	r.board.Post(watch.Pace{Step: step, Steps: steps})
+	r.board.Enter(watch.Waiting)
+	workers.showOn(&r.board)
 	if err := workers.gather(ctx, r.job, needed); err != nil {
 		return err
 	}
@@ -132,7 +152,9 @@ func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
 		}
 	}
 
+	r.board.Enter(watch.Training)
 	if err = r.train(ctx, workers); err == nil {
+		r.board.Enter(watch.Finishing)
 		err = r.finish()
 	}
 	if errors.Is(err, nn.ErrDiverged) {

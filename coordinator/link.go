@@ -24,6 +24,7 @@ import (
 type link struct {
 	*service
 	id     schedule.ID
+	name   string // safe to print
 	stream pb.CoordinatorService_TrainServer
 	orders chan order
 	heard  atomic.Bool // since the step loop last looked
@@ -53,14 +54,15 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 	}
 	hello := first.GetHello()
 	from, _ := peer.FromContext(stream.Context())
-	who := fmt.Sprintf("%v (%s)", from.Addr, console.Printable(fmt.Sprintf("%.100s", hello.GetName())))
+	name := console.Printable(fmt.Sprintf("%.100s", hello.GetName()))
+	who := fmt.Sprintf("%v (%s)", from.Addr, name)
 	if hello.GetProtocolVersion() != wire.ProtocolVersion || hello.GetArithmeticVersion() != nn.ArithmeticVersion {
 		reason := fmt.Sprintf("the worker has protocol version %d and arithmetic version %d, and the coordinator has %d and %d: run the same release on both",
 			hello.GetProtocolVersion(), hello.GetArithmeticVersion(), wire.ProtocolVersion, nn.ArithmeticVersion)
 		s.log.Printf("Refused %s: %s.", who, reason)
 		return status.Error(codes.FailedPrecondition, reason)
 	}
-	l := &link{service: s, id: schedule.ID(s.lastID.Add(1)), stream: stream, orders: make(chan order, 1)}
+	l := &link{service: s, id: schedule.ID(s.lastID.Add(1)), name: name, stream: stream, orders: make(chan order, 1)}
 	s.log.Printf("Worker %d joined from %s, with %s on %s kernels.", l.id, who,
 		console.Count(int(hello.GetThreads()), "thread"), console.Printable(fmt.Sprintf("%.20s", hello.GetKernels())))
 
@@ -74,6 +76,9 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 	return status.Error(codes.Aborted, "this worker "+departure)
 }
 
+// hasLeft is the one departure that is not a loss.
+const hasLeft = "has left"
+
 // receive returns how the worker went.
 func (l *link) receive() (departure string) {
 	m := new(pb.TrainRequest)
@@ -82,7 +87,7 @@ func (l *link) receive() (departure string) {
 		err := l.stream.RecvMsg(in)
 		switch code := status.Code(err); {
 		case err == nil && m.GetLeaving() != nil:
-			return "has left"
+			return hasLeft
 		case err == nil:
 			l.heard.Store(true)
 			err = l.accept(m)

@@ -3,12 +3,14 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
@@ -55,7 +57,7 @@ func listen(ctx context.Context, o *Options, cpu *nn.CPU, log *console.Console) 
 			each.Threads = max(1, runtime.GOMAXPROCS(0)/o.Workers)
 		}
 		c.private = private
-		if c.spawned, err = spawn.Start(o.Workers, join.String(), t, each); err != nil {
+		if c.spawned, err = spawn.Start(o.Workers, join.String(), t, each, o.LogFormat); err != nil {
 			c.close(err)
 			return nil, fmt.Errorf("--spawn: %w", err)
 		}
@@ -112,6 +114,44 @@ func invite(log *console.Console, o *Options, t token.Token, bind, public netip.
 		log.Printf("A worker on another machine needs the token first. For a Linux HOST:\n"+
 			"  ssh HOST 'umask 077; mkdir -p ~/.config/lockstep; cat > ~/.config/lockstep/token' < %s", shellWord(t.Origin))
 	}
+}
+
+// openDashboard serves the board, unless that is turned off. It comes after listen, which may
+// create the token, and whose ports it must not take.
+func (r *run) openDashboard() (stop func(), err error) {
+	o, nothing := r.options, func() {}
+	if o.Dashboard == "" {
+		return nothing, nil
+	}
+	// The token makes the password last over resumes. It is not looked for unless a password is needed.
+	password := sync.OnceValues(func() (string, error) {
+		t, err := token.Load(o.TokenFile)
+		if _, missing := errors.AsType[*token.MissingError](err); missing && o.TokenFile == "" {
+			return token.Random().Password(), nil
+		} else if err != nil {
+			return "", err
+		}
+		return t.Password(), nil
+	})
+	site := r.board.Site(func() string { text, _ := password(); return text })
+	server, err := site.Serve(o.Dashboard, r.log)
+	switch {
+	case err != nil && o.Dashboard == defaultDashboard: // nobody asked for it
+		r.log.Printf("There is no dashboard: %v.", err)
+		return nothing, nil
+	case err != nil:
+		return nil, fault.Inputf("--dashboard: %w", err)
+	case !server.Exposed:
+		r.log.Printf("Dashboard: %s", server.URL)
+		return server.Close, nil
+	}
+	text, err := password()
+	if err != nil {
+		server.Close()
+		return nil, fmt.Errorf("--dashboard needs a password beyond loopback: %w", err)
+	}
+	r.log.Printf("Dashboard: %s with any user name and the password %s", server.URL, text)
+	return server.Close, nil
 }
 
 // shellWord quotes a path that a shell would split or expand.

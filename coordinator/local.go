@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 	"github.com/lockstep-train/lockstep/worker"
@@ -16,7 +17,10 @@ type local struct {
 	computer *worker.Computer
 	shards   []int
 	total    *nn.Sum
+	board    *watch.Board // nil if nobody watches
 }
+
+func (l *local) showOn(board *watch.Board) { l.board = board }
 
 func (l *local) gather(_ context.Context, j *job, _ int) (err error) {
 	if l.computer, err = worker.NewComputer(j.Run, l.cpu); err != nil {
@@ -27,6 +31,9 @@ func (l *local) gather(_ context.Context, j *job, _ int) (err error) {
 		l.shards = append(l.shards, shard)
 	}
 	l.total = j.NewSum()
+	if l.board != nil {
+		l.board.Staff(watch.Worker{ID: watch.InProcess, Name: "this process", State: watch.Working, Shards: len(l.shards)})
+	}
 	l.log.Printf("Computing in this process, with %s on %s kernels.", console.Count(l.cpu.Threads(), "thread"), l.cpu.Kernels())
 	return nil
 }

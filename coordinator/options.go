@@ -7,11 +7,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/recipe"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/internal/watch"
 )
 
 // Options are a coordinator's flags. Only the data and Settings affect the model.
@@ -29,6 +31,9 @@ type Options struct {
 	Listen, Advertise gossip.Address
 	TokenFile         string
 	CPU               cli.CPU
+
+	Dashboard watch.Address
+	LogFormat console.Format
 }
 
 // NewOptions returns options whose flags are yet to be declared and parsed.
@@ -36,6 +41,9 @@ func NewOptions() *Options { return &Options{Settings: recipe.Default()} }
 
 // maxWorkers is several times the most shards that a run can have.
 const maxWorkers = 1024
+
+// defaultDashboard is below the cluster's ports, since a second cluster is likely to take those above.
+const defaultDashboard = "127.0.0.1:7940"
 
 // Groups declares the flags.
 func (o *Options) Groups() []cli.Group {
@@ -56,6 +64,11 @@ func (o *Options) Groups() []cli.Group {
 			f.Var(&o.Advertise, "advertise", "the address to tell workers (default: --listen, or this machine's outward address)")
 			f.StringVar(&o.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else a file created on first use)")
 			o.CPU.Flags(f)
+		}},
+		{Title: "Watching", Declare: func(f *pflag.FlagSet) {
+			o.Dashboard = defaultDashboard
+			f.Var(&o.Dashboard, "dashboard", "serve the live page, /metrics, /healthz and /readyz here, or on a free port if this one is busy; beyond loopback it asks for a password")
+			cli.LogFlag(f, &o.LogFormat)
 		}},
 	}, o.Settings.Groups()...)
 }

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,53 +13,61 @@ import (
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/rundir"
+	"github.com/lockstep-train/lockstep/internal/watch"
 )
 
-// reportEvery leaves room for a late tick within the promise of a line each second.
-const reportEvery = 250 * time.Millisecond
+const (
+	// reportEvery leaves room for a late tick within the promise of a line each second.
+	reportEvery = 250 * time.Millisecond
 
-// progress reports to the console and progress.jsonl by the clock, so that it goes on during a long step.
+	// A curve needs points however short the run. So a line is also due after a
+	// share of the most steps, or sooner, since a run may stop far short of those, of the steps so far.
+	linesOverAll, linesSoFar = 200, 16
+)
+
+// progress reports to the console, the board and progress.jsonl by the clock, so that it goes on during a
+// long step. The step loop only queues lines, under a lock that is never held for I/O or by the board's readers.
 type progress struct {
 	log     *console.Console
+	board   *watch.Board
 	file    *os.File
+	wake    chan struct{}
 	done    chan struct{}
 	ticking sync.WaitGroup
 
-	mu   sync.Mutex
-	line progressLine
-	err  error
-
 	began     time.Time
 	firstStep int
-	rows      int     // since began
-	lossRows  int     // since the last line
-	lossSum   float64 // likewise
+
+	mu       sync.Mutex
+	line     watch.Line
+	queue    []watch.Line
+	err      error
+	due      int     // the step of the next line, if nothing brings one sooner
+	rows     int     // since began
+	lossRows int     // since the last line
+	lossSum  float64 // likewise
 }
 
-type progressLine struct {
-	Step    int      `json:"step"`
-	Steps   int      `json:"steps"`
-	Workers int      `json:"workers"`
-	Loss    *float64 `json:"loss"` // the mean since the line before; nil until a step has ended
-
-	Validation float64 `json:"validation_loss,omitempty"` // the latest
-}
-
-func startProgress(dir *rundir.Dir, log *console.Console, step, steps int) (*progress, error) {
+func startProgress(dir *rundir.Dir, log *console.Console, board *watch.Board, step, steps int) (*progress, error) {
 	file, err := dir.AppendLines(rundir.Progress)
 	if err != nil {
 		return nil, err
 	}
-	p := &progress{log: log, file: file, done: make(chan struct{}), line: progressLine{Step: step, Steps: steps, Workers: -1}, began: time.Now(), firstStep: step}
+	p := &progress{
+		log: log, board: board, file: file, wake: make(chan struct{}, 1), done: make(chan struct{}),
+		line: watch.Line{Step: step, Steps: steps, Workers: -1}, began: time.Now(), firstStep: step, due: step + 1,
+	}
 	p.ticking.Go(func() {
 		ticker := time.NewTicker(reportEvery)
 		defer ticker.Stop()
 		for {
 			select {
+			case <-p.wake:
+				p.flush(false)
 			case <-ticker.C:
-				p.show(false)
+				p.show(p.flush(true), false)
 			case <-p.done:
-				p.show(true)
+				p.show(p.flush(true), true)
 				return
 			}
 		}
@@ -66,14 +75,20 @@ func startProgress(dir *rundir.Dir, log *console.Console, step, steps int) (*pro
 	return p, nil
 }
 
-// advance notes a round, and returns any error that the file has given.
-func (p *progress) advance(step, steps int, r course.Report) error {
+// advance notes a round, and returns any error that the file has given. blended is whether the search has ended.
+func (p *progress) advance(step, steps int, r course.Report, blended bool) error {
+	p.board.Reach(step)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.line.Step, p.line.Steps, p.line.Validation = step, steps, cmp.Or(r.Validation, p.line.Validation)
 	p.rows, p.lossRows, p.lossSum = p.rows+r.Rows, p.lossRows+r.Rows, p.lossSum+r.Loss*float64(r.Rows)
-	if r.Rows > 0 && step == p.firstStep+1 {
+	if r.Validation > 0 {
+		p.line.Validated, p.line.Blended = !blended, blended
 		p.record()
+	} else if r.Rows > 0 && step >= p.due {
+		if p.record(); step == p.firstStep+1 {
+			p.signal()
+		}
 	}
 	return p.err
 }
@@ -85,36 +100,90 @@ func (p *progress) staffed(workers int) {
 	before := p.line.Workers
 	if p.line.Workers = workers; before != workers && before >= 0 {
 		p.record()
+		p.signal()
 	}
 }
 
-// record writes a line. The caller holds the lock.
+// hurry has any queued lines written without waiting for the clock.
+func (p *progress) hurry() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) > 0 {
+		p.signal()
+	}
+}
+
+func (p *progress) signal() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// record queues a line. The caller holds the lock.
 func (p *progress) record() {
 	if p.lossRows > 0 {
 		p.line.Loss, p.lossRows, p.lossSum = new(p.lossSum/float64(p.lossRows)), 0, 0
 	}
-	if p.err == nil && p.line.Workers >= 0 {
-		p.err = json.NewEncoder(p.file).Encode(p.line)
+	if p.line.Workers >= 0 {
+		p.queue = append(p.queue, p.line)
 	}
+	p.line.Validated, p.line.Blended = false, false
+	p.due = p.line.Step + max(1, min(p.line.Steps/linesOverAll, p.line.Step/linesSoFar))
 }
 
-func (p *progress) show(final bool) {
+// flush writes and posts the queued lines, with one for the present if asked, and returns the pace.
+func (p *progress) flush(present bool) watch.Pace {
 	p.mu.Lock()
-	p.record()
-	line, rows, elapsed := p.line, p.rows, time.Since(p.began)
+	if present {
+		p.record()
+	}
+	line, lines, rows, elapsed := p.line, p.queue, p.rows, time.Since(p.began).Seconds()
+	p.queue = nil
 	p.mu.Unlock()
 
-	status := fmt.Sprintf("step %d/%d", line.Step, line.Steps)
+	pace := watch.Pace{Step: line.Step, Steps: line.Steps, ValidationLoss: line.Validation}
 	if line.Loss != nil {
-		if status += fmt.Sprintf("  loss %.4g", *line.Loss); line.Validation > 0 {
-			status += fmt.Sprintf("  validation %.4g", line.Validation)
-		}
-		status += fmt.Sprintf("  %.0f rows/s", float64(rows)/elapsed.Seconds())
-		if left := elapsed.Seconds() / float64(line.Step-p.firstStep) * float64(line.Steps-line.Step); !final {
-			status += fmt.Sprintf("  %v left", time.Duration(min(left+0.5, 1e9))*time.Second)
+		pace.Loss, pace.RowsPerSecond = *line.Loss, float64(rows)/max(elapsed, 1e-9)
+		pace.SecondsLeft = elapsed / float64(max(line.Step-p.firstStep, 1)) * float64(line.Steps-line.Step)
+	}
+	err := p.write(lines)
+	p.board.Post(pace, lines...)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.err = cmp.Or(p.err, err)
+	return pace
+}
+
+func (p *progress) write(lines []watch.Line) error {
+	if len(lines) == 0 || p.err != nil { // only this goroutine sets it
+		return nil
+	}
+	lines[len(lines)-1].Events = p.board.TakeEvents()
+	w := bufio.NewWriter(p.file)
+	encoder := json.NewEncoder(w)
+	for _, line := range lines {
+		if err := encoder.Encode(line); err != nil {
+			return err
 		}
 	}
-	p.log.Progress(float64(line.Step)/float64(line.Steps), status, final)
+	return w.Flush()
+}
+
+func (p *progress) show(pace watch.Pace, final bool) {
+	status, figures := fmt.Sprintf("step %d/%d", pace.Step, pace.Steps), []any{"step", pace.Step, "steps", pace.Steps}
+	if pace.RowsPerSecond > 0 {
+		if status += fmt.Sprintf("  loss %.4g", pace.Loss); pace.ValidationLoss > 0 {
+			status += fmt.Sprintf("  validation %.4g", pace.ValidationLoss)
+			figures = append(figures, "validation_loss", pace.ValidationLoss)
+		}
+		if status += fmt.Sprintf("  %.0f rows/s", pace.RowsPerSecond); !final {
+			status += fmt.Sprintf("  %v left", time.Duration(min(pace.SecondsLeft+0.5, 1e9))*time.Second)
+		}
+		figures = append(figures, "loss", pace.Loss, "rows_per_second", pace.RowsPerSecond, "seconds_left", pace.SecondsLeft)
+	}
+	p.log.Progress(float64(pace.Step)/float64(pace.Steps), status, final, figures...)
 }
 
 func (p *progress) stop() error {

@@ -7,6 +7,8 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -20,6 +22,7 @@ import (
 type service struct {
 	pb.UnimplementedCoordinatorServiceServer
 	server *grpc.Server
+	health *health.Server // the server as a whole serves from the start, and the service once it has a job
 	log    *console.Console
 	lastID atomic.Int64
 	events chan event
@@ -39,8 +42,10 @@ type event struct {
 }
 
 func serve(t token.Token, listener net.Listener, log *console.Console) *service {
-	s := &service{server: wire.NewServer(t), log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
+	s := &service{server: wire.NewServer(t), health: health.NewServer(), log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
 	pb.RegisterCoordinatorServiceServer(s.server, s)
+	healthpb.RegisterHealthServer(s.server, s.health)
+	s.health.SetServingStatus(pb.CoordinatorService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_NOT_SERVING)
 	go func() {
 		if err := s.server.Serve(listener); err != nil && !closed(s.stopping) {
 			log.Printf("No more workers can join: %v.", err)
@@ -62,6 +67,7 @@ func closed(c chan struct{}) bool {
 func (s *service) offer(j *job) {
 	s.job = j
 	close(s.offered)
+	s.health.SetServingStatus(pb.CoordinatorService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_SERVING)
 }
 
 // farewell is how long workers get to hear that the run has ended. A frozen one must not hold up the exit.
@@ -69,6 +75,7 @@ const farewell = time.Second
 
 // stop sends every worker end, unless that is nil, and closes the port after linger.
 func (s *service) stop(end *pb.End, linger time.Duration) {
+	s.health.Shutdown()
 	s.end = end
 	close(s.stopping)
 	time.Sleep(linger)

@@ -8,12 +8,16 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/rundir"
+	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
 // A crew computes gradients and logits: the worker in this process, or a cluster.
 type crew interface {
+	// showOn says where to post the workers and their events. It comes before gather.
+	showOn(board *watch.Board)
+
 	// gather hands out the job and waits for a number of workers.
 	gather(ctx context.Context, j *job, workers int) error
 
@@ -32,7 +36,7 @@ func (r *run) checkpoint() rundir.Checkpoint {
 // train is the step loop.
 func (r *run) train(ctx context.Context, workers crew) (err error) {
 	step, steps := r.course.Progress()
-	p, err := startProgress(r.dir, r.log, step, steps)
+	p, err := startProgress(r.dir, r.log, &r.board, step, steps)
 	if err != nil {
 		return err
 	}
@@ -55,8 +59,11 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 		}
 		t.TrainSeconds, t.LongestStepSeconds, began = t.TrainSeconds+now.Sub(began).Seconds(), max(t.LongestStepSeconds, waited.Seconds()), now
 		step, steps = r.course.Progress()
-		if err = p.advance(step, steps, report); err == nil {
+		if err = p.advance(step, steps, report, r.course.Blend != nil); err == nil {
 			err = saver.offer(r.checkpoint(), now)
+		}
+		if saver.writing != nil { // so that a resume finds the curves up to its checkpoint
+			p.hurry()
 		}
 	}
 

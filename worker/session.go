@@ -71,6 +71,7 @@ func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.Ad
 		}
 	})
 	err = s.converse(ctx, stop)
+	w.activity.Leave()
 	if _, ended := errors.AsType[runFailure](err); err == nil || ended {
 		return s.served, err
 	}
@@ -141,6 +142,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		s.quiet.Store(0)
 		if !s.served {
 			s.served = true
+			s.activity.Join()
 			s.log.Printf("Joined the coordinator at %v, with %s on %s kernels.", s.address.Addr(), console.Count(s.cpu.Threads(), "thread"), s.cpu.Kernels())
 		}
 		switch event := m.GetEvent().(type) {
@@ -210,7 +212,9 @@ func (s *session) perform(ctx context.Context, task *pb.Task) error {
 	}
 	start := time.Now()
 	s.busy(func() { s.computer.Compute(s.sum, round) })
-	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(time.Since(start))}
+	took := time.Since(start)
+	s.activity.Computed(len(task.GetShards()), took)
+	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(took)}
 	return wire.Send(s, spool.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
 }
 

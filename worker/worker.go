@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -15,6 +16,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/token"
+	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -26,6 +28,7 @@ type Options struct {
 	Stay                    bool
 	GiveUpAfter             time.Duration
 	CPU                     cli.CPU
+	Monitor                 watch.Address
 
 	Token *token.Token // if set, none is looked for
 }
@@ -41,6 +44,11 @@ func (o *Options) Flags(f *pflag.FlagSet) {
 	o.CPU.Flags(f)
 }
 
+// WatchFlags declares the options that a spawned worker has no use for.
+func (o *Options) WatchFlags(f *pflag.FlagSet) {
+	f.Var(&o.Monitor, "monitor", "serve /healthz, /readyz and /metrics here; beyond loopback, /metrics asks for the dashboard's password (default: off)")
+}
+
 type worker struct {
 	Options
 	log *console.Console
@@ -48,6 +56,9 @@ type worker struct {
 
 	relayed  netip.AddrPort // the coordinator that a worker at --join named, in case that worker goes
 	computer *Computer      // outlives a connection, so that its shards do
+
+	activity watch.Activity
+	password atomic.Value // a string, once there is a token
 }
 
 // A final error is one that trying again cannot mend.
@@ -69,6 +80,13 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 	}
 	defer cpu.Close()
 	w := &worker{Options: o, log: log, cpu: cpu}
+	if o.Monitor != "" {
+		server, err := w.monitor()
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+	}
 
 	patience := "as long as it takes"
 	if o.Stay {
@@ -109,12 +127,24 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 	}
 }
 
+// monitor serves the worker's probes and metrics.
+func (w *worker) monitor() (*watch.Server, error) {
+	w.password.Store("")
+	server, err := w.activity.Site(func() string { return w.password.Load().(string) }).Serve(w.Monitor, w.log)
+	if err != nil {
+		return nil, fault.Inputf("--monitor: %w", err)
+	}
+	w.log.Printf("Metrics: %smetrics", server.URL)
+	return server, nil
+}
+
 // attempt finds the coordinator and serves it. It returns no error if the run finished.
 func (w *worker) attempt(ctx context.Context) (served bool, err error) {
 	t, err := w.token()
 	if err != nil {
 		return false, err
 	}
+	w.password.Store(t.Password())
 	lookup, cancel := context.WithTimeout(ctx, 2*time.Second) // a lost query is best asked again
 	defer cancel()
 	seeds, err := w.Join.Resolve(lookup, netip.AddrPort{})

@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -13,6 +14,7 @@ import (
 
 func main() {
 	var o worker.Options
+	log := console.New(os.Stderr)
 	cmd := &cobra.Command{
 		Use:     "worker --join HOST:PORT",
 		Short:   "Compute gradients for a Lockstep coordinator. Either may start first.",
@@ -20,9 +22,12 @@ func main() {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			o.CPU.Confine()
-			return worker.Run(cli.Interruptible(), o, console.New(os.Stderr))
+			return worker.Run(cli.Interruptible(), o, log)
 		},
 	}
-	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: o.Flags})
+	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: o.Flags}, cli.Group{Title: "Watching", Declare: func(f *pflag.FlagSet) {
+		o.WatchFlags(f)
+		cli.LogFlag(f, &log.Format)
+	}})
 	cli.Main(cmd)
 }

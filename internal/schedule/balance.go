@@ -20,10 +20,7 @@ func (s *Schedule) balance(now time.Duration) {
 	if !s.changed && !reviewing {
 		return
 	}
-	held := map[*worker]int{}
-	for _, owner := range s.owners {
-		held[owner]++
-	}
+	held := s.held()
 	if reviewing {
 		s.review = now + reviewEvery
 		for _, w := range s.workers {

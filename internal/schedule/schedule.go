@@ -70,6 +70,14 @@ type Lapse struct {
 	Reason string
 }
 
+// A Load is what a worker has to do, and how fast it is.
+type Load struct {
+	Worker ID
+	Shards int
+	Cost   float64 // seconds of computing for each shard of an ordinary step; 0 until measured
+	Absent bool
+}
+
 // New returns a schedule with no workers and no round begun.
 func New(shards int) *Schedule {
 	return &Schedule{owners: make([]*worker, shards), counted: make([]bool, shards)}
@@ -95,6 +103,24 @@ func (s *Schedule) Present() (n int) {
 		}
 	}
 	return n
+}
+
+// Loads describes the workers, in order of joining.
+func (s *Schedule) Loads() (loads []Load) {
+	held := s.held()
+	for _, w := range s.workers {
+		loads = append(loads, Load{w.id, held[w], w.cost, w.absent})
+	}
+	return loads
+}
+
+// held counts each worker's shards.
+func (s *Schedule) held() map[*worker]int {
+	held := map[*worker]int{}
+	for _, owner := range s.owners {
+		held[owner]++
+	}
+	return held
 }
 
 func (s *Schedule) find(id ID) *worker {

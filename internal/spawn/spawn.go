@@ -6,6 +6,7 @@ package spawn
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -53,6 +54,7 @@ func Child() *cobra.Command {
 		return worker.Run(ctx, o, console.New(io.Discard))
 	}}
 	o.Flags(cmd.Flags())
+	cli.LogFlag(cmd.Flags(), new(console.Format)) // for the error that ends it
 	return cmd
 }
 
@@ -64,14 +66,14 @@ type Group struct {
 }
 
 // Start starts n workers. The caller stops the group even on an error.
-func Start(n int, join string, t token.Token, cpu cli.CPU) (*Group, error) {
+func Start(n int, join string, t token.Token, cpu cli.CPU, format console.Format) (*Group, error) {
 	g := &Group{}
 	program, err := os.Executable()
 	if err != nil {
 		return g, err
 	}
 	for range n {
-		child := exec.Command(program, verb, "--join", join, "--threads", fmt.Sprint(cpu.Threads), "--kernels", cpu.Kernels)
+		child := exec.Command(program, verb, "--join", join, "--threads", fmt.Sprint(cpu.Threads), "--kernels", cpu.Kernels, "--log-format", string(cmp.Or(format, console.Text)))
 		child.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, cli.Prefix) })
 		child.Stderr, child.SysProcAttr = os.Stderr, attributes()
 		stdin, err := child.StdinPipe()

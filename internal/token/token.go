@@ -5,6 +5,7 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -118,3 +119,7 @@ func (t Token) key(use string) []byte {
 
 // GossipKey returns the AES-256 key of the gossip.
 func (t Token) GossipKey() []byte { return t.key("gossip") }
+
+// Password returns the credential for the dashboard and metrics. It may be
+// printed and sent in clear, since neither the token nor its other keys follow from it.
+func (t Token) Password() string { return hex.EncodeToString(t.key("dashboard")[:16]) }
