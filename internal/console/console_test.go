@@ -2,6 +2,7 @@ package console
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -28,5 +29,22 @@ func TestLinesGoAboveTheBar(t *testing.T) {
 	bar := "[===============               ]  50% half"
 	if want := bar + "\r" + strings.Repeat(" ", len(bar)) + "\rnews\n" + bar; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestJSONIsOneObjectOnEachLineEvenOnATerminal(t *testing.T) {
+	var out strings.Builder
+	c := New(&out)
+	c.Format, c.terminal = JSON, os.Stderr
+	c.Printf("two\nlines\n")
+	c.Progress(0.5, "half", false, "step", 3)
+	c.Clear()
+	c.Error("worker", os.ErrClosed)
+	got := regexp.MustCompile(`"time":"[^"]+",`).ReplaceAllString(out.String(), "")
+	if want := `{"level":"INFO","msg":"two\nlines"}
+{"level":"INFO","msg":"half","progress":0.5,"step":3}
+{"level":"ERROR","msg":"file already closed","command":"worker"}
+`; got != want {
+		t.Errorf("got:\n%s", got)
 	}
 }
