@@ -34,6 +34,7 @@ type run struct {
 // If ctx ends first, it saves a checkpoint and returns the context's cause.
 func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (err error) {
 	log.Format = o.LogFormat
+	watch.CaptureGRPC(log)
 	if err := o.check(); err != nil {
 		return err
 	}

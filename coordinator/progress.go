@@ -152,13 +152,14 @@ func (p *progress) flush(present bool) watch.Pace {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.err = cmp.Or(p.err, err)
+	p.err = err
 	return pace
 }
 
+// write returns the file's first error ever after, and adds nothing to a line that it cut short.
 func (p *progress) write(lines []watch.Line) error {
 	if len(lines) == 0 || p.err != nil { // only this goroutine sets it
-		return nil
+		return p.err
 	}
 	lines[len(lines)-1].Events = p.board.TakeEvents()
 	w := bufio.NewWriter(p.file)

@@ -79,6 +79,7 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		return err
 	}
 	defer cpu.Close()
+	watch.CaptureGRPC(log)
 	w := &worker{Options: o, log: log, cpu: cpu}
 	if o.Monitor != "" {
 		server, err := w.monitor()
