@@ -40,9 +40,9 @@ type cluster struct {
 	board     *watch.Board
 }
 
-func newCluster(t token.Token, p ports, cpu *nn.CPU, log *console.Console) *cluster {
+func newCluster(t token.Token, p ports, precision nn.Precision, cpu *nn.CPU, log *console.Console) *cluster {
 	return &cluster{
-		service: serve(t, p.rpc, log), node: p.node, cpu: cpu,
+		service: serve(t, p.rpc, precision, log), node: p.node, cpu: cpu,
 		links: map[schedule.ID]*link{}, epoch: time.Now(), ticker: time.NewTicker(wire.Heartbeat / 2),
 	}
 }

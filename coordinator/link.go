@@ -56,9 +56,7 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 	from, _ := peer.FromContext(stream.Context())
 	name := console.Printable(fmt.Sprintf("%.100s", hello.GetName()))
 	who := fmt.Sprintf("%v (%s)", from.Addr, name)
-	if hello.GetProtocolVersion() != wire.ProtocolVersion || hello.GetArithmeticVersion() != nn.ArithmeticVersion {
-		reason := fmt.Sprintf("the worker has protocol version %d and arithmetic version %d, and the coordinator has %d and %d: run the same release on both",
-			hello.GetProtocolVersion(), hello.GetArithmeticVersion(), wire.ProtocolVersion, nn.ArithmeticVersion)
+	if reason := s.refusal(hello); reason != "" {
 		s.log.Printf("Refused %s: %s.", who, reason)
 		return status.Error(codes.FailedPrecondition, reason)
 	}
@@ -74,6 +72,18 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 	s.post(event{link: l, departure: departure})
 	sending.Wait()
 	return status.Error(codes.Aborted, "this worker "+departure)
+}
+
+// refusal says why a worker cannot take part, if it cannot.
+func (s *service) refusal(hello *pb.Hello) string {
+	switch {
+	case hello.GetProtocolVersion() != wire.ProtocolVersion || hello.GetArithmeticVersion() != nn.ArithmeticVersion:
+		return fmt.Sprintf("the worker has protocol version %d and arithmetic version %d, and the coordinator has %d and %d: run the same release on both",
+			hello.GetProtocolVersion(), hello.GetArithmeticVersion(), wire.ProtocolVersion, nn.ArithmeticVersion)
+	case s.precision == nn.BF16 && !hello.GetBf16():
+		return fmt.Sprintf("the run has --precision bf16, which needs a CPU with AVX-512 BF16, and the worker's %.20q kernels lack it", hello.GetKernels())
+	}
+	return ""
 }
 
 // hasLeft is the one departure that is not a loss.

@@ -43,7 +43,7 @@ func listen(ctx context.Context, o *Options, cpu *nn.CPU, log *console.Console) 
 	if err != nil {
 		return nil, fault.Inputf("cannot listen on ports %d and %d of %v; is another coordinator there? --listen chooses others.\n%w", bind.Port(), bind.Port()+1, bind.Addr(), err)
 	}
-	c := newCluster(t, ports, cpu, log)
+	c := newCluster(t, ports, o.Settings.Objective.Precision, cpu, log)
 	if !private {
 		invite(log, o, t, ports.bind, ports.public)
 	}

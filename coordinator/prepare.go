@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"runtime/debug"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/blend"
@@ -33,8 +32,6 @@ type job struct {
 
 // prepare reads, splits, fits and encodes, and says what it decided.
 func prepare(o *Options, log *console.Console) (*job, error) {
-	// The heap is now large arrays without pointers, which are cheap to mark, so it need not be let to double.
-	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	s := o.Settings
 	t, err := read(o, log)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
 	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
@@ -26,6 +27,8 @@ type service struct {
 	log    *console.Console
 	lastID atomic.Int64
 	events chan event
+
+	precision nn.Precision // known before the job is
 
 	offered chan struct{} // closed once job is set
 	job     *job
@@ -41,8 +44,8 @@ type event struct {
 	departure string // completes "Worker N ..."
 }
 
-func serve(t token.Token, listener net.Listener, log *console.Console) *service {
-	s := &service{server: wire.NewServer(t), health: health.NewServer(), log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
+func serve(t token.Token, listener net.Listener, precision nn.Precision, log *console.Console) *service {
+	s := &service{server: wire.NewServer(t), health: health.NewServer(), precision: precision, log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
 	pb.RegisterCoordinatorServiceServer(s.server, s)
 	healthpb.RegisterHealthServer(s.server, s.health)
 	s.health.SetServingStatus(pb.CoordinatorService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_NOT_SERVING)

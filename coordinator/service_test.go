@@ -48,7 +48,7 @@ func openCluster(t *testing.T, cpu *nn.CPU) (*cluster, worker.Options) {
 	secret, anyPort := token.Random(), netip.AddrPortFrom(gossip.Loopback, 0)
 	ports, err := openPorts(secret, anyPort, anyPort)
 	check(t, err)
-	return newCluster(secret, ports, cpu, quiet), worker.Options{Join: gossip.Address{Host: "127.0.0.1", Port: ports.bind.Port()}, Token: &secret, GiveUpAfter: time.Minute}
+	return newCluster(secret, ports, nn.FP32, cpu, quiet), worker.Options{Join: gossip.Address{Host: "127.0.0.1", Port: ports.bind.Port()}, Token: &secret, GiveUpAfter: time.Minute}
 }
 
 func hello(protocol uint32) *pb.TrainRequest {

@@ -12,9 +12,11 @@ import (
 )
 
 // megabytes returns a process's anonymous resident memory, which leaves out mapped files, or 0 once it has gone.
-func (p *process) megabytes() float64 {
+func (p *process) megabytes() float64 { return p.memory("RssAnon") }
+
+func (p *process) memory(field string) (mebibytes float64) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	match := regexp.MustCompile(`RssAnon:\s*(\d+)`).FindSubmatch(status)
+	match := regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)
 	if match == nil {
 		return 0
 	}
@@ -52,6 +54,32 @@ func BenchmarkScale(b *testing.B) {
 				watch(b, "train", m.start("coordinator --data %s --target RainTomorrow --recipe quick --hidden 16 --epochs 1 --out run --overwrite", data), "Run directory")
 				m.wrapper = []string{"sh", "-c", `exec "$@" >` + os.DevNull, "sh"}
 				watch(b, "predict", m.start("lockstep predict --model run/model.safetensors %s", data), "")
+			}
+		})
+	}
+}
+
+// BenchmarkMemory reports peak resident memory, the program's own pages included, on the rain table with default options.
+func BenchmarkMemory(b *testing.B) {
+	const target = 100
+	for _, workers := range []int{0, 2} {
+		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
+			peaks := map[string]float64{}
+			for b.Loop() {
+				c := newCluster(b, "--target RainTomorrow --data "+fixtures.Path(b, "raw/weatherAUS.csv.gz"))
+				all := append([]*process{c.coordinator(workers)}, c.workers(workers)...)
+				for ; !all[0].exited(); time.Sleep(10 * time.Millisecond) {
+					for i, p := range all {
+						name := []string{"coordinator-MB", "worker-MB"}[min(i, 1)]
+						peaks[name] = max(peaks[name], p.memory("VmHWM")*(1<<20)/1e6)
+					}
+				}
+				all[0].exits(0)
+			}
+			for name, peak := range peaks {
+				if b.ReportMetric(peak, name); peak > target {
+					b.Errorf("%s is %.0f, above the target of %d", name, peak, target)
+				}
 			}
 		})
 	}

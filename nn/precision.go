@@ -19,7 +19,7 @@ const (
 // Check says why the CPU cannot compute gradients in a precision, if it cannot.
 func (c *CPU) Check(p Precision) error {
 	if p == BF16 && c.kernels.BF16 == nil {
-		return fmt.Errorf("bf16 needs a CPU with AVX-512 BF16, which these %s kernels do not use", c.Kernels())
+		return fmt.Errorf("bf16 needs a CPU with AVX-512 BF16, and the %s kernels lack it", c.Kernels())
 	}
 	return nil
 }

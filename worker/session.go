@@ -126,6 +126,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Hello{Hello: &pb.Hello{
 		ProtocolVersion: wire.ProtocolVersion, ArithmeticVersion: nn.ArithmeticVersion,
 		Name: fmt.Sprintf("%s, process %d", host, os.Getpid()), Kernels: s.cpu.Kernels(), Threads: uint32(s.cpu.Threads()),
+		Bf16: s.cpu.Check(nn.BF16) == nil,
 	}}})
 	go every(ctx, func() { s.send(&pb.TrainRequest{}) })
 	defer context.AfterFunc(stop, func() {
