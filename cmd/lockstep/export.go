@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/onnx"
+	"github.com/lockstep-train/lockstep/model"
+)
+
+func export() *cobra.Command {
+	var from, to string
+	cmd := &cobra.Command{
+		Use: "export --model MODEL --onnx FILE", Short: "Write a model as one ONNX graph, which takes raw columns", Args: cobra.NoArgs,
+		Example: "  lockstep export --model model.safetensors --onnx model.onnx",
+		RunE:    func(*cobra.Command, []string) error { return exportONNX(from, to, console.New(os.Stderr)) },
+	}
+	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: func(f *pflag.FlagSet) {
+		f.StringVar(&from, "model", "", "the `MODEL` file: model.safetensors in a run's directory")
+		f.StringVar(&to, "onnx", "", "the `FILE` to write")
+	}})
+	return cmd
+}
+
+func exportONNX(from, to string, log *console.Console) error {
+	switch {
+	case from == "":
+		return fault.Inputf("--model is needed: give the model.safetensors of a run")
+	case to == "":
+		return fault.Inputf("--onnx is needed: name the file to write, such as model.onnx")
+	case isModel(to):
+		return fault.Inputf("--onnx %s would replace a model: name another file, such as model.onnx", to)
+	}
+	m, err := model.Load(from)
+	if err != nil {
+		return err
+	}
+	file, err := onnx.Encode(m)
+	if err != nil {
+		return err
+	}
+	if err := replace(to, file); err != nil {
+		return err
+	}
+	inputs := onnx.Inputs(m.Encoding)
+	for _, in := range inputs {
+		if in.Name != in.Column {
+			log.Printf("Column %q has the name of an output, so its input is %q.", in.Column, in.Name)
+		}
+		if in.Type == "time" {
+			log.Printf("Input %q takes seconds since 1970 in UTC, or since midnight if it has no dates.", in.Name)
+		}
+	}
+	log.Printf("Wrote %s, with %s.", to, console.Count(len(inputs), "input"))
+	return nil
+}
+
+// replace writes a file wholly or not at all. It writes through a link, a pipe or a device, which must stay what it is.
+func replace(path string, contents []byte) error {
+	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		partial = path
+	}
+	f, err := os.Create(partial)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return fault.Inputf("--onnx %s cannot be written: %w", path, failed.Err)
+	}
+	_, err = f.Write(contents)
+	if partial == path {
+		return errors.Join(err, f.Close())
+	}
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(partial, path)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("writing %s: %w", path, err), os.Remove(partial))
+	}
+	return nil
+}
