@@ -2,6 +2,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/spawn"
+	"github.com/lockstep-train/lockstep/internal/wire"
 )
 
 func main() {
@@ -30,5 +32,5 @@ func main() {
 		},
 	}
 	cli.AddFlags(cmd, o.Groups()...)
-	cli.Main(cmd)
+	cli.Main(cmd, fmt.Sprint("protocol ", wire.ProtocolVersion))
 }

@@ -12,15 +12,17 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 )
 
 // Main runs a command and exits: with 2 for a fault in options or input, 128
-// plus the signal for an interruption, and 1 for any other error.
-func Main(root *cobra.Command) {
+// plus the signal for an interruption, and 1 for any other error. --version prints
+// the build and the arithmetic's version, and then any further versions.
+func Main(root *cobra.Command, versions ...string) {
 	root.SilenceErrors, root.SilenceUsage = true, true
+	addVersion(root, versions)
+	introduce(root)
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		parsed = true
@@ -63,24 +65,4 @@ func Interruptible() context.Context {
 		cancel(Interruption{s.(syscall.Signal)})
 	}()
 	return ctx
-}
-
-// A Group is the flags that help lists under one title.
-type Group struct {
-	Title   string
-	Declare func(*pflag.FlagSet)
-}
-
-// AddFlags gives cmd the groups' flags, and a help text that keeps their order.
-func AddFlags(cmd *cobra.Command, groups ...Group) {
-	const width = 100
-	usage := "Usage:\n  {{.UseLine}}\n\nExamples:\n{{.Example}}\n"
-	for _, g := range groups {
-		flags := pflag.NewFlagSet(g.Title, pflag.ContinueOnError)
-		flags.SortFlags = false
-		g.Declare(flags)
-		cmd.Flags().AddFlagSet(flags)
-		usage += "\n" + g.Title + ":\n" + flags.FlagUsagesWrapped(width)
-	}
-	cmd.SetUsageTemplate(usage + "\nEvery flag is also " + Prefix + "<FLAG> in the environment, in capitals and with _ for -.\n")
 }

@@ -22,6 +22,8 @@ const maxThreads = 1024
 func (c *CPU) Flags(flags *pflag.FlagSet) {
 	flags.Var(Int(&c.Threads, 0, maxThreads), "threads", "threads to compute with (default: one for each core)")
 	flags.StringVar(&c.Kernels, "kernels", "", "the kernel `SET`: avx512, avx2, neon or portable, which all give the same bits (default: the fastest here)")
+	kernels := flags.Lookup("kernels")
+	kernels.Value = suggesting{kernels.Value, nn.KernelSets()}
 }
 
 // Start returns the threads, which the caller closes.

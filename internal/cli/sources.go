@@ -27,7 +27,7 @@ func ConfigFlag(flags *pflag.FlagSet) {
 func Complete(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		variable := Prefix + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if text := os.Getenv(variable); text != "" && !f.Changed && f.Name != "help" {
+		if text := os.Getenv(variable); text != "" && !f.Changed && !isRequest(f) {
 			if failed := set(f, text); failed != nil {
 				err = errors.Join(err, fault.Inputf("invalid value %q in %s: %w", text, variable, failed))
 			}
@@ -38,6 +38,9 @@ func Complete(flags *pflag.FlagSet) (err error) {
 	}
 	return err
 }
+
+// isRequest tells the flags that ask about the command from its options. LOCKSTEP_VERSION is a likely name in a script.
+func isRequest(f *pflag.Flag) bool { return f.Name == "help" || f.Name == "version" }
 
 func set(f *pflag.Flag, text string) error {
 	f.Changed = true
@@ -68,7 +71,7 @@ func readConfig(flags *pflag.FlagSet, path string) error {
 		key := top.Content[i]
 		f := flags.Lookup(strings.ReplaceAll(key.Value, "_", "-"))
 		switch {
-		case f == nil || f.Name == configFlag || f.Name == "help":
+		case f == nil || f.Name == configFlag || isRequest(f):
 			return fault.Inputf("%s, line %d: there is no option %q; --help lists them", path, key.Line, key.Value)
 		case seen[f]:
 			return fault.Inputf("%s, line %d: %q is set twice", path, key.Line, key.Value)

@@ -39,12 +39,12 @@ func Choice[T ~string](target *T, choices ...T) pflag.Value {
 	for i, choice := range choices {
 		words[i] = string(choice)
 	}
-	return value[T]{target, strings.Join(words, "|"), func(text string) (T, error) {
+	return suggesting{words: words, Value: value[T]{target, strings.Join(words, "|"), func(text string) (T, error) {
 		if text = strings.ToLower(text); !slices.Contains(words, text) {
 			return "", fmt.Errorf("want one of %s", strings.Join(words, ", "))
 		}
 		return T(text), nil
-	}, sprint[T]}
+	}, sprint[T]}}
 }
 
 func parseInt(text string, least, most int) (int, error) {
@@ -73,13 +73,13 @@ func Uint(target *uint64) pflag.Value {
 
 // IntOr accepts a whole number from 1 up, or a word that stands for 0.
 func IntOr(target *int, most int, word string) pflag.Value {
-	return value[int]{target, "N|" + word, func(text string) (int, error) {
+	return suggesting{words: []string{word}, Value: value[int]{target, "N|" + word, func(text string) (int, error) {
 		n, err := parseInt(text, 1, most)
 		if err != nil && !strings.EqualFold(text, word) {
 			return 0, fmt.Errorf("%w, or %s", err, word)
 		}
 		return n, nil
-	}, sprint[int]}
+	}, sprint[int]}}
 }
 
 // Ints accepts a list of whole numbers from 1 up, or "none".

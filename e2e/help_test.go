@@ -1,0 +1,56 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+func (p *process) prints(texts ...string) *process {
+	p.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(p.stdout.String(), text) {
+			p.t.Errorf("%v did not print %q:\n%s", p.cmd.Args, text, p.stdout.String())
+		}
+	}
+	return p
+}
+
+func TestEveryCommandHasAVersionExamplesAndCompletion(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t).with("LOCKSTEP_VERSION=1.2.3") // which is no option
+	for _, command := range []string{"coordinator", "worker", "lockstep"} {
+		m.run("%s --version", command).prints(command+" version ", fmt.Sprint("arithmetic ", nn.ArithmeticVersion))
+		m.run("%s --help", command).prints("Examples:\n  " + command)
+		m.run("%s completion bash", command).prints("__start_" + command)
+		m.run("%s completion --help", command).prints("zsh", "fish")
+	}
+	m.run("coordinator --version").prints(fmt.Sprint("protocol ", wire.ProtocolVersion))
+	m.start("worker").exits(2).says("--join")
+	m.run("lockstep export --help").prints("Examples:\n  lockstep export")
+}
+
+// The last line of an answer is for the shell: 0 offers files, 4 does not, and 16 offers directories.
+func TestCompletionOffersChoicesAndPathsWhereTheyFit(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	for line, want := range map[string]string{
+		"coordinator __complete --recipe=":       "tabular\nquick\nplain\n:4\n",
+		"coordinator __complete --data=":         ":0\n",
+		"coordinator __complete --out=":          ":16\n",
+		"coordinator __complete --epochs=":       ":4\n",
+		"worker __complete --kernels=":           strings.Join(nn.KernelSets(), "\n") + "\n:4\n",
+		"lockstep __complete predict --model=":   ":0\n",
+		"lockstep __complete predict new":        ":0\n",
+		"lockstep __complete predict new.csv an": ":4\n",
+	} {
+		if got := m.run("%s", line).stdout.String(); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
