@@ -11,14 +11,13 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-func (p *process) prints(texts ...string) *process {
+func (p *process) prints(texts ...string) {
 	p.t.Helper()
 	for _, text := range texts {
 		if !strings.Contains(p.stdout.String(), text) {
 			p.t.Errorf("%v did not print %q:\n%s", p.cmd.Args, text, p.stdout.String())
 		}
 	}
-	return p
 }
 
 func TestEveryCommandHasAVersionExamplesAndCompletion(t *testing.T) {

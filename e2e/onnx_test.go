@@ -29,9 +29,12 @@ func needsONNXRuntime(t *testing.T) {
 	}
 }
 
-// checkedExample runs onnx's checker on a file, and then the example that predicts with it.
-const checkedExample = `import onnx, runpy, sys
+// checkedExample runs onnx's checker on a file, tries it on no rows, and then runs the example that predicts with it.
+const checkedExample = `import numpy, onnx, onnxruntime, runpy, sys
 onnx.checker.check_model(sys.argv[1], full_check=True)
+session = onnxruntime.InferenceSession(sys.argv[1])
+empty = {i.name: numpy.empty(0, object if i.type == "tensor(string)" else float) for i in session.get_inputs()}
+assert all(len(output) == 0 for output in session.run(None, empty))
 runpy.run_path("../examples/predict_onnx.py", run_name="__main__")`
 
 // agreesWithONNX exports a model, and compares onnxruntime with predict on a table.
@@ -137,6 +140,19 @@ func TestONNXRuntimeAgreesOnEveryKindOfModel(t *testing.T) {
 			m.agreesWithONNX(m.path("run/model.safetensors"), m.path("new.csv"), ",")
 		})
 	}
+}
+
+// The patterns of a thousand long labels are too many for one expression.
+func TestONNXRuntimeAgreesOnALargeCategory(t *testing.T) {
+	needsONNXRuntime(t)
+	t.Parallel()
+	m := newMachine(t)
+	m.generate("t.csv", "office,y", 5000, func(x, _ float64, r *rand.Rand) string {
+		office := r.IntN(1200)
+		return fmt.Sprintf("Staff office %d of the Straßenverkehrsamt in Saint-Étienne,%t", office, x > float64(office%3-1))
+	})
+	m.run("coordinator --data t.csv --target y --categorical office --recipe quick --epochs 3 --out run")
+	m.agreesWithONNX(m.path("run/model.safetensors"), m.path("t.csv"), ",")
 }
 
 func storedModel(t *testing.T, version int) string {

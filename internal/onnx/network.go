@@ -52,7 +52,8 @@ func (g *graph) embedNumbers(n nn.Trained, fields string) string {
 		}
 		turned[(number*depth+field)*units+unit] = w
 	}
-	return g.do("Flatten", g.swap(g.do("MatMul", fields, tensor(g, turned, len(n.Embedding.Bins), depth, units))))
+	byNumber := g.do("MatMul", fields, tensor(g, turned, len(n.Embedding.Bins), depth, units))
+	return g.do("Flatten", g.with("Transpose", []string{byNumber}, intsAttribute("perm", 1, 0, 2)))
 }
 
 // embedCategories gives each category its own rows of the table, after one of zeros for no value.

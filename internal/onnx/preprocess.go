@@ -120,11 +120,9 @@ func (g *graph) fields(l *nn.Layout, scaled, clipped string) string {
 			b.add(x.Edges[min(i, last)], x.Edges[min(i+1, last)], x.Fill)
 		}
 	}
-	count := len(sources)
-	return g.swap(g.join(g.pick(clipped, sources, count, 1), g.ramps(g.pick(scaled, sources, count, 1), &b, count, most)))
-}
-
-// swap exchanges the first two of three axes.
-func (g *graph) swap(x string) string {
-	return g.with("Transpose", []string{x}, intsAttribute("perm", 1, 0, 2))
+	// Turning the finished fields would let onnxruntime 1.24 fuse that with their product, in a kernel that crashes on no rows.
+	byNumber := func(x string) string {
+		return g.do("Unsqueeze", g.do("Gather", g.do("Transpose", x), vector(g, sources...)), vector[int64](g, 2))
+	}
+	return g.join(byNumber(clipped), g.ramps(byNumber(scaled), &b, len(sources), 1, most))
 }
