@@ -2,6 +2,8 @@ package coordinator
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
@@ -13,6 +15,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/split"
+	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -36,13 +39,23 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	// The heap is now large arrays without pointers, which are cheap to mark, so it need not be let to double.
 	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	s := o.Settings
+	if err := s.LoadStart(); err != nil {
+		return nil, err
+	}
+	if s.Start != nil && o.Out != "" && sameFile(s.StartPath, filepath.Join(o.Out, rundir.Model)) {
+		return nil, fault.Inputf("--out %s would lose the model of --init, which a resume needs: choose another directory", o.Out)
+	}
 	t, err := read(o, log)
 	if err != nil {
 		return nil, err
 	}
 	log.Printf("Read %s from %s.", console.Count(t.Rows, "row"), t.Name)
 	j := &job{settings: s}
-	if err := j.fit(t, log); err != nil {
+	settle := j.fit
+	if s.Start != nil {
+		settle = j.inherit
+	}
+	if err := settle(t, log); err != nil {
 		return nil, err
 	}
 	if len(j.binding.Wants()) == 0 {
@@ -72,6 +85,12 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	return j, j.deal()
 }
 
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
 func (j *job) announce(log *console.Console) {
 	s, validating, atMost := j.settings, "", ""
 	if j.rows.Validation > 0 {
@@ -88,11 +107,6 @@ func (j *job) announce(log *console.Console) {
 // fit settles the task, the split and the encoding, in the order in which each needs the others.
 func (j *job) fit(t *columns, log *console.Console) (err error) {
 	s := j.settings
-	say := func(sentences []string) {
-		for _, sentence := range sentences {
-			log.Printf("%s", sentence)
-		}
-	}
 	inferred := ""
 	if s.Task == "" {
 		if s.Task, err = features.InferTask(t.target); err != nil {
@@ -102,26 +116,17 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	}
 	log.Printf("Task: %s %q%s.", s.Task, s.Target, inferred)
 	target, notes, err := features.NewTarget(t.target, s.Task == "classify", s.Features)
-	if say(notes); err != nil {
-		return err
-	}
-	if j.answers, err = target.Answers(t.Table, t.target); err != nil {
-		return err
-	}
-	if s.ClassWeight == "balanced" && target.Classes == nil {
-		return fault.Inputf("--class-weight needs classes: give --task classify, or leave it out")
-	}
-	if j.weights, err = features.NewWeights(t.Table, t.weight, j.answers); err != nil {
+	if say(log, notes); err != nil {
 		return err
 	}
 
 	inputs, notes := features.Choose(t.inputs, s.Features)
-	say(notes)
-	if err := j.split(t, inputs, len(target.Classes), log); err != nil {
+	say(log, notes)
+	if err := j.assign(t, inputs, &target, log); err != nil {
 		return err
 	}
 	notes, err = target.Fit(j.answers, j.rows, s.Positive)
-	if say(notes); err != nil {
+	if say(log, notes); err != nil {
 		return err
 	}
 	target.NonNegative = target.NonNegative && !s.Textbook()
@@ -131,20 +136,85 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	} else if classes > 2 {
 		log.Printf("It has %d classes.", classes)
 	}
-	say(features.Leaks(inputs, &target, j.answers, j.rows))
+	say(log, features.Leaks(inputs, &target, j.answers, j.rows))
 
+	if !s.Textbook() {
+		inputs, notes = features.Screen(inputs, &target, j.answers, j.rows, s.Features)
+		say(log, notes)
+	}
+	j.complete(inputs, &target)
+	j.binding, notes, err = features.Fit(inputs, j.rows, target, j.answers, s.Features)
+	say(log, notes)
+	return err
+}
+
+// inherit is fit for a run that continues from a model, whose encoding it keeps.
+func (j *job) inherit(t *columns, log *console.Console) error {
+	s, e := j.settings, *j.settings.Start.Encoding
+	log.Printf("Task: %s %q, continuing from %s.", s.Task, s.Target, s.StartPath)
+	if err := j.assign(t, t.inputs, &e.Target, log); err != nil {
+		return err
+	}
+	found := e.Target
+	notes, err := found.Fit(j.answers, j.rows, s.Positive)
+	if say(log, notes); err != nil {
+		return err
+	}
+	if err := s.CheckPositive(&found); err != nil {
+		return err
+	}
+	if len(found.Classes) == 2 {
+		s.Positive = e.Target.Classes[e.Target.Positive]
+	}
+	if e.Target.NonNegative && !found.NonNegative {
+		e.Target.NonNegative = false
+		log.Printf("Some of these amounts are negative, so predictions may now be too.")
+	}
+	say(log, features.Leaks(t.inputs, &found, j.answers, j.rows))
+	j.complete(t.inputs, &e.Target)
+
+	j.binding = e.Bind(t.inputs)
+	unseen := make([]int, len(e.Categories))
+	j.binding.CountUnseen(unseen)
+	for i, count := range unseen {
+		if count > 0 {
+			log.Printf("Column %q has a value that the starting model does not know in %s. Such values stay unknown.", e.Categories[i].Name, console.Count(count, "row"))
+		}
+	}
+	return nil
+}
+
+// assign gives each row its answer, its side of the split and its weight.
+func (j *job) assign(t *columns, inputs []*table.Column, target *features.Target, log *console.Console) (err error) {
+	s := j.settings
+	if j.answers, err = target.Answers(t.Table, t.target); err != nil {
+		return err
+	}
+	if s.ClassWeight == "balanced" && target.Classes == nil {
+		return fault.Inputf("--class-weight needs classes: give --task classify, or leave it out")
+	}
+	if j.weights, err = features.NewWeights(t.Table, t.weight, j.answers); err != nil {
+		return err
+	}
+	if err := j.split(t, inputs, len(target.Classes), log); err != nil {
+		return err
+	}
 	if s.ClassWeight == "balanced" {
 		j.weights.Fit(j.rows, len(target.Classes))
 	} else if s.Weighted() {
 		j.weights.Fit(j.rows, 0)
 	}
+	return nil
+}
 
-	if !s.Textbook() {
-		inputs, notes = features.Screen(inputs, &target, j.answers, j.rows, s.Features)
-		say(notes)
-	}
+// complete has the recipe choose what the options left open.
+func (j *job) complete(inputs []*table.Column, target *features.Target) {
+	s := j.settings
 	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Columns: inputs, Classes: len(target.Classes)})
-	j.binding, notes, err = features.Fit(inputs, j.rows, target, j.answers, s.Features)
-	say(notes)
-	return err
+}
+
+func say(log *console.Console, sentences []string) {
+	for _, sentence := range sentences {
+		log.Printf("%s", sentence)
+	}
 }

@@ -34,24 +34,14 @@ func read(o *Options, log *console.Console) (*columns, error) {
 		return nil, err
 	}
 	defer func() { _ = reader.Close() }() // it was only read
-	if err := respell(reader, s); err != nil {
+	var wants []table.Want
+	if s.Start != nil {
+		wants, err = startWants(reader, s, reading.Note)
+	} else {
+		wants, err = freshWants(reader, s)
+	}
+	if err != nil {
 		return nil, err
-	}
-
-	want := func(name string) table.Want {
-		switch {
-		case slices.Contains(s.Features.Numeric, name) || name == s.Target && s.Task == "regress":
-			return table.Want{Name: name, Kind: table.Number}
-		case slices.Contains(s.Features.Categorical, name):
-			return table.Want{Name: name, Kind: table.Category}
-		}
-		return table.Want{Name: name, Kind: table.Auto}
-	}
-	wants := []table.Want{want(s.Target)}
-	for _, name := range reader.Header() {
-		if name != s.Target && name != s.Group && name != s.Weight && !slices.Contains(s.Ignore, name) {
-			wants = append(wants, want(name))
-		}
 	}
 	end := len(wants)
 	if s.Group != "" {
@@ -72,6 +62,55 @@ func read(o *Options, log *console.Console) (*columns, error) {
 		c.weight = t.Columns[len(wants)-1]
 	}
 	return c, nil
+}
+
+// offered lists the columns that the options give no other use than as inputs.
+func offered(reader *table.Reader, s *recipe.Settings) []string {
+	return slices.DeleteFunc(slices.Clone(reader.Header()), func(name string) bool {
+		return name == s.Target || name == s.Group || name == s.Weight || slices.Contains(s.Ignore, name)
+	})
+}
+
+// freshWants asks for the target, and then every column that could be an input.
+func freshWants(reader *table.Reader, s *recipe.Settings) (wants []table.Want, err error) {
+	if err := respell(reader, s); err != nil {
+		return nil, err
+	}
+	for _, name := range append([]string{s.Target}, offered(reader, s)...) {
+		want := table.Want{Name: name, Kind: table.Auto}
+		switch {
+		case slices.Contains(s.Features.Numeric, name) || name == s.Target && s.Task == "regress":
+			want.Kind = table.Number
+		case slices.Contains(s.Features.Categorical, name):
+			want.Kind = table.Category
+		}
+		wants = append(wants, want)
+	}
+	return wants, nil
+}
+
+// startWants asks for the target and the inputs of the model that the run continues from, as that model reads them.
+func startWants(reader *table.Reader, s *recipe.Settings, note func(string)) (wants []table.Want, err error) {
+	e := s.Start.Encoding
+	wants = append([]table.Want{e.Target.Want()}, e.Wants()...)
+	names := make([]string, len(wants))
+	for i, want := range wants {
+		if names[i], err = reader.Find(want.Name); err != nil {
+			return nil, fmt.Errorf("--init needs every column of its model: %w", err)
+		}
+	}
+	if err := respell(reader, s); err != nil {
+		return nil, err
+	}
+	for i, want := range wants {
+		if err := s.CheckStart(names[i], want); err != nil {
+			return nil, err
+		}
+	}
+	if extra := slices.DeleteFunc(offered(reader, s), func(name string) bool { return slices.Contains(names, name) }); len(extra) > 0 {
+		note(fmt.Sprintf("Columns that the starting model does not have are left out: %s.", console.Some(extra)))
+	}
+	return wants, nil
 }
 
 func open(path string, reading table.Options, s *recipe.Settings) (*table.Reader, error) {

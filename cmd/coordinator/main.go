@@ -25,6 +25,7 @@ func main() {
 		Short: "Train a neural network on a table. The same data and options give the same model on any cluster.",
 		Example: `  coordinator --data hr.csv --target left               # this machine, all cores
   coordinator --data hr.csv --target left --workers 4   # waits for four workers
+  coordinator --data new.csv --init model.safetensors   # continues from a trained model
   coordinator --workers 4 --spawn                       # four local workers, synthetic sample`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

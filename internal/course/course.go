@@ -5,6 +5,8 @@
 // With validation rows, a course has three parts. The members search, each until
 // more steps no longer help it. Their best weights are blended. Then each that
 // the blend keeps is trained anew, for as long, on the validation rows too.
+//
+// A course that continues from a trained model validates it first, and ends with it if the blend is no better.
 package course
 
 import (
@@ -48,8 +50,7 @@ func New(run *wire.Run, settings *recipe.Settings, rows *blend.Rows, cpu *nn.CPU
 
 // first returns a member's state before its search, attempt 0, or its refit.
 func (c *Course) first(m int, attempt uint64) *nn.State {
-	s, net := c.settings.Members[m], c.run.Members[m].Network
-	return net.NewState(net.Initialize(s.Init, s.Objective.Seed+attempt), s.Rule)
+	return c.run.Members[m].NewState(c.initial(m, attempt), c.settings.Members[m].Rule)
 }
 
 // limit is the most steps of a search.
@@ -68,7 +69,7 @@ func (c *Course) end(m int) int {
 
 // refitSteps gives a member as many passes over all rows as it needed over the training rows.
 func (c *Course) refitSteps(m int) int {
-	if !c.settings.Refit || c.Blend != nil && c.Blend.Weights[m] == 0 {
+	if !c.settings.Refit || c.KeptStart || c.Blend != nil && c.Blend.Weights[m] == 0 {
 		return 0
 	}
 	return c.Members[m].BestStep * c.run.Plan.Whole().StepsPerEpoch() / c.run.Plan.StepsPerEpoch()
@@ -105,6 +106,8 @@ func (c *Course) Next() *wire.Round {
 	step, _ := c.Progress()
 	step -= c.Searched
 	switch searching := c.Blend == nil && c.rows != nil; {
+	case searching && c.unmeasured():
+		c.ask(wire.Validate, func(int) bool { return true })
 	case searching && c.due(step) && c.ask(wire.Validate, func(m int) bool { return !c.Members[m].Stopped && c.Members[m].Validated < step }):
 		for i, m := range c.round.Members {
 			c.round.States[i] = &nn.State{Step: step, Weights: c.Members[m].result(), Scales: c.Members[m].Scales}
@@ -113,7 +116,7 @@ func (c *Course) Next() *wire.Round {
 	case searching:
 		c.ask(wire.Validate, func(int) bool { return true })
 		for m, member := range c.Members {
-			c.round.States[m] = &nn.State{Step: step, Weights: member.Best, Scales: member.Scales}
+			c.round.States[m] = &nn.State{Step: step, Weights: c.best(m), Scales: member.Scales}
 		}
 	default:
 		return nil
@@ -153,6 +156,8 @@ func (c *Course) Apply(sum *nn.Sum) (Report, error) {
 	switch {
 	case c.round.Kind != wire.Validate:
 		return c.step()
+	case c.unmeasured():
+		return c.measureStart()
 	case !slices.ContainsFunc(c.Members, func(m *Member) bool { return !m.Stopped }):
 		return c.blend(), nil
 	}

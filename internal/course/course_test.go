@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/recipe"
 	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -82,6 +83,47 @@ func TestMembersStopApartAndTheChosenAreRefitted(t *testing.T) {
 		if want := map[bool]int{false: 200_000, true: 420_000}[refit]; c.Rows() != want {
 			t.Errorf("refit %t: %d rows, want %d", refit, c.Rows(), want)
 		}
+	}
+}
+
+// continued is a course from two networks whose members' weights begin at 1000, so that a weight tells the steps since.
+func continued(t *testing.T, refit bool) *Course {
+	c := scripted(t, 2, refit)
+	start := nn.Trained{Network: c.run.Members[0].Network, Weights: make([]float32, c.run.Members[0].Size())}
+	start.Weights[0] = 500
+	c.settings.Start = &recipe.Start{Model: &model.Model{Networks: []nn.Trained{start, start}}}
+	for m, member := range c.Members {
+		member.State = c.first(m, 0)
+	}
+	return c
+}
+
+func TestAMembersStartIsACandidate(t *testing.T) {
+	c := continued(t, false)
+	err := play(c, func(member int, weight float64) float64 {
+		return []float64{1 + (weight - 1000), 1 + math.Abs(weight-1100)/100}[member] // one only loses, and the other gains for 100 steps
+	})
+	s := c.Summary()
+	if err != nil || s.KeptStart || math.Abs(*s.StartLoss-1.5*1.5/2) > 1e-9 || s.Members[0].BestStep != 0 || s.Members[1].BestStep != 100 || !c.Sound() {
+		t.Fatalf("got %+v (%v)", s, err)
+	}
+	for m, n := range c.Networks() {
+		if want := float64(1000+s.Members[m].BestStep) * s.Members[m].Weight; math.Abs(float64(n.Weights[0])/want-1) > 1e-4 {
+			t.Errorf("network %d has the weight %g, want %g", m, n.Weights[0], want)
+		}
+	}
+}
+
+func TestAStartWhoseErrorsCancelBeatsBetterMembers(t *testing.T) {
+	c := continued(t, true)
+	err := play(c, func(member int, weight float64) float64 {
+		if weight == 1000 {
+			return []float64{2, -2}[member]
+		}
+		return 1
+	})
+	if s := c.Summary(); err != nil || !s.KeptStart || s.Loss != 0 || c.Step() != c.Searched || c.Networks()[1].Weights[0] != 500 {
+		t.Errorf("got %+v (%v)", s, err)
 	}
 }
 

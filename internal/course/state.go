@@ -11,16 +11,20 @@ import (
 type State struct {
 	Members []*Member `json:"members"`
 
+	// StartLoss is that of the model that the course continues from, once it has been validated.
+	StartLoss *float64 `json:"start_loss,omitempty"`
+
 	// These are set when the search ends.
-	Blend    *blend.Blend `json:"blend,omitempty"`
-	Loss     float64      `json:"loss,omitempty"`     // the blend's
-	Searched int          `json:"searched,omitempty"` // its steps
+	Blend     *blend.Blend `json:"blend,omitempty"`
+	Loss      float64      `json:"loss,omitempty"`       // the blend's
+	Searched  int          `json:"searched,omitempty"`   // its steps
+	KeptStart bool         `json:"kept_start,omitempty"` // no blend was better than that model
 }
 
 // A Member is one network's state and its record on the validation rows.
 type Member struct {
 	*nn.State
-	Best []float32 `json:"-"` // the weights of BestStep; nil until the first validation
+	Best []float32 `json:"-"` // the weights of BestStep; nil while that is 0
 	Record
 }
 
@@ -46,8 +50,14 @@ func (s *State) Step() (step int) {
 
 // Sound reports whether a state read from a file has every part that a course relies on, its vectors aside.
 func (s *State) Sound() bool {
-	return s.Searched >= 0 && (s.Blend == nil || len(s.Blend.Weights) == len(s.Members)) &&
-		!slices.ContainsFunc(s.Members, func(m *Member) bool { return m == nil || m.State == nil || m.Step < 0 || m.Stopped && m.BestStep < 1 })
+	earliest := 1 // of a best step
+	if s.StartLoss != nil {
+		earliest = 0
+	}
+	return s.Searched >= 0 && (!s.KeptStart || s.StartLoss != nil) && (s.Blend == nil || len(s.Blend.Weights) == len(s.Members)) &&
+		!slices.ContainsFunc(s.Members, func(m *Member) bool {
+			return m == nil || m.State == nil || m.Step < 0 || m.Stopped && m.BestStep < earliest
+		})
 }
 
 // result is the weights that the member would leave now.
@@ -58,12 +68,13 @@ func (m *Member) result() []float32 {
 	return m.Weights
 }
 
-// Set makes s a copy of other, in the memory that s already has. Blends never change, so they are shared.
+// Set makes s a copy of other, in the memory that s already has. Blends and losses never change, so they are shared.
 func (s *State) Set(other *State) {
 	for len(s.Members) < len(other.Members) {
 		s.Members = append(s.Members, &Member{State: new(nn.State)})
 	}
 	s.Blend, s.Loss, s.Searched = other.Blend, other.Loss, other.Searched
+	s.StartLoss, s.KeptStart = other.StartLoss, other.KeptStart
 	for i, m := range other.Members {
 		s.Members[i].Set(m.State)
 		s.Members[i].Best, s.Members[i].Record = append(s.Members[i].Best[:0], m.Best...), m.Record
@@ -72,6 +83,9 @@ func (s *State) Set(other *State) {
 
 // Networks returns the outcome of a course that has ended. Their logits add up to the model's.
 func (c *Course) Networks() (networks []nn.Trained) {
+	if c.KeptStart {
+		return c.settings.Start.Networks
+	}
 	b := blend.Even(len(c.Members))
 	if c.Blend != nil {
 		b = *c.Blend
@@ -82,7 +96,7 @@ func (c *Course) Networks() (networks []nn.Trained) {
 		}
 		weights := member.result()
 		if member.Stopped { // it was not refitted
-			weights = member.Best
+			weights = c.best(m)
 		}
 		n := nn.Trained{Network: c.run.Members[m].Network, Weights: slices.Clone(weights)}
 		n.Rescale(b.Weights[m], b.Bias)

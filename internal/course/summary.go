@@ -11,6 +11,9 @@ type Summary struct {
 	Rows    int      `json:"rows"`
 	Loss    float64  `json:"loss"` // of the blend
 	Members []Result `json:"members"`
+
+	StartLoss *float64 `json:"start_loss,omitempty"` // of the model that the run continued from
+	KeptStart bool     `json:"kept_start,omitempty"` // that model is the outcome
 }
 
 // A Result is one member's.
@@ -26,7 +29,7 @@ func (c *Course) Summary() *Summary {
 	if c.Blend == nil {
 		return nil
 	}
-	s := &Summary{Rows: c.run.Plan.Validation, Loss: c.Loss}
+	s := &Summary{Rows: c.run.Plan.Validation, Loss: c.Loss, StartLoss: c.StartLoss, KeptStart: c.KeptStart}
 	for m, member := range c.Members {
 		s.Members = append(s.Members, Result{member.BestStep, member.Validated, member.BestLoss, c.Blend.Weights[m]})
 	}
@@ -34,9 +37,15 @@ func (c *Course) Summary() *Summary {
 }
 
 func (s *Summary) String() string {
+	rows, before := console.Count(s.Rows, "validation row"), ""
+	if s.KeptStart {
+		return fmt.Sprintf("On %s, nothing did better than the starting model's loss of %.4g, so that model is kept.", rows, s.Loss)
+	} else if s.StartLoss != nil {
+		before = fmt.Sprintf(", where the starting model had %.4g", *s.StartLoss)
+	}
 	lines := []string{"network\tbest step\tstopped at\tloss\tweight"}
 	for m, r := range s.Members {
 		lines = append(lines, fmt.Sprintf("%d\t%d\t%d\t%.4g\t%.2f", m+1, r.BestStep, r.LastStep, r.Loss, r.Weight))
 	}
-	return fmt.Sprintf("On %s, the blend has a loss of %.4g:\n%s", console.Count(s.Rows, "validation row"), s.Loss, console.Grid(2, lines...))
+	return fmt.Sprintf("On %s, the blend has a loss of %.4g%s:\n%s", rows, s.Loss, before, console.Grid(2, lines...))
 }

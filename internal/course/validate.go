@@ -2,7 +2,9 @@ package course
 
 import (
 	"math"
+	"slices"
 
+	"github.com/lockstep-train/lockstep/internal/blend"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -33,16 +35,24 @@ func (c *Course) interval() int {
 // due reports whether the members are validated after a step.
 func (c *Course) due(step int) bool { return step%c.interval() == 0 || step == c.limit() }
 
+// measure takes the loss of each of a validation's members.
+func (c *Course) measure() error {
+	c.ensemble.Each(c.round.Members, func(i int, _ *nn.Seat) { c.outcomes[i].loss = c.rows.Loss(wire.Logits(c.parts[i])) })
+	if slices.ContainsFunc(c.outcomes[:len(c.round.Members)], func(o outcome) bool { return o.loss-o.loss != 0 }) {
+		return nn.ErrDiverged
+	}
+	return nil
+}
+
 // validate keeps each member's best weights, and stops those for which more steps will not help.
 func (c *Course) validate() (Report, error) {
-	c.ensemble.Each(c.round.Members, func(i int, _ *nn.Seat) { c.outcomes[i].loss = c.rows.Loss(wire.Logits(c.parts[i])) })
+	if err := c.measure(); err != nil {
+		return Report{}, err
+	}
 	lowest := math.Inf(1)
 	for i, m := range c.round.Members {
 		loss := c.outcomes[i].loss
-		if loss-loss != 0 {
-			return Report{}, nn.ErrDiverged
-		}
-		c.Members[m].note(loss)
+		c.Members[m].note(loss, c.Members[m].Validated == 0 && c.StartLoss == nil)
 		lowest = min(lowest, loss)
 	}
 	leader := math.Inf(1)
@@ -58,11 +68,11 @@ func (c *Course) validate() (Report, error) {
 	return Report{Validation: lowest}, nil
 }
 
-func (m *Member) note(loss float64) {
-	if m.Best == nil || loss < m.GainLoss*(1-margin) {
+func (m *Member) note(loss float64, first bool) {
+	if first || loss < m.GainLoss*(1-margin) {
 		m.GainStep, m.GainLoss = m.Step, loss
 	}
-	if m.Best == nil || loss < m.BestLoss {
+	if first || loss < m.BestLoss {
 		m.BestStep, m.BestLoss, m.Best = m.Step, loss, append(m.Best[:0], m.result()...)
 	}
 	m.Validated = m.Step
@@ -76,6 +86,9 @@ func (c *Course) blend() Report {
 	}
 	b, loss := c.rows.Fit(logits)
 	c.Searched, _ = c.Progress()
+	if c.KeptStart = c.StartLoss != nil && !(loss < *c.StartLoss); c.KeptStart {
+		b, loss = blend.Even(len(c.Members)), *c.StartLoss
+	}
 	c.Blend, c.Loss = &b, loss
 	for m, member := range c.Members {
 		if c.refitSteps(m) > 0 {

@@ -50,12 +50,19 @@ func (s *Settings) Complete(t Table) {
 }
 
 func (s *Settings) complete(t Table, member int) {
+	s.member = member
 	r := plain()
 	switch s.Recipe {
 	case "tabular":
-		r = tabular(t, member)
+		r = tabular(t, s.kind(t))
 	case "quick":
 		r = quick(t)
+	}
+	if s.Start != nil {
+		r.refit = false // its outcome would not be validated, so it could be worse than the start
+		if !s.Textbook() {
+			r.rate *= continuingRate
+		}
 	}
 	choose(s, "members", &s.Count, r.members)
 	choose(s, "scale", &s.Features.Scale, r.scale)
@@ -78,6 +85,9 @@ func (s *Settings) complete(t Table, member int) {
 	steps := (t.Rows + s.Batch - 1) / s.Batch
 	choose(s, "epochs", &s.Epochs, max(r.epochs, (r.leastSteps+steps-1)/steps))
 	choose(s, "dropout", &s.Objective.Dropout, r.dropout)
+	if s.Start != nil {
+		s.adopt(member)
+	}
 	if s.Features.Embedded = s.Embedding > 0; !s.Features.Embedded {
 		s.Gain = 0
 	}
@@ -96,6 +106,9 @@ func (s *Settings) complete(t Table, member int) {
 const (
 	// sgdRate is stable for scaled inputs, with or without momentum.
 	sgdRate = 0.03
+
+	// continuingRate is the share of the rate for a trained model, which larger steps would make forget its old rows.
+	continuingRate = 0.1
 
 	// warmSteps is twice the memory of AdamW's second moment in the tabular recipe.
 	warmSteps = 40
@@ -136,6 +149,20 @@ func (s *Settings) Network(e *features.Encoding) (*nn.Network, error) {
 	if (classes == 0) != (s.Output == nn.Linear) {
 		return nil, fault.Inputf("--output %s does not go with --task %s: amounts take linear, and classes softmax or sigmoid", s.Output, s.Task)
 	}
+	net, err := s.layOut(e)
+	if err != nil {
+		return nil, fault.Inputf("--hidden: %w", err)
+	}
+	if s.Objective.Check(net) != nil {
+		return nil, fault.Inputf("--loss %s does not go with --output %s and --task %s", *loss, s.Output, s.Task)
+	}
+	return net, nil
+}
+
+func (s *Settings) layOut(e *features.Encoding) (*nn.Network, error) {
+	if s.Start != nil {
+		return s.Start.Networks[s.member].Network, nil
+	}
 	inputs, layout := e.Shape()
 	var embedding nn.Embedding
 	if bins := layout.Bins(); bins != nil && s.Gain > 0 {
@@ -144,17 +171,10 @@ func (s *Settings) Network(e *features.Encoding) (*nn.Network, error) {
 	if layout.Lookups > 0 {
 		embedding.Categories, embedding.Values, embedding.CategoryUnits = layout.Lookups, e.EmbeddedValues(), categoryUnits
 	}
-	net, err := nn.NewNetwork(nn.Architecture{
-		Widths: slices.Concat([]int{inputs + embedding.Units()}, s.Hidden, []int{model.Outputs(classes, s.Output)}),
+	return nn.NewNetwork(nn.Architecture{
+		Widths: slices.Concat([]int{inputs + embedding.Units()}, s.Hidden, []int{model.Outputs(len(e.Target.Classes), s.Output)}),
 		Hidden: s.Activation, Output: s.Output, Embedding: embedding, InputScale: s.InputScale,
 	})
-	if err != nil {
-		return nil, fault.Inputf("--hidden: %w", err)
-	}
-	if s.Objective.Check(net) != nil {
-		return nil, fault.Inputf("--loss %s does not go with --output %s and --task %s", *loss, s.Output, s.Task)
-	}
-	return net, nil
 }
 
 // RateAt returns the learning rate of a step, counted from 0.

@@ -5,6 +5,7 @@ package recipe
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -21,6 +22,9 @@ type Settings struct {
 	Weight, ClassWeight    string
 	Split, Group           string
 	Features               features.Options
+
+	StartPath string
+	Start     *Start // nil without a path, and until LoadStart
 
 	Recipe             string
 	Hidden             []int
@@ -41,7 +45,8 @@ type Settings struct {
 	Count   int
 	Members []*Settings
 
-	given map[string]*pflag.Flag
+	member int // its place among them
+	given  map[string]*pflag.Flag
 }
 
 // These are far more than helps.
@@ -93,6 +98,7 @@ func (s *Settings) tableFlags(f *pflag.FlagSet) {
 func (s *Settings) networkFlags(f *pflag.FlagSet) {
 	distributions := []nn.Distribution{nn.FanIn, nn.Normal, nn.Uniform, nn.Zero}
 	f.Var(cli.Choice(&s.Recipe, "tabular", "quick", "plain"), "recipe", "the best model that we know how to train, a good one soon, or the textbook's")
+	f.StringVar(&s.StartPath, "init", s.StartPath, "continue from this trained `MODEL`, whose target, preprocessing and networks are kept")
 	f.Var(cli.Int(&s.Count, 1, maxMembers), "members", "the networks that train side by side and are blended")
 	f.Var(cli.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled")
 	f.Var(cli.Int(&s.Features.Bins, 0, maxBins), "bins", "also give each number as up to N ramps between its quantiles; 0 for none")
@@ -133,21 +139,34 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 var inert = map[string]string{
 	"validation": "0", "weight": "", "class-weight": "none", "members": "1", "embedding": "0", "thresholds": "0",
 	"bin-gain": "0", "input-scale": "false", "average": "false", "refit": "false", "precision": "fp32",
+	"init": "",
 }
 
 // Values spells every setting as its flag does, by name, and those in which a later member differs.
+// A start is spelt by its checksum, which stands for all that it settles.
 func (s *Settings) Values() map[string]string {
-	first, values := s.spell(), s.spell()
+	first, values := s.identify(), s.identify()
 	for flag, value := range inert {
 		if values[flag] == value {
 			delete(values, flag)
 		}
 	}
 	for i, member := range s.Members[1:] {
-		for flag, value := range member.spell() {
+		for flag, value := range member.identify() {
 			if value != first[flag] {
 				values[fmt.Sprintf("%s (member %d)", flag, i+2)] = value
 			}
+		}
+	}
+	return values
+}
+
+func (s *Settings) identify() map[string]string {
+	values := s.spell()
+	if s.Start != nil {
+		values["init"] = s.Start.Checksum
+		for _, flag := range slices.Concat(spentFlags, shapeFlags) {
+			delete(values, flag)
 		}
 	}
 	return values
@@ -165,7 +184,9 @@ func (s *Settings) spell() map[string]string {
 
 // choose sets a setting unless its flag was given.
 func choose[T any](s *Settings, flag string, setting *T, value T) {
-	if f := s.given[flag]; f == nil || !f.Changed {
+	if !s.isGiven(flag) {
 		*setting = value
 	}
 }
+
+func (s *Settings) isGiven(flag string) bool { return s.given[flag] != nil && s.given[flag].Changed }

@@ -48,10 +48,25 @@ func kinds(t Table) []kind {
 	return []kind{deep, sharp, smooth, bare}
 }
 
-func tabular(t Table, member int) recipe {
+// kind returns the member's. A start's network is of the kind that has its shape, if any has.
+func (s *Settings) kind(t Table) kind {
+	if s.Start != nil {
+		n := s.Start.Networks[s.member]
+		for _, k := range []kind{broad, smooth, angular, deep, sharp, fluid, bare, soft, steady, firm, narrow, strict} {
+			if k.activation == n.Hidden && slices.Equal(k.hidden(), hidden(n)) && float32(k.gain) == n.Embedding.Gain {
+				return k
+			}
+		}
+	}
 	all := kinds(t)
-	r := all[member%len(all)].recipe(t, 47, 6)
-	r.members = len(all)
+	return all[s.member%len(all)]
+}
+
+func (k kind) hidden() []int { return slices.Repeat([]int{k.width}, k.depth) }
+
+func tabular(t Table, k kind) recipe {
+	r := k.recipe(t, 47, 6)
+	r.members = len(kinds(t))
 	r.epochs, r.leastSteps = length(t, 6000, 1000)
 	// Training again pays if validation took a real share of the rows, or the latest ones.
 	r.refit = 15*t.Validation > t.Rows || t.Ordered
@@ -69,7 +84,7 @@ func quick(t Table) recipe {
 func (k kind) recipe(t Table, bins, units int) recipe {
 	r := recipe{
 		scale: "robust", impute: "median", missingFlags: true, bins: bins, embedding: units, gain: k.gain, inputScale: true,
-		activation: k.activation, hidden: slices.Repeat([]int{k.width}, k.depth), schedule: "warm", average: true,
+		activation: k.activation, hidden: k.hidden(), schedule: "warm", average: true,
 		batch: 256, rate: k.rate, beta2: 0.95, dropout: k.dropout, weightDecay: k.weightDecay,
 	}
 	// Embeddings must not dwarf the hidden layers.
