@@ -2,6 +2,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/spawn"
+	"github.com/lockstep-train/lockstep/internal/wire"
 )
 
 func main() {
@@ -23,6 +25,7 @@ func main() {
 		Short: "Train a neural network on a table. The same data and options give the same model on any cluster.",
 		Example: `  coordinator --data hr.csv --target left               # this machine, all cores
   coordinator --data hr.csv --target left --workers 4   # waits for four workers
+  coordinator --data new.csv --init model.safetensors   # continues from a trained model
   coordinator --workers 4 --spawn                       # four local workers, synthetic sample`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -30,5 +33,5 @@ func main() {
 		},
 	}
 	cli.AddFlags(cmd, o.Groups()...)
-	cli.Main(cmd)
+	cli.Main(cmd, fmt.Sprint("protocol ", wire.ProtocolVersion))
 }
