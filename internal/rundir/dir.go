@@ -16,12 +16,13 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fault"
 )
 
-// The names in a run directory. Metrics is written last, so it marks a finished run.
+// The names in a run directory. Metrics marks a finished run: only Report, which can be made again, is written after it.
 const (
 	Model    = "model.safetensors"
 	Metrics  = "metrics.json"
 	Progress = "progress.jsonl"
 	Holdout  = "holdout.csv"
+	Report   = "report.html"
 
 	checkpoints  = "checkpoints"
 	identityFile = "run.json"
@@ -62,7 +63,7 @@ func Open(path string, identity Identity, overwrite bool) (*Dir, error) {
 func (d *Dir) conflict() string {
 	text, err := os.ReadFile(d.File(identityFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		names := []string{Model, Metrics, Progress, Holdout}
+		names := []string{Model, Metrics, Progress, Holdout, Report}
 		if i := slices.IndexFunc(names, d.has); i >= 0 {
 			return fmt.Sprintf("a %s of unknown origin.", names[i])
 		}
@@ -92,6 +93,9 @@ func (d *Dir) has(name string) bool {
 // Finished reports whether the directory holds this run's results.
 func (d *Dir) Finished() bool { return !d.stale && d.has(Metrics) && d.has(Model) }
 
+// Reported reports whether the directory holds the report too.
+func (d *Dir) Reported() bool { return d.Finished() && d.has(Report) }
+
 // Begin claims the directory for the run.
 func (d *Dir) Begin() error {
 	if d.stale {
@@ -109,7 +113,7 @@ func (d *Dir) Begin() error {
 // Clear removes the files that a run writes and no others. The identity goes
 // last, so that a crash cannot leave one run's files to pass for another's.
 func (d *Dir) Clear() error {
-	for _, name := range slices.Concat([]string{Metrics, Model, Holdout, Progress}, d.checkpointNames(), []string{identityFile}) {
+	for _, name := range slices.Concat([]string{Report, Metrics, Model, Holdout, Progress}, d.checkpointNames(), []string{identityFile}) {
 		if err := d.disk.Remove(d.File(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

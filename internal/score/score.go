@@ -3,9 +3,7 @@ package score
 
 import (
 	"math"
-	"slices"
 
-	"gonum.org/v1/gonum/integrate"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -15,6 +13,8 @@ type Scores struct {
 	*Classification
 	*Regression
 	Baseline *Scores `json:"baseline,omitempty"` // of always guessing the training rows' class shares or mean
+
+	Tally *Tally `json:"-"` // for the detail behind them; nil in scores read from a file
 }
 
 // Classification speaks of the positive class if there are two, and of the mean over classes if there are more.
@@ -39,7 +39,7 @@ type Regression struct {
 
 // Scores needs at least one row.
 func (t *Tally) Scores() *Scores {
-	s := &Scores{Rows: t.rows, Baseline: &Scores{Rows: t.rows}}
+	s := &Scores{Rows: t.rows, Baseline: &Scores{Rows: t.rows}, Tally: t}
 	if t.target.Classes == nil {
 		s.Regression, s.Baseline.Regression = t.regression(t.ours), t.regression(t.guess)
 		return s
@@ -67,13 +67,12 @@ func (t *Tally) averaged(class int) bool {
 func (t *Tally) classification(e errorSums) *Classification {
 	n, rows := len(t.target.Classes), float64(t.rows)
 	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.surprise / rows}
-	actual, predicted, right := e.actual, e.predicted, 0.0
+	right := 0.0
 	var precisions, recalls, f1s []float64
 	for class, hits := range e.hits {
-		if right += hits; t.averaged(class) && (n == 2 || actual[class]+predicted[class] > 0) {
-			precisions = append(precisions, hits/max(predicted[class], 1))
-			recalls = append(recalls, hits/max(actual[class], 1))
-			f1s = append(f1s, 2*hits/max(actual[class]+predicted[class], 1))
+		if right += hits; t.averaged(class) && (n == 2 || e.actual[class]+e.predicted[class] > 0) {
+			o := e.outcome(class)
+			precisions, recalls, f1s = append(precisions, o.Precision()), append(recalls, o.Recall()), append(f1s, o.F1())
 		}
 	}
 	c.Accuracy, c.Precision, c.Recall, c.F1 = right/rows, stat.Mean(precisions, nil), stat.Mean(recalls, nil), stat.Mean(f1s, nil)
@@ -86,15 +85,12 @@ func (t *Tally) classification(e errorSums) *Classification {
 // auc is the mean area under the ROC curve of a class against the rest, or nil if the rows have only one class.
 func (t *Tally) auc() *float64 {
 	var areas []float64
-	chances, members := make([]float64, len(t.answers)), make([]bool, len(t.answers))
 	for class := range t.target.Classes {
-		for row, answer := range t.answers {
-			chances[row], members[row] = t.chances[row*len(t.target.Classes)+class], int(answer) == class
+		if !t.averaged(class) {
+			continue
 		}
-		if t.averaged(class) && slices.Contains(members, true) && slices.Contains(members, false) {
-			stat.SortWeightedLabeled(chances, members, nil)
-			hits, alarms, _ := stat.ROC(nil, chances, members, nil)
-			areas = append(areas, integrate.Trapezoidal(alarms, hits))
+		if curve := t.Curve(class); curve != nil {
+			areas = append(areas, curve.Area())
 		}
 	}
 	if areas == nil {

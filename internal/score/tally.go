@@ -18,7 +18,7 @@ type Tally struct {
 
 	mean, spread float64 // of the amounts, by Welford's method
 
-	// For AUC: the answers and probabilities of one row in stride, taken at random, since files have cycles.
+	// For AUC and charts: the answers and predictions of one row in stride, taken at random, since files have cycles.
 	stream           random.Stream
 	stride           int
 	answers, chances []float64
@@ -34,6 +34,9 @@ type errorSums struct {
 const (
 	// maxChances keeps AUC exact up to a million rows of two classes, and within about 0.001 beyond.
 	maxChances = 1 << 21
+
+	// maxAmounts places a quantile of the misses to within half a percent of the rows.
+	maxAmounts = 1 << 16
 
 	// maxConfusion bounds the classes of a confusion matrix, which grows with their square.
 	maxConfusion = 300
@@ -62,17 +65,19 @@ func (t *Tally) Rows() int { return t.rows }
 // Add takes one row's amount or class, and its predicted amount or probabilities.
 func (t *Tally) Add(answer float64, prediction []float64) {
 	t.rows++
+	most := maxChances
 	if t.target.Classes == nil {
 		t.ours.addAmount(prediction[0] - answer)
 		t.guess.addAmount(t.target.Center - answer)
 		before := answer - t.mean
 		t.mean += before / float64(t.rows)
 		t.spread += before * (answer - t.mean)
-		return
+		most = maxAmounts
+	} else {
+		t.ours.addClass(int(answer), prediction)
+		t.guess.addClass(int(answer), t.target.Shares)
 	}
-	t.ours.addClass(int(answer), prediction)
-	t.guess.addClass(int(answer), t.target.Shares)
-	if len(t.chances) >= maxChances {
+	if len(t.chances) >= most {
 		t.thin()
 	}
 	if t.stream.Below(t.stride) == 0 {
@@ -80,9 +85,9 @@ func (t *Tally) Add(answer float64, prediction []float64) {
 	}
 }
 
-// thin drops about half of the rows kept for AUC.
+// thin drops about half of the rows kept.
 func (t *Tally) thin() {
-	n, kept := len(t.target.Classes), 0
+	n, kept := max(len(t.target.Classes), 1), 0
 	for i, answer := range t.answers {
 		if t.stream.Below(2) == 0 {
 			t.answers[kept] = answer
@@ -106,5 +111,8 @@ func (e *errorSums) addClass(class int, probabilities []float64) {
 	if e.confusion != nil {
 		e.confusion[class][guess]++
 	}
-	e.surprise -= math.Log(max(probabilities[class], leastProbability))
+	e.surprise += Surprise(probabilities[class])
 }
+
+// Surprise is a row's log loss, given the probability of its actual class.
+func Surprise(probability float64) float64 { return -math.Log(max(probability, leastProbability)) }

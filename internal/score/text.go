@@ -10,41 +10,60 @@ import (
 	"github.com/lockstep-train/lockstep/internal/console"
 )
 
-// widestMatrix is the most classes whose confusion matrix is still readable on a screen.
-const widestMatrix = 30
+// WidestMatrix is the most classes whose confusion matrix is still readable on a screen.
+const WidestMatrix = 30
+
+// A Line is one score beside the constant guess's. Either is nil where it is undefined.
+type Line struct {
+	Name        string
+	Ours, Guess *float64
+	InUnits     bool // of the target, rather than a pure number
+}
+
+// Lines lists the scores that suit the task.
+func (s *Scores) Lines() []Line {
+	if r, b := s.Regression, s.Baseline.Regression; r != nil {
+		return []Line{{"RMSE", &r.RMSE, &b.RMSE, true}, {"MAE", &r.MAE, &b.MAE, true}, {"R²", r.R2, b.R2, false}}
+	}
+	c, b := s.Classification, s.Baseline.Classification
+	return []Line{
+		{"accuracy", &c.Accuracy, &b.Accuracy, false}, {"precision", &c.Precision, &b.Precision, false}, {"recall", &c.Recall, &b.Recall, false},
+		{"F1", &c.F1, &b.F1, false}, {"AUC", c.AUC, b.AUC, false}, {"log loss", &c.LogLoss, &b.LogLoss, false},
+	}
+}
 
 // String sets the scores out for a person.
 func (s *Scores) String() string {
 	var text strings.Builder
 	grid := func(flags uint, lines ...string) { text.WriteString(console.Grid(flags, lines...)) }
-	row := func(name, format string, ours, guess *float64) string {
-		if ours == nil || guess == nil {
-			return name + "\tundefined\tundefined"
+	lines := []string{"\tmodel\tconstant guess"}
+	for _, l := range s.Lines() {
+		switch {
+		case l.Ours == nil || l.Guess == nil:
+			lines = append(lines, l.Name+"\tundefined\tundefined")
+		case l.InUnits:
+			lines = append(lines, fmt.Sprintf("%s\t%.6g\t%.6g", l.Name, *l.Ours, *l.Guess))
+		default:
+			lines = append(lines, fmt.Sprintf("%s\t%.4f\t%.4f", l.Name, *l.Ours, *l.Guess))
 		}
-		return fmt.Sprintf("%s\t"+format+"\t"+format, name, *ours, *guess)
 	}
-	const heading = "\tmodel\tconstant guess"
-
-	if r, b := s.Regression, s.Baseline.Regression; r != nil {
-		grid(0, heading, row("RMSE", "%.6g", &r.RMSE, &b.RMSE), row("MAE", "%.6g", &r.MAE, &b.MAE), row("R²", "%.4f", r.R2, b.R2))
-		return text.String() + s.verdict()
+	grid(0, lines...)
+	c := s.Classification
+	if c == nil {
+		return text.String() + s.Verdict()
 	}
-	c, b := s.Classification, s.Baseline.Classification
-	grid(0, heading, row("accuracy", "%.4f", &c.Accuracy, &b.Accuracy), row("precision", "%.4f", &c.Precision, &b.Precision),
-		row("recall", "%.4f", &c.Recall, &b.Recall), row("F1", "%.4f", &c.F1, &b.F1),
-		row("AUC", "%.4f", c.AUC, b.AUC), row("log loss", "%.4f", &c.LogLoss, &b.LogLoss))
 	if len(c.Classes) == 2 {
 		fmt.Fprintf(&text, "Precision, recall and F1 are for the class %q.\n", c.Positive)
 	} else {
 		text.WriteString("Precision, recall, F1 and AUC are means over the classes.\n")
 	}
-	if len(c.Classes) > widestMatrix {
+	if len(c.Classes) > WidestMatrix {
 		text.WriteString("The confusion matrix is too wide to print.\n")
 	} else {
 		text.WriteString("\nConfusion matrix, with a line for each actual class and a column for each predicted one:\n")
 		grid(tabwriter.AlignRight, s.matrix()...)
 	}
-	return text.String() + s.verdict()
+	return text.String() + s.Verdict()
 }
 
 // matrix ends each line with the one column that the constant guess fills.
@@ -74,8 +93,9 @@ func (s *Scores) guess() int {
 	return 0
 }
 
-// verdict calls out a model whose lead over the guess is within the guess's standard error, or under 1% of its RMSE.
-func (s *Scores) verdict() string {
+// Verdict calls out a model whose lead over the guess is within the guess's standard error, or under 1% of its RMSE.
+// It is empty for any other.
+func (s *Scores) Verdict() string {
 	const lead = "\nThis model is no better than guessing: "
 	b := s.Baseline
 	if s.Regression != nil {
