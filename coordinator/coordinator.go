@@ -27,6 +27,7 @@ type run struct {
 	log     *console.Console
 	course  *course.Course
 	timing  rundir.Timing
+	outcome *outcome // nil unless this process has finished the run
 	board   watch.Board
 }
 

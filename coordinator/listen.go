@@ -9,12 +9,12 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
-	"strings"
 	"sync"
 
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
+	"github.com/lockstep-train/lockstep/internal/report"
 	"github.com/lockstep-train/lockstep/internal/spawn"
 	"github.com/lockstep-train/lockstep/internal/token"
 	"github.com/lockstep-train/lockstep/nn"
@@ -134,6 +134,7 @@ func (r *run) openDashboard() (stop func(), err error) {
 		return t.Password(), nil
 	})
 	site := r.board.Site(func() string { text, _ := password(); return text })
+	site.Page = report.Live(r.board.Status)
 	server, err := site.Serve(o.Dashboard, r.log)
 	switch {
 	case err != nil && o.Dashboard == defaultDashboard: // nobody asked for it
@@ -152,12 +153,4 @@ func (r *run) openDashboard() (stop func(), err error) {
 	}
 	r.log.Printf("Dashboard: %s with any user name and the password %s", server.URL, text)
 	return server.Close, nil
-}
-
-// shellWord quotes a path that a shell would split or expand.
-func shellWord(path string) string {
-	if strings.Trim(strings.ToLower(path), "abcdefghijklmnopqrstuvwxyz0123456789/._-") == "" {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

@@ -22,6 +22,8 @@ type job struct {
 	*wire.Run
 	identity rundir.Identity
 	settings *recipe.Settings
+	header   []string // every column of the table
+	notes    []string // what was said of the columns
 
 	rows       *split.Split
 	binding    *features.Binding
@@ -41,7 +43,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 		return nil, err
 	}
 	log.Printf("Read %s from %s.", console.Count(t.Rows, "row"), t.Name)
-	j := &job{settings: s}
+	j := &job{settings: s, header: t.header}
 	if err := j.fit(t, log); err != nil {
 		return nil, err
 	}
@@ -89,6 +91,7 @@ func (j *job) announce(log *console.Console) {
 func (j *job) fit(t *columns, log *console.Console) (err error) {
 	s := j.settings
 	say := func(sentences []string) {
+		j.notes = append(j.notes, sentences...)
 		for _, sentence := range sentences {
 			log.Printf("%s", sentence)
 		}

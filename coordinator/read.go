@@ -23,6 +23,7 @@ type columns struct {
 	*table.Table
 	target, group, weight *table.Column // the last two are nil without their flags
 	inputs                []*table.Column
+	header                []string // with those that were not read
 }
 
 func read(o *Options, log *console.Console) (*columns, error) {
@@ -64,7 +65,7 @@ func read(o *Options, log *console.Console) (*columns, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &columns{Table: t, target: t.Columns[0], inputs: t.Columns[1:end]}
+	c := &columns{Table: t, target: t.Columns[0], inputs: t.Columns[1:end], header: reader.Header()}
 	if s.Group != "" {
 		c.group = t.Columns[end]
 	}

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -62,6 +63,7 @@ func (r *run) finish() error {
 	if err := r.dir.WriteBytes(rundir.Model, file); err != nil {
 		return err
 	}
+	r.outcome = &outcome{results, m, sha256.Sum256(file)}
 	return r.dir.WriteJSON(rundir.Metrics, results)
 }
 
@@ -89,46 +91,77 @@ func (r *run) scoreHoldout(predictor *model.Predictor) (*score.Scores, error) {
 	return tally.Scores(), nil
 }
 
+func (r *run) testData() apply.File {
+	return apply.File{Path: r.options.TestData, Reading: r.options.Reading, Log: r.log}
+}
+
 // scoreTestData adds to the metrics, even those of a run that finished without --test-data.
-func (r *run) scoreTestData(results *metrics) error {
-	m, err := model.Load(r.dir.File(rundir.Model))
-	if err != nil {
-		return err
-	}
-	file := apply.File{Path: r.options.TestData, Reading: r.options.Reading, Log: r.log}
-	if results.Test, err = file.Score(m.Predictor(r.cpu)); err != nil {
+func (r *run) scoreTestData(results *metrics, predictor *model.Predictor) (err error) {
+	if results.Test, err = r.testData().Score(predictor); err != nil {
 		return fmt.Errorf("--test-data: %w", err)
 	}
 	return r.dir.WriteJSON(rundir.Metrics, results)
 }
 
-// report prints a finished run from its metrics, whichever process finished it.
-func (r *run) report(out io.Writer) error {
-	var m metrics
+// An outcome is what a finished run has written.
+type outcome struct {
+	metrics
+	model  *model.Model
+	digest [sha256.Size]byte // of the model's file
+}
+
+// readOutcome reads what another process wrote.
+func (r *run) readOutcome() (*outcome, error) {
+	o := &outcome{}
 	text, err := os.ReadFile(r.dir.File(rundir.Metrics))
 	if err == nil {
-		err = json.Unmarshal(text, &m)
+		err = json.Unmarshal(text, &o.metrics)
 	}
 	if err != nil {
-		return fmt.Errorf("reading %s: %w; delete it, and the same command writes it again", r.dir.File(rundir.Metrics), err)
+		return nil, fmt.Errorf("reading %s: %w; delete it, and the same command writes it again", r.dir.File(rundir.Metrics), err)
 	}
+	file, err := os.ReadFile(r.dir.File(rundir.Model))
+	if err == nil {
+		o.digest = sha256.Sum256(file)
+		o.model, err = model.Decode(file)
+	}
+	return o, err
+}
+
+// report prints a finished run, whichever process finished it, and writes its report if that is missing or out of date.
+func (r *run) report(out io.Writer) (err error) {
+	o, stale := r.outcome, r.outcome != nil || r.options.TestData != "" || !r.dir.Reported()
+	if o == nil {
+		if o, err = r.readOutcome(); err != nil {
+			return err
+		}
+	}
+	predictor := o.model.Predictor(r.cpu)
 	var scores []string
-	if m.Holdout != nil {
+	if o.Holdout != nil {
 		source := ""
 		if r.options.Data == "" {
 			source = " of the synthetic sample"
 		}
-		scores = append(scores, fmt.Sprintf("Scores on %s%s:\n%v", console.Count(m.Holdout.Rows, "held-out row"), source, m.Holdout))
+		scores = append(scores, fmt.Sprintf("Scores on %s%s:\n%v", console.Count(o.Holdout.Rows, "held-out row"), source, o.Holdout))
 	}
 	if r.options.TestData != "" {
-		if err := r.scoreTestData(&m); err != nil {
+		if err := r.scoreTestData(&o.metrics, predictor); err != nil {
 			return err
 		}
-		scores = append(scores, fmt.Sprintf("Scores on %s of %s:\n%v", console.Count(m.Test.Rows, "row"), r.options.TestData, m.Test))
+		scores = append(scores, fmt.Sprintf("Scores on %s of %s:\n%v", console.Count(o.Test.Rows, "row"), r.options.TestData, o.Test))
 	}
 	if scores == nil {
 		scores = []string{"No rows were held out; --test-data or lockstep eval scores the model on another file.\n"}
 	}
-	_, err = fmt.Fprintf(out, "%s\nTrained in %.2f s, at %.0f rows a second.\nModel: %s\n", strings.Join(scores, "\n"), m.TrainSeconds, m.RowsPerSecond, r.dir.File(rundir.Model))
+	_, err = fmt.Fprintf(out, "%s\nTrained in %.2f s, at %.0f rows a second.\nModel: %s\n", strings.Join(scores, "\n"), o.TrainSeconds, o.RowsPerSecond, r.dir.File(rundir.Model))
+	if stale { // even if nobody reads the output
+		if err := r.writeReport(o, predictor); err != nil {
+			return fmt.Errorf("%w\nThe model is unharmed: mend this, and the same command writes the report", err)
+		}
+	}
+	if err == nil {
+		_, err = fmt.Fprintf(out, "Report: %s\n", r.dir.File(rundir.Report))
+	}
 	return err
 }

@@ -1,0 +1,179 @@
+package report
+
+import (
+	"fmt"
+	"html/template"
+	"image/color"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// A chart is drawn at the width of a phone, and the page enlarges it.
+const chartWidth, chartHeight = 340, 235
+
+// The colours stay apart for the colour-blind, and in grey.
+var (
+	blue   = color.NRGBA{0x1f, 0x62, 0xb8, 0xff}
+	orange = color.NRGBA{0xd9, 0x6b, 0x0b, 0xff}
+	green  = color.NRGBA{0x1b, 0x87, 0x5a, 0xff}
+	red    = color.NRGBA{0xc2, 0x2f, 0x2f, 0xff}
+	purple = color.NRGBA{0x9a, 0x7b, 0xd1, 0xff}
+	grey   = color.NRGBA{0x84, 0x8d, 0x99, 0xff}
+	haze   = color.NRGBA{0x1f, 0x62, 0xb8, 0x59}
+	ink    = color.NRGBA{0x55, 0x5f, 0x6d, 0xff}
+	rule   = color.NRGBA{0xe4, 0xe8, 0xed, 0xff}
+)
+
+type chart struct {
+	Title, Caption string
+	X, Y           axis
+	Series         []series // the last is on top
+}
+
+// A shape is how a series is drawn, and the class of its key in the legend.
+type shape string
+
+const (
+	solid  shape = "solid"
+	faint  shape = "faint"
+	dashed shape = "dashed"
+	dots   shape = "dots"
+	cloud  shape = "cloud" // many small dots
+	area   shape = "area"  // the inside of the points
+	marks  shape = "marks" // an upright line at each point's X
+)
+
+type series struct {
+	Name   string // none keeps it from the legend
+	Shape  shape
+	Color  color.NRGBA
+	Points plotter.XYs
+}
+
+// Ink is the colour as CSS spells it.
+func (s series) Ink() string {
+	return fmt.Sprintf("#%02x%02x%02x%02x", s.Color.R, s.Color.G, s.Color.B, s.Color.A)
+}
+
+func straight(name string, x0, y0, x1, y1 float64) series {
+	return series{name, dashed, grey, plotter.XYs{{X: x0, Y: y0}, {X: x1, Y: y1}}}
+}
+
+// Legend lists the series that have a name and something to show, the uppermost first.
+func (c chart) Legend() []series {
+	named := slices.DeleteFunc(slices.Clone(c.Series), func(s series) bool { return s.Name == "" || len(s.Points) == 0 })
+	slices.Reverse(named)
+	return named
+}
+
+// Drawing returns the inside of an svg element of the chart's size. Its only text is the axes'.
+func (c chart) Drawing() (template.HTML, error) {
+	p, grid := plot.New(), plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color, grid.Horizontal.Width = nil, rule, 0.8
+	p.BackgroundColor = nil
+	p.Add(grid)
+	for _, s := range c.Series {
+		s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(p plotter.XY) bool {
+			return plotter.CheckFloats(p.X, p.Y) != nil || c.Y.Log && p.Y <= 0 && s.Shape != marks
+		})
+		p.Add(s)
+	}
+	c.X.settle(&p.X)
+	c.Y.settle(&p.Y)
+	for _, a := range []*plot.Axis{&p.X, &p.Y} {
+		face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 11} // for its widths, which are near enough to the page's
+		a.Label.TextStyle.Font, a.Label.TextStyle.Color, a.Label.Padding = face, ink, 5
+		a.Tick.Label.Font, a.Tick.Label.Color, a.Tick.Color = face, ink, grey
+		a.Tick.Length, a.Padding, a.Color = 4, 0, grey
+	}
+	p.Y.Width, p.Y.Tick.Width = 0, 0
+
+	canvas := vgsvg.New(chartWidth, chartHeight)
+	p.Draw(draw.Crop(draw.New(canvas), 2, -6, 2, -4))
+	var file strings.Builder
+	_, err := canvas.WriteTo(&file)
+	text := file.String()
+	return template.HTML(text[strings.Index(text, "<g"):strings.LastIndex(text, "</svg>")]), err
+}
+
+// DataRange makes a series a plot.DataRanger.
+func (s series) DataRange() (xmin, xmax, ymin, ymax float64) {
+	if xmin, xmax, ymin, ymax = plotter.XYRange(s.Points); s.Shape == marks {
+		return xmin, xmax, math.Inf(1), math.Inf(-1)
+	}
+	return xmin, xmax, ymin, ymax
+}
+
+// Plot makes a series a plot.Plotter. The style sheet gives lines round ends, so one of no length is a dot, in a tenth of a circle's bytes.
+func (s series) Plot(c draw.Canvas, p *plot.Plot) {
+	x, y := p.Transforms(&c)
+	var points []vg.Point
+	for _, point := range s.Points {
+		if s.Shape == marks {
+			point.Y = p.Y.Min
+		}
+		points = append(points, vg.Point{X: x(point.X), Y: y(point.Y)})
+	}
+	pen := draw.LineStyle{Color: s.Color, Width: map[shape]vg.Length{solid: 2, faint: 1, dashed: 1.2, dots: 6, cloud: 3.2, marks: 1.2}[s.Shape]}
+	switch {
+	case s.Shape == area:
+		c.FillPolygon(s.Color, points)
+	case s.Shape == marks:
+		pen.Dashes = []vg.Length{1, 3}
+		for _, foot := range points {
+			c.StrokeLine2(pen, foot.X, foot.Y, foot.X, c.Max.Y)
+		}
+	case s.Shape == dots || s.Shape == cloud || len(points) == 1:
+		c.SetLineStyle(draw.LineStyle{Color: s.Color, Width: max(pen.Width, 3.2)})
+		for some := range slices.Chunk(points, 25) { // dots darken each other only if their paths differ
+			var path vg.Path
+			for _, point := range some {
+				path.Move(point)
+				path.Close()
+			}
+			c.Stroke(path)
+		}
+	default:
+		if s.Shape == dashed {
+			pen.Dashes = []vg.Length{4, 4}
+		}
+		c.StrokeLines(pen, points)
+	}
+}
+
+// mostPoints is about one for each pixel across a chart.
+const mostPoints = 300
+
+// averaged replaces runs of neighbours by their mean, as far as is needed to leave mostPoints, and keeps the first as it is.
+func averaged(points plotter.XYs) plotter.XYs {
+	if len(points) <= mostPoints {
+		return points
+	}
+	means := plotter.XYs{points[0]}
+	for run := range slices.Chunk(points[1:], len(points)/(mostPoints-1)+1) {
+		var mean plotter.XY
+		for _, p := range run {
+			mean.X, mean.Y = mean.X+p.X/float64(len(run)), mean.Y+p.Y/float64(len(run))
+		}
+		means = append(means, mean)
+	}
+	return means
+}
+
+// traced follows a curve in the unit square, less the points within a pixel of the one before.
+func traced(xs, ys []float64) (points plotter.XYs) {
+	for i, x := range xs {
+		if n := len(points); n == 0 || i == len(xs)-1 || math.Abs(x-points[n-1].X)+math.Abs(ys[i]-points[n-1].Y) > 1.0/mostPoints {
+			points = append(points, plotter.XY{X: x, Y: ys[i]})
+		}
+	}
+	return points
+}
