@@ -23,6 +23,7 @@ func (o *Options) command() string {
 	if o.TestData != "" {
 		words = append(words, "--test-data", shellWord(o.TestData))
 	}
+	words = append(words, "--target", shellWord(o.Settings.Target))
 	reading := pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(o.Reading).Flags(reading)
 	reading.VisitAll(func(f *pflag.Flag) {
@@ -31,7 +32,9 @@ func (o *Options) command() string {
 		}
 	})
 	for _, f := range o.Settings.Given() {
-		add(f)
+		if f.Name != "target" {
+			add(f)
+		}
 	}
 	return strings.Join(words, " ")
 }

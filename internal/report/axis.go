@@ -50,12 +50,12 @@ func roundStep(x float64) float64 {
 
 func (a axis) ticks(from, to float64) (ticks []plot.Tick) {
 	size := max(math.Abs(from), math.Abs(to))
-	if to-from <= 1e-12*size+1e-300 { // float64 could not count the steps
+	if to-from <= 1e-14*size+1e-300 { // float64 could not count the steps
 		to = from + max(size/10, 1)
 	}
-	intervals := 7.0
-	if size > 100*(to-from) { // the labels are long
-		intervals = 2
+	intervals := 6.0
+	if size > 100*(to-from) || size >= 1e12 || size < 1e-3 { // the labels are long
+		intervals = 2.5
 	}
 	step := roundStep((to - from) / intervals)
 	if a.Whole {

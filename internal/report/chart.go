@@ -94,7 +94,7 @@ func (c chart) Drawing() (template.HTML, error) {
 		a.Tick.Label.Font, a.Tick.Label.Color, a.Tick.Color = face, ink, grey
 		a.Tick.Length, a.Padding, a.Color = 4, 0, grey
 	}
-	p.Y.Width, p.Y.Tick.Width = 0, 0
+	p.Y.Width, p.Y.Tick.Width, p.Y.Padding = 0, 0, 4
 
 	canvas := vgsvg.New(chartWidth, chartHeight)
 	p.Draw(draw.Crop(draw.New(canvas), 2, -6, 2, -4))
@@ -149,30 +149,16 @@ func (s series) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
-// mostPoints is about one for each pixel across a chart.
-const mostPoints = 300
-
-// averaged replaces runs of neighbours by their mean, as far as is needed to leave mostPoints, and keeps the first as it is.
-func averaged(points plotter.XYs) plotter.XYs {
-	if len(points) <= mostPoints {
-		return points
-	}
-	means := plotter.XYs{points[0]}
-	for run := range slices.Chunk(points[1:], len(points)/(mostPoints-1)+1) {
-		var mean plotter.XY
-		for _, p := range run {
-			mean.X, mean.Y = mean.X+p.X/float64(len(run)), mean.Y+p.Y/float64(len(run))
-		}
-		means = append(means, mean)
-	}
-	return means
-}
-
-// traced follows a curve in the unit square, less the points within a pixel of the one before.
+// traced follows a curve in the unit square, less the points that are within a pixel of the one before or add nothing to a straight stretch.
 func traced(xs, ys []float64) (points plotter.XYs) {
+	const pixel = 1.0 / chartWidth
 	for i, x := range xs {
-		if n := len(points); n == 0 || i == len(xs)-1 || math.Abs(x-points[n-1].X)+math.Abs(ys[i]-points[n-1].Y) > 1.0/mostPoints {
-			points = append(points, plotter.XY{X: x, Y: ys[i]})
+		n, p := len(points), plotter.XY{X: x, Y: ys[i]}
+		switch {
+		case n > 1 && (points[n-2].X == p.X && points[n-1].X == p.X || points[n-2].Y == p.Y && points[n-1].Y == p.Y):
+			points[n-1] = p
+		case n == 0 || i == len(xs)-1 || math.Abs(p.X-points[n-1].X)+math.Abs(p.Y-points[n-1].Y) > pixel:
+			points = append(points, p)
 		}
 	}
 	return points

@@ -22,7 +22,7 @@ const (
 type classDetail struct {
 	Two        bool
 	Matrix     [][]cell // nil for many classes
-	Upright    bool     // the matrix's headings are too wide to lie side by side
+	Numbered   bool     // the classes' names are too wide to head the matrix's columns
 	Hardest    []classLine
 	Mistakes   []score.Mistake
 	Charts     []chart
@@ -85,7 +85,7 @@ func (d *classDetail) fillMatrix(s *score.Scores) {
 		}
 		d.Matrix, letters = append(d.Matrix, line), max(letters, len([]rune(s.Classes[actual])))
 	}
-	d.Upright = letters > 2 && letters*len(s.Classes) > 32 && !d.Two
+	d.Numbered = letters > 2 && letters*len(s.Classes) > 32 && !d.Two
 }
 
 // rankingCharts returns the ROC and precision-recall curves of the first classes, or none if the rows are all of one class.

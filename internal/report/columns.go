@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ type column struct {
 	Sentences []string
 }
 
-// describeColumns also returns the notes that are about no one column, and those that warn.
+// describeColumns also returns the sentences that are about no one column, and those that warn.
 func (r *Run) describeColumns() (columns []*column, general, warnings []string) {
 	named := map[string]*column{}
 	for _, name := range r.Header {
@@ -33,7 +34,7 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 	set(s.Group, "group", "Keeps its rows on one side of the split, as --group asked. It is not an input.")
 	for _, n := range e.Numbers {
 		if n.Part == "" {
-			set(n.Name, "number", describeNumber(n, e.Clip != 0))
+			set(n.Name, "number", describeNumber(n))
 		} else {
 			set(n.Name, "date")
 		}
@@ -47,6 +48,7 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 		}
 	}
 
+	general = reasons(e)
 	for _, note := range r.Notes {
 		name, said, found := subject(note)
 		switch c := named[name]; {
@@ -67,6 +69,25 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 	}
 	return columns, general, warnings
 }
+
+// reasons explains, once for all columns, the treatments that any has.
+func reasons(e *features.Encoding) (sentences []string) {
+	if slices.ContainsFunc(e.Numbers, isScaled) {
+		sentences = append(sentences, "Numbers are put on a common scale, so that their units do not matter.")
+	}
+	if e.Clip != 0 && len(e.Numbers) > 0 {
+		sentences = append(sentences, "Extreme numbers are drawn in, so that one odd cell cannot sway the model.")
+	}
+	if slices.ContainsFunc(e.Numbers, func(n features.Number) bool { return len(n.Edges) > 2 }) {
+		sentences = append(sentences, "Cutting a number into ranges lets the model learn sharp thresholds.")
+	}
+	if len(e.Categories) > 0 {
+		sentences = append(sentences, "A category’s values have no order, so each is learnt apart; one that training never saw counts as none of them.")
+	}
+	return sentences
+}
+
+func isScaled(n features.Number) bool { return n.Center != 0 || n.Scale != 1 }
 
 // subject returns the column that a note begins by naming, and the note as it reads beside that name.
 func subject(note string) (name, said string, found bool) {
@@ -93,19 +114,16 @@ func capital(sentence string) string {
 	return strings.ToUpper(sentence[:at]) + sentence[at:]
 }
 
-func describeNumber(n features.Number, clipped bool) string {
+func describeNumber(n features.Number) string {
 	text := "Taken as it is"
-	if n.Center != 0 || n.Scale != 1 {
-		text = fmt.Sprintf("Centred on %s and divided by %s", amount(n.Center), amount(n.Scale))
-	}
-	if clipped {
-		text += ", with outliers tamed"
+	if isScaled(n) {
+		text = fmt.Sprintf("Centred on %s and divided by %s", brief(n.Center, n.Scale), brief(n.Scale, n.Scale))
 	}
 	if bins := len(n.Edges) - 1; bins > 1 {
-		text += fmt.Sprintf("; also cut into %d ranges", bins)
+		text += fmt.Sprintf(", and also cut into %d ranges", bins)
 	}
 	if n.Flag {
-		return fmt.Sprintf("%s. A missing cell becomes %s, and is flagged.", text, amount(n.Fill))
+		return fmt.Sprintf("%s. A missing cell becomes %s, and is flagged.", text, brief(n.Fill, n.Scale))
 	}
 	return text + "."
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"gonum.org/v1/plot/plotter"
@@ -11,7 +12,7 @@ import (
 // learningChart draws a run's losses up to a step at least, and marks where workers came and went.
 func learningChart(h watch.History, steps int) chart {
 	c := chart{
-		Title: "Loss during training", Caption: "Lower is better. Training loss is that of the rows being learnt.",
+		Title: "Loss during training", Caption: "Lower is better. Training loss, smoothed here, is that of the rows being learnt.",
 		X: axis{Label: "step", To: float64(steps), Whole: true}, Y: axis{Label: "loss"},
 	}
 	if len(h.Validation) > 0 {
@@ -35,11 +36,32 @@ func learningChart(h watch.History, steps int) chart {
 			c.Caption += " The final fit starts afresh, and learns from those rows too."
 		}
 	}
-	c.Series = []series{went, came, {"final fit", solid, purple, averaged(again)}, {"validation", solid, orange, averaged(validation)}, {"training", solid, blue, averaged(search)}}
-	if _, _, least, most := plotter.XYRange(slices.Concat(training, validation)); least > 0 && most > 12*least {
-		c.Y = axis{Label: "loss (logarithmic scale)", Log: true}
+	span := float64(steps) / smoothPoints
+	search, again = smoothed(search, span), smoothed(again, span)
+	c.Series = []series{went, came, {"final fit", solid, purple, again}, {"training", solid, blue, search}, {"validation", solid, orange, validation}}
+	if h.Blend != nil && validation != nil {
+		best := slices.MinFunc(validation, func(a, b plotter.XY) int { return cmp.Compare(a.Y, b.Y) })
+		c.Series = append(c.Series, series{"best", dots, orange, plotter.XYs{best}})
+	}
+	if _, _, least, most := plotter.XYRange(slices.Concat(search, again, validation)); least > 0 && most > 12*least {
+		c.Y = axis{Label: "loss (log scale)", Log: true}
 	}
 	return c
+}
+
+// smoothPoints is few enough to hide the noise of single batches.
+const smoothPoints = 60
+
+// smoothed replaces the points in each span of steps by their mean. Spans are shorter at the start, where the loss falls fast.
+func smoothed(points plotter.XYs, span float64) (means plotter.XYs) {
+	for rest := points; len(rest) > 0; {
+		end, n, sum := rest[0].X+min(span, (rest[0].X-points[0].X)/3), 0, plotter.XY{}
+		for ; n < len(rest) && rest[n].X <= end; n++ {
+			sum.X, sum.Y = sum.X+rest[n].X, sum.Y+rest[n].Y
+		}
+		means, rest = append(means, plotter.XY{X: sum.X / float64(n), Y: sum.Y / float64(n)}), rest[n:]
+	}
+	return means
 }
 
 func arrival(e watch.Event) bool { return e.Kind == watch.Joined || e.Kind == watch.Returned }

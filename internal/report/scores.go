@@ -16,9 +16,9 @@ type scoreLine struct {
 var meanings = map[string][]string{
 	"accuracy":  {"The share of rows that it gets right."},
 	"precision": {"Of the rows that it calls positive, the share that are.", "Of the rows that it puts in a class, the share that belong there, averaged over classes."},
-	"recall":    {"Of the positive rows, the share that it finds.", "Of a class's rows, the share that it finds, averaged over classes."},
+	"recall":    {"Of the positive rows, the share that it finds.", "Of a class’s rows, the share that it finds, averaged over classes."},
 	"F1":        {"Precision and recall in one number; 1 is perfect."},
-	"AUC":       {"How often a positive row gets a higher probability than another; 1 is perfect.", "How well it ranks a class's rows above the rest, averaged over classes; 1 is perfect."},
+	"AUC":       {"How often a positive row gets a higher probability than another; 1 is perfect.", "How well it ranks a class’s rows above the rest, averaged over classes; 1 is perfect."},
 	"log loss":  {"The error of its probabilities; 0 is perfect."},
 	"RMSE":      {"The size of a miss, with large ones counting more; 0 is perfect."},
 	"MAE":       {"The average miss; 0 is perfect."},
@@ -43,7 +43,8 @@ func tabulate(s Scored) scoreTable {
 		if many {
 			meaning = meaning[len(meaning)-1:]
 		}
-		t.Lines = append(t.Lines, scoreLine{capital(l.Name), spell(l.Ours), spell(l.Guess), meaning[0], slices.Contains([]string{"accuracy", "F1", "AUC", "RMSE", "MAE", "R²"}, l.Name)})
+		headline := l.Ours != nil && !slices.Contains([]string{"precision", "recall", "log loss"}, l.Name)
+		t.Lines = append(t.Lines, scoreLine{capital(l.Name), spell(l.Ours), spell(l.Guess), meaning[0], headline})
 	}
 	return t
 }
