@@ -73,11 +73,13 @@ func (a axis) ticks(from, to float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-// logTicks are powers of ten, with their threefolds if they are few.
+// logTicks are powers of ten, with round numbers between them if they are few.
 func logTicks(from, to float64) (ticks []plot.Tick) {
 	first, last := int(math.Floor(math.Log10(from))), int(math.Floor(math.Log10(to)))+1
 	factors, stride := []float64{1}, 1+(last-first)/7
-	if last-first <= 3 {
+	if to < 40*from {
+		factors = []float64{1, 2, 5}
+	} else if last-first <= 3 {
 		factors = []float64{1, 3}
 	}
 	for power := first; ; power += stride {

@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 )
 
-// A chart is drawn at the width of a phone, and the page enlarges it.
+// A chart is drawn at the width of a phone, and the page enlarges it. The template has the same size.
 const chartWidth, chartHeight = 340, 235
 
 // The colours stay apart for the colour-blind, and in grey.
@@ -48,8 +48,16 @@ const (
 	dots   shape = "dots"
 	cloud  shape = "cloud" // many small dots
 	area   shape = "area"  // the inside of the points
-	marks  shape = "marks" // an upright line at each point's X
+	marks  shape = "marks" // a dotted upright line at each point's X
+	cuts   shape = "cuts"  // likewise, but unbroken
 )
+
+func (s shape) upright() bool { return s == marks || s == cuts }
+
+var pens = map[shape]draw.LineStyle{
+	solid: {Width: 2}, faint: {Width: 1}, dashed: {Width: 1.2, Dashes: []vg.Length{4, 4}},
+	dots: {Width: 6}, cloud: {Width: 3.2}, marks: {Width: 1.2, Dashes: []vg.Length{1, 3}}, cuts: {Width: 1},
+}
 
 type series struct {
 	Name   string // none keeps it from the legend
@@ -82,7 +90,7 @@ func (c chart) Drawing() (template.HTML, error) {
 	p.Add(grid)
 	for _, s := range c.Series {
 		s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(p plotter.XY) bool {
-			return plotter.CheckFloats(p.X, p.Y) != nil || c.Y.Log && p.Y <= 0 && s.Shape != marks
+			return plotter.CheckFloats(p.X, p.Y) != nil || c.Y.Log && p.Y <= 0 && !s.Shape.upright()
 		})
 		p.Add(s)
 	}
@@ -106,7 +114,7 @@ func (c chart) Drawing() (template.HTML, error) {
 
 // DataRange makes a series a plot.DataRanger.
 func (s series) DataRange() (xmin, xmax, ymin, ymax float64) {
-	if xmin, xmax, ymin, ymax = plotter.XYRange(s.Points); s.Shape == marks {
+	if xmin, xmax, ymin, ymax = plotter.XYRange(s.Points); s.Shape.upright() {
 		return xmin, xmax, math.Inf(1), math.Inf(-1)
 	}
 	return xmin, xmax, ymin, ymax
@@ -117,22 +125,23 @@ func (s series) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
 	var points []vg.Point
 	for _, point := range s.Points {
-		if s.Shape == marks {
+		if s.Shape.upright() {
 			point.Y = p.Y.Min
 		}
 		points = append(points, vg.Point{X: x(point.X), Y: y(point.Y)})
 	}
-	pen := draw.LineStyle{Color: s.Color, Width: map[shape]vg.Length{solid: 2, faint: 1, dashed: 1.2, dots: 6, cloud: 3.2, marks: 1.2}[s.Shape]}
+	pen := pens[s.Shape]
+	pen.Color = s.Color
 	switch {
 	case s.Shape == area:
 		c.FillPolygon(s.Color, points)
-	case s.Shape == marks:
-		pen.Dashes = []vg.Length{1, 3}
+	case s.Shape.upright():
 		for _, foot := range points {
 			c.StrokeLine2(pen, foot.X, foot.Y, foot.X, c.Max.Y)
 		}
 	case s.Shape == dots || s.Shape == cloud || len(points) == 1:
-		c.SetLineStyle(draw.LineStyle{Color: s.Color, Width: max(pen.Width, 3.2)})
+		pen.Width, pen.Dashes = max(pen.Width, pens[cloud].Width), nil
+		c.SetLineStyle(pen)
 		for some := range slices.Chunk(points, 25) { // dots darken each other only if their paths differ
 			var path vg.Path
 			for _, point := range some {
@@ -142,9 +151,6 @@ func (s series) Plot(c draw.Canvas, p *plot.Plot) {
 			c.Stroke(path)
 		}
 	default:
-		if s.Shape == dashed {
-			pen.Dashes = []vg.Length{4, 4}
-		}
 		c.StrokeLines(pen, points)
 	}
 }

@@ -18,7 +18,7 @@ func learningChart(h watch.History, steps int) chart {
 	if len(h.Validation) > 0 {
 		c.Caption += " Validation loss is that of rows set aside to decide when to stop."
 	}
-	came, went := series{"worker joined", marks, green, nil}, series{"worker lost", marks, red, nil}
+	came, went := series{"worker joined", marks, green, nil}, series{"worker lost", cuts, red, nil}
 	for _, e := range h.Events {
 		s := &went
 		if arrival(e) {
