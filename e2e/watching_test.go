@@ -92,6 +92,7 @@ func TestAClusterIsWatchedThroughALossAndAResume(t *testing.T) {
 	if s.Phase != watching.Waiting || s.Workers[0].State != watching.Idle || !s.Synthetic || s.Target != "synthetic_churn" {
 		t.Errorf("got %+v", s)
 	}
+	dashboard.answers("/", 200, "Waiting for workers")
 	expectHealthOverGRPC(t, secret, c.address)
 
 	second := c.worker()

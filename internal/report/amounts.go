@@ -80,7 +80,7 @@ func histogram(residuals []float64) chart {
 		Series: []series{{"", area, blue, outline}},
 	}
 	if shown < len(residuals) {
-		c.Caption += fmt.Sprintf(" The chart leaves out the %s furthest from it.", count(len(residuals)-shown, "row"))
+		c.Caption += fmt.Sprintf(" The chart leaves out %s.", count(len(residuals)-shown, "extreme row"))
 	}
 	return c
 }

@@ -52,7 +52,7 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 	for _, note := range r.Notes {
 		name, said, found := subject(note)
 		switch c := named[name]; {
-		case strings.HasPrefix(note, "Warning: "):
+		case strings.HasPrefix(note, "Warning: ") && len(warnings) < listed:
 			warnings = append(warnings, capital(strings.TrimPrefix(note, "Warning: ")))
 		case found && c != nil:
 			c.Sentences = append(c.Sentences, said)

@@ -79,7 +79,7 @@ type reportPage struct {
 	General, Warnings    []string
 }
 
-// shownColumns is about two screens. The rest are folded away.
+// shownColumns is about two screens. Of more, those in use come first, and the rest are folded away.
 const shownColumns = 40
 
 var reportTemplate = parse("report.html")
@@ -109,6 +109,8 @@ func (r *Run) Write(out io.Writer) error {
 	p.Learning = learningChart(r.History, r.Steps)
 	p.Columns, p.General, p.Warnings = r.describeColumns()
 	if len(p.Columns) > shownColumns {
+		used := slices.DeleteFunc(slices.Clone(p.Columns), func(c *column) bool { return c.Unused })
+		p.Columns = append(used, slices.DeleteFunc(p.Columns, func(c *column) bool { return !c.Unused })...)
 		p.Columns, p.MoreColumns = p.Columns[:shownColumns], p.Columns[shownColumns:]
 	}
 

@@ -24,7 +24,7 @@ type Site struct {
 	status   func() Status // nil for a worker
 }
 
-// Site returns what a coordinator serves. Until it is given a Page, its root leads to the status.
+// Site returns what a coordinator serves.
 func (b *Board) Site(password func() string) Site {
 	return Site{password: password, ready: b.Ready, status: b.Status, collect: func(metrics chan<- prometheus.Metric) { b.Status().collect(metrics) }}
 }
@@ -42,8 +42,6 @@ func (s Site) handler(address net.Addr) http.Handler {
 	}
 	if s.Page != nil {
 		private.Handle("GET /", s.Page)
-	} else if s.status != nil {
-		private.Handle("GET /{$}", http.RedirectHandler("status.json", http.StatusFound))
 	}
 
 	public := http.NewServeMux()
