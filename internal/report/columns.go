@@ -60,10 +60,14 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 			general = append(general, note)
 		}
 	}
+	unexplained := "The model has no input for it."
+	if strings.Contains(strings.Join(general, " "), "no more than chance") { // screening has one note for all its columns
+		unexplained = "Alone it tells no more than chance."
+	}
 	for _, c := range columns {
 		if c.Use == "" {
-			if c.Use, c.Unused = "left out", true; c.Sentences == nil { // screening has one note for all its columns
-				c.Sentences = []string{"Alone it tells no more than chance."}
+			if c.Use, c.Unused = "left out", true; c.Sentences == nil {
+				c.Sentences = []string{unexplained}
 			}
 		}
 	}

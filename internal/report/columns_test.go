@@ -11,14 +11,14 @@ func TestEachColumnGetsItsOwnNotes(t *testing.T) {
 	p, _ := linear(t, 1, 1, nil)
 	r := &Run{
 		Predictor: p, Settings: &recipe.Settings{Target: "y", Weight: "w"}, Header: []string{"x0", `a "b"`, "screened", "w", "y"},
-		Notes: []string{`Column "a \"b\"" is left out: it is constant.`, `Warning: column "x0" gives "y" away.`, "The rows are few."},
+		Notes: []string{`Column "a \"b\"" is left out: it is constant.`, `Warning: column "x0" gives "y" away.`, "Some tell no more than chance."},
 	}
 	columns, general, warnings := r.describeColumns()
 	got := fmt.Sprintln(general, warnings)
 	for _, c := range columns {
 		got += fmt.Sprintf("%s: %s %.23s\n", c.Name, c.Use, c.Sentences)
 	}
-	const want = `[The rows are few.] [Column "x0" gives "y" away.]
+	const want = `[Some tell no more than chance.] [Column "x0" gives "y" away.]
 x0: number [Taken as it is.]
 a "b": left out [It is constant.]
 screened: left out [Alone it tells no more ]

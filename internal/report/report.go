@@ -110,7 +110,7 @@ func (r *Run) Write(out io.Writer) error {
 	p.Columns, p.General, p.Warnings = r.describeColumns()
 	if len(p.Columns) > shownColumns {
 		used := slices.DeleteFunc(slices.Clone(p.Columns), func(c *column) bool { return c.Unused })
-		p.Columns = append(used, slices.DeleteFunc(p.Columns, func(c *column) bool { return !c.Unused })...)
+		p.Columns = slices.Concat(used, slices.DeleteFunc(p.Columns, func(c *column) bool { return !c.Unused }))
 		p.Columns, p.MoreColumns = p.Columns[:shownColumns], p.Columns[shownColumns:]
 	}
 
