@@ -1,13 +1,12 @@
 package apply
 
 import (
-	"io"
 	"iter"
 	"math"
 
-	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/features"
 	"github.com/lockstep-train/lockstep/internal/random"
+	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -45,15 +44,26 @@ func (s *Sample) Offer(b *features.Binding, answers *features.Answers, rows iter
 	b.Encode(s.Cells, starts, taken)
 }
 
-// Offer shows a sample the file's rows. It says nothing, since Score has.
+// Offer shows a sample the file's rows, in order. It says nothing of them, since Score has.
 func (f File) Offer(s *Sample, encoding *features.Encoding) error {
-	f.Log = console.New(io.Discard)
-	return f.labelled(encoding, func(b batch, answers *features.Answers) error {
-		s.Offer(b.binding, answers, func(yield func(int32) bool) {
-			for row := int32(0); int(row) < b.Rows && yield(row); {
+	reader, err := table.Open(f.Path, f.Reading)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reader.Close() }() // it was only read
+	for t, err := range reader.Batches(append(encoding.Wants(), encoding.Target.Want())) {
+		if err != nil {
+			return err
+		}
+		answers, err := encoding.Target.Answers(t, t.Columns[len(t.Columns)-1])
+		if err != nil {
+			return err
+		}
+		s.Offer(encoding.Bind(t.Columns), answers, func(yield func(int32) bool) {
+			for row := int32(0); int(row) < t.Rows && yield(row); {
 				row++
 			}
 		})
-		return nil
-	})
+	}
+	return nil
 }
