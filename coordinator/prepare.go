@@ -24,6 +24,8 @@ type job struct {
 	*wire.Run
 	identity rundir.Identity
 	settings *recipe.Settings
+	header   []string // every column of the table
+	notes    []string // what was said of the columns
 
 	rows       *split.Split
 	binding    *features.Binding
@@ -47,7 +49,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 		return nil, err
 	}
 	log.Printf("Read %s from %s.", console.Count(t.Rows, "row"), t.Name)
-	j := &job{settings: s}
+	j := &job{settings: s, header: t.header}
 	settle := j.fit
 	if s.Start != nil {
 		settle = j.inherit
@@ -113,17 +115,17 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	}
 	log.Printf("Task: %s %q%s.", s.Task, s.Target, inferred)
 	target, notes, err := features.NewTarget(t.target, s.Task == "classify", s.Features)
-	if say(log, notes); err != nil {
+	if j.say(log, notes); err != nil {
 		return err
 	}
 
 	inputs, notes := features.Choose(t.inputs, s.Features)
-	say(log, notes)
+	j.say(log, notes)
 	if err := j.assign(t, inputs, &target, log); err != nil {
 		return err
 	}
 	notes, err = target.Fit(j.answers, j.rows, s.Positive)
-	if say(log, notes); err != nil {
+	if j.say(log, notes); err != nil {
 		return err
 	}
 	target.NonNegative = target.NonNegative && !s.Textbook()
@@ -133,15 +135,15 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 	} else if classes > 2 {
 		log.Printf("It has %d classes.", classes)
 	}
-	say(log, features.Leaks(inputs, &target, j.answers, j.rows))
+	j.say(log, features.Leaks(inputs, &target, j.answers, j.rows))
 
 	if !s.Textbook() {
 		inputs, notes = features.Screen(inputs, &target, j.answers, j.rows, s.Features)
-		say(log, notes)
+		j.say(log, notes)
 	}
 	j.complete(inputs, &target)
 	j.binding, notes, err = features.Fit(inputs, j.rows, target, j.answers, s.Features)
-	say(log, notes)
+	j.say(log, notes)
 	return err
 }
 
@@ -154,7 +156,7 @@ func (j *job) inherit(t *columns, log *console.Console) error {
 	}
 	found := e.Target
 	notes, err := found.Fit(j.answers, j.rows, s.Positive)
-	if say(log, notes); err != nil {
+	if j.say(log, notes); err != nil {
 		return err
 	}
 	if err := s.CheckPositive(&found); err != nil {
@@ -167,7 +169,7 @@ func (j *job) inherit(t *columns, log *console.Console) error {
 		e.Target.NonNegative = false
 		log.Printf("Some of these amounts are negative, so predictions may now be too.")
 	}
-	say(log, features.Leaks(t.inputs, &found, j.answers, j.rows))
+	j.say(log, features.Leaks(t.inputs, &found, j.answers, j.rows))
 	j.complete(t.inputs, &e.Target)
 
 	j.binding = e.Bind(t.inputs)
@@ -210,7 +212,9 @@ func (j *job) complete(inputs []*table.Column, target *features.Target) {
 	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Columns: inputs, Classes: len(target.Classes)})
 }
 
-func say(log *console.Console, sentences []string) {
+// say also keeps the sentences, for the report.
+func (j *job) say(log *console.Console, sentences []string) {
+	j.notes = append(j.notes, sentences...)
 	for _, sentence := range sentences {
 		log.Printf("%s", sentence)
 	}

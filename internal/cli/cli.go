@@ -35,7 +35,7 @@ func Main(root *cobra.Command, versions ...string) {
 	if !parsed {
 		err = fault.Inputf("%s\nRun %s --help for the options.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+	Complain(cmd, os.Args[1:], err)
 	if stop, ok := errors.AsType[Interruption](err); ok {
 		os.Exit(128 + int(stop.Signal))
 	} else if fault.IsInput(err) {
