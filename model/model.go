@@ -1,4 +1,3 @@
-// Package model is a trained model: its file, and prediction from raw columns.
 package model
 
 import (
@@ -15,9 +14,13 @@ import (
 )
 
 // A Model is some networks, whose logits add up, and the preprocessing that feeds them.
+// It is safe for concurrent use.
 type Model struct {
+	// These are for Lockstep's own commands, and must not change once the model has predicted.
 	Networks []nn.Trained
 	Encoding *features.Encoding
+
+	workshop workshop
 }
 
 // Parameters counts those of all the networks.
@@ -59,7 +62,7 @@ func (m *Model) Encode() ([]byte, error) {
 	return f.Encode(format), nil
 }
 
-// Decode checks and undoes Encode.
+// Decode is [Load] for a file's bytes, such as those of go:embed.
 func Decode(file []byte) (*Model, error) {
 	f, err := tensorfile.Decode(file, format)
 	if err != nil {
@@ -90,7 +93,10 @@ func Decode(file []byte) (*Model, error) {
 			return nil, errors.New("its networks do not fit its preprocessing")
 		}
 	}
-	return m, m.Encoding.Check()
+	if err := m.Encoding.Check(); err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // Outputs returns the width of the last layer for a number of classes, which is 0 in regression.
@@ -102,7 +108,7 @@ func Outputs(classes int, output nn.Activation) int {
 	return classes
 }
 
-// Load reads a model's file.
+// Load reads and checks a model's file: model.safetensors in a run's directory.
 func Load(path string) (*Model, error) {
 	file, err := os.ReadFile(path)
 	if err != nil {

@@ -102,7 +102,7 @@ func TestOutputsBecomeProbabilitiesOrAmounts(t *testing.T) {
 		{nn.Sigmoid, features.Target{Classes: []string{"a", "b", "c"}}, []float32{0, 0, 30}, []float64{0.25, 0.25, 0.5}},
 	} {
 		net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{1, len(c.biases)}, Hidden: nn.ReLU, Output: c.output})
-		m := &Model{[]nn.Trained{{Network: net, Weights: make([]float32, net.Size())}}, &features.Encoding{Numbers: []features.Number{{Scale: 1}}, Target: c.target}}
+		m := &Model{Networks: []nn.Trained{{Network: net, Weights: make([]float32, net.Size())}}, Encoding: &features.Encoding{Numbers: []features.Number{{Scale: 1}}, Target: c.target}}
 		copy(net.Layers[0].Bias.Row(m.Networks[0].Weights, 0), c.biases)
 		got, err := predict(m, []float64{1}, []string{""})
 		for i, want := range c.want {

@@ -1,51 +1,144 @@
 package model
 
 import (
+	"cmp"
 	"errors"
-	"math"
+	"slices"
+	"sync"
 
-	"github.com/lockstep-train/lockstep/nn"
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/infer"
+	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/table"
 )
 
-// A Predictor applies a model. It is for one goroutine at a time.
-type Predictor struct {
-	*Model
-	network *nn.Predictor
+// A Prediction is the model's answer for one row.
+type Prediction struct {
+	// Class is the likeliest class, or the one that [Model.WithThreshold] decides. It is "" for an amount.
+	Class string
+
+	// Probabilities has one for each of [Model.Classes], in that order. It is nil for an amount.
+	Probabilities []float64
+
+	// Amount is in the target's own units. It is 0 for a class.
+	Amount float64
+
+	// Unknown names the columns whose label the model has no input for. That is no error.
+	Unknown []string
 }
 
-// Predictor returns a predictor that computes on cpu.
-func (m *Model) Predictor(cpu *nn.CPU) *Predictor {
-	return &Predictor{m, nn.NewPredictor(cpu, m.Networks...)}
+// A RowError is a row that cannot be predicted.
+type RowError struct {
+	Row    int    // its index, from 0; the message counts from 1
+	Column string // "" if no one cell is at fault
+	Err    error
 }
 
-// ErrOverflow reports inputs that the weights take beyond float32.
-var ErrOverflow = errors.New("the model's outputs are not finite")
+func (e *RowError) Error() string { return e.Err.Error() }
+func (e *RowError) Unwrap() error { return e.Err }
 
-// Predict returns, row by row, each class's probability, or the amount in the target's own units.
-func (p *Predictor) Predict(examples *nn.Examples) ([]float64, error) {
-	outputs, target := p.network.Predict(examples), &p.Encoding.Target
-	if !finite(outputs) {
-		return nil, ErrOverflow
+// ErrOverflow is wrapped by the error for a row whose numbers take the networks beyond float32.
+var ErrOverflow = infer.ErrOverflow
+
+// public gives a caller a type that it can name.
+func public(err error) error {
+	if cell, ok := errors.AsType[*table.CellError](err); ok {
+		return &RowError{cell.Row, cell.Column, cell.Err}
 	}
-	predictions := make([]float64, 0, examples.Len()*max(len(target.Classes), 1))
-	for width := p.Networks[0].Outputs(); len(outputs) > 0; outputs = outputs[width:] {
-		switch y := float64(outputs[0]); {
-		case target.Classes == nil:
-			if y = math.FMA(y, target.Scale, target.Center); target.NonNegative {
-				y = max(y, 0)
-			}
-			predictions = append(predictions, y)
-		case width == 1:
-			predictions = append(predictions, 1-y, y)
-		default: // separate sigmoids do not sum to 1 by themselves
-			total := 0.0
-			for _, y := range outputs[:width] {
-				total += float64(y)
-			}
-			for _, y := range outputs[:width] {
-				predictions = append(predictions, float64(y)/total)
-			}
+	return err
+}
+
+// A workshop is what a model prepares for its first prediction.
+type workshop struct {
+	once     sync.Once
+	pool     *infer.Pool
+	builders sync.Pool
+}
+
+func (m *Model) prepared() *workshop {
+	w := &m.workshop
+	w.once.Do(func() {
+		w.pool = infer.NewPool(nil, m.Networks, m.Encoding)
+		w.builders.New = func() any { return table.NewBuilder(w.pool.Wants, table.Options{}) }
+	})
+	return w
+}
+
+// Predict answers for one row, which has a value for each of [Model.Columns].
+// The package's documentation lists what a value may be. Its error is a [*RowError].
+func (m *Model) Predict(row map[string]any) (Prediction, error) {
+	predictions, err := m.PredictRows([]map[string]any{row})
+	if err != nil {
+		return Prediction{}, err
+	}
+	return predictions[0], nil
+}
+
+// PredictRows is [Model.Predict] for many rows, and is several times faster for each.
+func (m *Model) PredictRows(rows []map[string]any) ([]Prediction, error) {
+	w := m.prepared()
+	builder := w.builders.Get().(*table.Builder)
+	defer w.builders.Put(builder)
+	builder.Reset(0)
+	for _, row := range rows {
+		for name, value := range row {
+			builder.Set(name, table.ValueOf(value))
+		}
+		if builder.EndRow() != nil {
+			break
 		}
 	}
+	t, err := builder.Table()
+	if err != nil {
+		return nil, public(err)
+	}
+	binding, outputs := w.pool.Bind(t.Columns), m.Encoding.Target.Outputs()
+	numbers, predictions := make([]float64, len(rows)*outputs), make([]Prediction, len(rows))
+	err = w.inParts(len(rows), func(first, end int) error {
+		_, err := w.pool.Append(numbers[:first*outputs], t, binding, first, end)
+		for row := first; row < end; row++ {
+			predictions[row] = describe(binding, row, slices.Clip(numbers[row*outputs:][:outputs]))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	return predictions, nil
+}
+
+func describe(b *features.Binding, row int, numbers []float64) (p Prediction) {
+	if t := &b.Target; t.Classes == nil {
+		p.Amount = numbers[0]
+	} else {
+		p.Class, p.Probabilities = t.Classes[t.Decide(numbers)], numbers
+	}
+	for i := range b.Categories {
+		if b.Unseen(i, row) {
+			p.Unknown = append(p.Unknown, b.Categories[i].Name)
+		}
+	}
+	return p
+}
+
+// inParts divides rows among the cores, and returns the error of the earliest part that has one.
+func (w *workshop) inParts(rows int, do func(first, end int) error) error {
+	size := w.pool.PartRows()
+	if rows <= size {
+		return public(do(0, rows))
+	}
+	errs := make([]error, (rows+size-1)/size)
+	parallel.For(len(errs), func(i int) { errs[i] = do(i*size, min((i+1)*size, rows)) })
+	return public(cmp.Or(errs...))
+}
+
+// WithThreshold returns a model that shares m's weights, and predicts the class [Model.Positive]
+// whenever its probability is at least the threshold. The model must have two classes, and the
+// threshold be above 0 and below 1. [Model.Encode] does not keep it.
+func (m *Model) WithThreshold(threshold float64) (*Model, error) {
+	encoding, err := m.Encoding.WithThreshold(threshold)
+	if err != nil {
+		return nil, err
+	}
+	return &Model{Networks: m.Networks, Encoding: encoding}, nil
 }

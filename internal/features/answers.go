@@ -30,7 +30,7 @@ func (t *Target) Answers(tab *table.Table, column *table.Column) (*Answers, erro
 			a.numbers = append(a.numbers, x)
 		}
 	}
-	a.classes = t.Match.lookup(column, keys)
+	a.classes = t.Match.lookup(column, indexes(keys))
 
 	for row := range tab.Rows {
 		answer := a.At(row)

@@ -51,13 +51,18 @@ func matchFor(column *table.Column, o Options) Match {
 // slot places a code in a slice that has the two special codes first.
 func slot(code int32) int { return int(code - table.Other) }
 
-// lookup gives, by slot, the index of each of a column's values among keys, or -1.
-func (m Match) lookup(column *table.Column, keys []string) []int32 {
-	indexes := make(map[string]int32, len(keys))
+// indexes numbers keys from 1, so that any other gives 0.
+func indexes(keys []string) map[string]int32 {
+	numbered := make(map[string]int32, len(keys))
 	for i, key := range keys {
-		indexes[key] = int32(i) + 1
+		numbered[key] = int32(i) + 1
 	}
-	found := []int32{-1, -1}
+	return numbered
+}
+
+// lookup gives, by slot, the index of each of a column's values among some keys, or -1.
+func (m Match) lookup(column *table.Column, indexes map[string]int32) []int32 {
+	found := append(make([]int32, 0, slot(int32(len(column.Values)))), -1, -1)
 	for _, value := range column.Values {
 		found = append(found, indexes[m.key(value)]-1)
 	}

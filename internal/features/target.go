@@ -28,6 +28,9 @@ type Target struct {
 	Scale  float64 `json:"scale"`
 
 	NonNegative bool `json:"non_negative,omitempty"` // as every training amount was, so predictions are too
+
+	// Threshold, unless zero, is the least probability at which the positive class is predicted. It is no part of the file.
+	Threshold float64 `json:"-"`
 }
 
 const (

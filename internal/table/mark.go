@@ -62,6 +62,15 @@ func decimalMarks(columns []sampleColumn, separator byte, o *Options) []decimalM
 	return marks
 }
 
+// ownMark is the mark of a column of strings in a typed source, where other columns say nothing of it.
+func (c *cells) ownMark(o *Options) decimalMark {
+	top := make([]sampleRow, min(c.rows, sampleRows))
+	for row := range top {
+		top[row].cells = []string{c.at(row)}
+	}
+	return decimalMarks(sampleColumns(top, 1), ',', o)[0]
+}
+
 // markShown returns the mark that a cell proves its column to use: unsettled if
 // it is a number with either mark or with neither.
 func markShown(text string) decimalMark {

@@ -51,6 +51,15 @@ func (o *Options) notef(format string, args ...any) {
 
 var separatorNames = map[string]string{"comma": ",", "semicolon": ";", "tab": "\t", `\t`: "\t", "bar": "|", "pipe": "|", "space": " "}
 
+// Check reports a faulty option before there is a file to read.
+func (o *Options) Check() error {
+	if _, err := o.separator(); err != nil {
+		return err
+	}
+	_, err := newSource("", strings.NewReader(""), o.Encoding)
+	return err
+}
+
 // separator returns the character that Separator stands for, or "".
 func (o *Options) separator() (string, error) {
 	s := cmp.Or(separatorNames[strings.ToLower(o.Separator)], o.Separator)

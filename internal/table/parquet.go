@@ -199,11 +199,7 @@ func (c *cursor) read(b *block, rows int, o *Options) error {
 	}
 	out.text = view(text)
 	if first && holdsText(c.column.Type()) {
-		top := make([]sampleRow, min(rows, sampleRows))
-		for row := range top {
-			top[row].cells = []string{out.at(row)}
-		}
-		c.mark = decimalMarks(sampleColumns(top, 1), ',', o)[0]
+		c.mark = out.ownMark(o)
 	}
 	out.mark = c.mark
 	for i := range c.fields {

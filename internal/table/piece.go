@@ -64,8 +64,18 @@ type badCell struct {
 }
 
 func (c *badCell) explain(column, advice string) error {
-	return fault.Inputf("%s, column %s: %s %s%s", c.where, quoted(column), quoted(c.text), c.problem, advice)
+	return &CellError{c.row, column, fault.Inputf("%s, column %s: %s %s%s", c.where, quoted(column), quoted(c.text), c.problem, advice)}
 }
+
+// A CellError is a fault in one cell, whose place its message also gives.
+type CellError struct {
+	Row    int // among all the input's rows, from 0
+	Column string
+	Err    error
+}
+
+func (e *CellError) Error() string { return e.Err.Error() }
+func (e *CellError) Unwrap() error { return e.Err }
 
 func (p *piece) refuse(row int, text, problem string) {
 	p.bad = &badCell{row: row, text: strings.Clone(text), problem: problem}

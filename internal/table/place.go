@@ -11,7 +11,12 @@ type origin struct {
 	unit string // what its positions count: "line" or "row"
 }
 
-func (o origin) at(line int) string { return fmt.Sprintf("%s, %s %d", o.name, o.unit, line) }
+func (o origin) at(line int) string {
+	if o.name == "" { // the rows are a Builder's
+		return fmt.Sprint("row ", line)
+	}
+	return fmt.Sprintf("%s, %s %d", o.name, o.unit, line)
+}
 
 // places says where each of some rows came from.
 type places struct {
@@ -29,7 +34,7 @@ type fileStart struct {
 func (p *places) Where(row int) string {
 	i := sort.Search(len(p.files), func(i int) bool { return p.files[i].row > row })
 	if i == 0 { // the table was not read from a file
-		return fmt.Sprint("row ", row+1)
+		return origin{}.at(row + 1)
 	}
 	return p.files[i-1].at(p.lines.line(row))
 }

@@ -41,6 +41,7 @@ type source struct {
 	pending   []byte // read but not handed out; starts at a record
 	ended     bool   // nothing follows pending
 	chunkSize int
+	room      int // the least by which pending grows: for a short input, just enough to hold it
 }
 
 type countingReader struct {
@@ -66,16 +67,19 @@ func newSource(name string, in io.Reader, encodingName string) (s *source, err e
 			decoding = encoding.Nop
 		}
 	}
-	s = &source{name: name, raw: countingReader{Reader: in}}
+	s = &source{name: name, raw: countingReader{Reader: in}, room: maxRowBytes}
+	if size := sizeOf(in); size > 0 {
+		s.room = int(min(size+1, maxRowBytes))
+	}
 	var magic string
-	switch s.in, magic, err = sniff(&s.raw); {
+	switch s.in, magic, err = sniff(&s.raw, s.room); {
 	case strings.HasPrefix(magic, gzipMagic):
 		s.in, err = gzip.NewReader(s.in)
 	case magic == zstdMagic || magic == pzstdMagic:
 		s.in, err = zstd.NewReader(s.in, zstd.WithDecoderConcurrency(1)) // so it starts no goroutine, and needs no Close
 	}
 	if err == nil {
-		s.in, magic, err = sniff(s.in)
+		s.in, magic, err = sniff(s.in, s.room)
 	}
 	if err != nil {
 		return nil, readError(name, err)
@@ -87,9 +91,14 @@ func newSource(name string, in io.Reader, encodingName string) (s *source, err e
 	return s, nil
 }
 
+// Packed reports whether bytes start as a compressed or Parquet file does, and so may stand for any amount of text.
+func Packed(start []byte) bool {
+	return slices.ContainsFunc([]string{gzipMagic, zstdMagic, pzstdMagic, parquetMagic}, func(magic string) bool { return strings.HasPrefix(view(start), magic) })
+}
+
 // sniff returns a stream's first bytes, and a reader that still gives them.
-func sniff(in io.Reader) (io.Reader, string, error) {
-	buffered := bufio.NewReaderSize(in, bufferBytes)
+func sniff(in io.Reader, room int) (io.Reader, string, error) {
+	buffered := bufio.NewReaderSize(in, min(room, bufferBytes))
 	magic, err := buffered.Peek(len(zstdMagic))
 	if errors.Is(err, io.EOF) {
 		err = nil
@@ -109,9 +118,11 @@ func readError(name string, err error) error {
 func (s *source) peek(n int) (text string, last bool, err error) {
 	// io.ReadFull is no use here: it reports a normal end with the same error
 	// that gzip gives for a truncated file. The byte past n settles last.
-	s.pending = slices.Grow(s.pending, max(0, n+1-len(s.pending)))
 	for len(s.pending) <= n && !s.ended {
-		got, err := s.in.Read(s.pending[len(s.pending) : n+1])
+		if had := len(s.pending); had == cap(s.pending) || s.room > n {
+			s.pending = slices.Grow(s.pending, min(n+1-had, max(had, s.room)))
+		}
+		got, err := s.in.Read(s.pending[len(s.pending):min(n+1, cap(s.pending))])
 		s.pending = s.pending[:len(s.pending)+got]
 		if s.ended = err == io.EOF; err != nil && !s.ended {
 			return "", false, readError(s.name, err)

@@ -66,6 +66,7 @@ type Column struct {
 type Table struct {
 	Name    string // the path that was opened, for messages
 	Rows    int
+	Start   int // the rows before a batch
 	Columns []*Column
 	places
 	arrays []io.Closer

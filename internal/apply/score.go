@@ -1,0 +1,77 @@
+package apply
+
+import (
+	"io"
+	"math"
+
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/infer"
+	"github.com/lockstep-train/lockstep/internal/score"
+	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/model"
+)
+
+// answersIn reads a batch whose last column is the target.
+func answersIn(t *table.Table, target *features.Target) (*features.Answers, error) {
+	return target.Answers(t, t.Columns[len(t.Columns)-1])
+}
+
+// Check reads the file as Score will, so that its faults show before there is a model.
+func (f File) Check(encoding *features.Encoding) error {
+	f.Log = console.New(io.Discard)
+	return f.read(encoding, []table.Want{encoding.Target.Want()}, func(batches Batches) (Count, error) {
+		for t, err := range batches {
+			if err == nil {
+				_, err = answersIn(t, &encoding.Target)
+			}
+			if err != nil {
+				return Count{}, err
+			}
+		}
+		return Count{}, nil
+	})
+}
+
+// Score measures the model on the rows that have a target.
+func (f File) Score(p *model.Predictor) (*score.Scores, error) {
+	target := &p.Encoding.Target
+	tally, decisions, unlabelled := score.NewTally(target), score.NewTally(target), 0
+	var answers *features.Answers
+	line := pipeline{pool: infer.NewPool(p.CPU, p.Networks, p.Encoding), use: func(p *part) (err error) {
+		if p.first == 0 {
+			if answers, err = answersIn(p.batch, target); err != nil {
+				return err
+			}
+		}
+		for row, prediction := range p.rows {
+			answer := answers.At(row)
+			if math.IsNaN(answer) {
+				unlabelled++
+				continue
+			}
+			if tally.Add(answer, prediction); target.Threshold != 0 {
+				var certain [2]float64
+				certain[target.Decide(prediction)] = 1
+				decisions.Add(answer, certain[:])
+			}
+		}
+		return nil
+	}}
+	switch err := f.read(p.Encoding, []table.Want{target.Want()}, line.run); {
+	case err != nil:
+		return nil, err
+	case tally.Rows() == 0:
+		return nil, fault.Inputf("%s: column %q has no values to score against", f.Path, target.Name)
+	case unlabelled > 0:
+		f.Log.Printf("Left out %s with no %q.", console.Count(unlabelled, "row"), target.Name)
+	}
+	scores := tally.Scores()
+	if target.Threshold == 0 {
+		return scores, nil
+	}
+	decided := decisions.Scores() // a threshold moves every score but those of the probabilities
+	decided.AUC, decided.LogLoss = scores.AUC, scores.LogLoss
+	return decided, nil
+}

@@ -1,0 +1,26 @@
+package infer
+
+import (
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// An Encoder makes examples in memory that it keeps. The zero value is ready.
+type Encoder struct {
+	examples nn.Examples
+	starts   []int32
+}
+
+// Encode returns some of a table's rows as examples, which last until the next call.
+func (e *Encoder) Encode(b *features.Binding, rows []int32) *nn.Examples {
+	width := b.Layout.Width()
+	e.starts = e.starts[:0]
+	for i := range rows {
+		e.starts = append(e.starts, int32(i*width))
+	}
+	e.examples = nn.Examples{Layout: b.Layout, Cells: slices.Grow(e.examples.Cells[:0], len(rows)*width)[:len(rows)*width]}
+	b.Encode(e.examples.Cells, e.starts, rows)
+	return &e.examples
+}

@@ -1,0 +1,87 @@
+package infer
+
+import (
+	"sync"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// A Pool predicts for any number of goroutines, each on its own thread, so that
+// none waits for a helper to wake. They share the weights. It needs no closing.
+type Pool struct {
+	*features.Binder
+	Wants    []table.Want
+	networks []nn.Trained
+	kernels  string
+	turns    chan struct{} // one for each goroutine that is computing
+
+	mu   sync.Mutex
+	idle []*station // a stack, so that few are made and the warmest is taken
+}
+
+// A station is one thread's memory.
+type station struct {
+	*Predictor
+	Encoder
+	rows []int32
+}
+
+// NewPool returns a pool with the kernel set of cpu, in which as many goroutines compute at once as cpu has threads.
+// A nil cpu stands for the fastest set and all cores.
+func NewPool(cpu *nn.CPU, networks []nn.Trained, encoding *features.Encoding) *Pool {
+	if cpu == nil {
+		cpu, _ = nn.NewCPU(0, "") // there is always a fastest set
+		defer cpu.Close()
+	}
+	return &Pool{Binder: encoding.Binder(), Wants: encoding.Wants(), networks: networks, kernels: cpu.Kernels(), turns: make(chan struct{}, cpu.Threads())}
+}
+
+// Threads counts the goroutines that can compute at once.
+func (p *Pool) Threads() int { return cap(p.turns) }
+
+// PartRows is the most rows to predict in one call. Their cells and outputs stay in
+// a core's cache unless they are very wide, and other callers soon get a turn.
+func (p *Pool) PartRows() int {
+	const cells, pass, most = 1 << 17, 128, 1024 // a pass of the networks uses each weight for 128 rows
+	return min(max(cells/(p.Layout.Width()+p.Target.Outputs())/pass, 1)*pass, most)
+}
+
+// Append is [Predictor.Append] for the rows of t from first up to end. Its error is a [table.CellError] with no column.
+func (p *Pool) Append(predictions []float64, t *table.Table, b *features.Binding, first, end int) ([]float64, error) {
+	s := p.borrow()
+	defer p.giveBack(s)
+	s.rows = s.rows[:0]
+	for row := first; row < end; row++ {
+		s.rows = append(s.rows, int32(row))
+	}
+	longer, err := s.Append(predictions, s.Encode(b, s.rows))
+	if err != nil {
+		row := first + (len(longer)-len(predictions))/p.Target.Outputs()
+		err = &table.CellError{Row: t.Start + row, Err: fault.Inputf("%s: %w", t.Where(row), err)}
+	}
+	return longer, err
+}
+
+func (p *Pool) borrow() (s *station) {
+	p.turns <- struct{}{}
+	p.mu.Lock()
+	if last := len(p.idle) - 1; last >= 0 {
+		s, p.idle = p.idle[last], p.idle[:last]
+	}
+	p.mu.Unlock()
+	if s == nil {
+		cpu, _ := nn.NewCPU(1, p.kernels) // the set is known to run, and one thread starts no goroutine
+		s = &station{Predictor: NewPredictor(cpu, p.networks, &p.Target)}
+	}
+	return s
+}
+
+func (p *Pool) giveBack(s *station) {
+	p.mu.Lock()
+	p.idle = append(p.idle, s)
+	p.mu.Unlock()
+	<-p.turns
+}
