@@ -1,0 +1,38 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/apply"
+	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/model"
+)
+
+func eval() *cobra.Command {
+	var asJSON bool
+	return applying(&cobra.Command{
+		Use: "eval --model MODEL DATA", Short: "Score a model on rows whose target is known",
+		Example: "  lockstep eval --model model.safetensors test.csv",
+	}, func(f *pflag.FlagSet) {
+		f.BoolVar(&asJSON, "json", false, "print the scores as JSON")
+	}, func(file apply.File, p *model.Predictor) error {
+		scores, err := file.Score(p)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return json.NewEncoder(os.Stdout).Encode(scores)
+		}
+		at := ""
+		if threshold := p.Encoding.Target.Threshold; threshold != 0 {
+			at = fmt.Sprintf(", at the threshold %g", threshold)
+		}
+		_, err = fmt.Printf("Scores on %s%s:\n%v", console.Count(scores.Rows, "row"), at, scores)
+		return err
+	})
+}

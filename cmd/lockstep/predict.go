@@ -1,0 +1,25 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/apply"
+	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/model"
+)
+
+func predict() *cobra.Command {
+	var keep []string
+	return applying(&cobra.Command{
+		Use: "predict --model MODEL DATA", Short: "Write a prediction for each row, as CSV",
+		Example: "  lockstep predict --model model.safetensors new.csv --keep id > predictions.csv\n" +
+			"  lockstep predict --model model.safetensors new.csv --threshold 0.3",
+	}, func(f *pflag.FlagSet) {
+		f.Var(cli.Names(&keep), "keep", "columns to copy in front of each prediction")
+	}, func(file apply.File, p *model.Predictor) error {
+		return file.Predict(p, os.Stdout, keep)
+	})
+}

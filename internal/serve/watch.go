@@ -1,0 +1,116 @@
+package serve
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
+)
+
+// A watcher follows the model's path. It polls, since notifications miss network
+// file systems and a link that is swapped higher up the path, as Kubernetes does.
+// The file's checksum keeps a half-written one from being taken up.
+type watcher struct {
+	*server
+	seen      os.FileInfo // just before the file was last read
+	due       time.Time   // when it is read again, even if it looks the same
+	tried     string      // the SHA-256 of what was last read
+	problem   error       // with that
+	complaint string      // the last in the log, until the file is good again
+}
+
+const (
+	pollEvery = 200 * time.Millisecond
+
+	// A copy can keep a file's size and time, so it is also read now and then, for at most this share of the time.
+	rereadEvery = 5 * time.Second
+	rereadShare = 0.002
+)
+
+// load gives the server its first edition.
+func (s *server) load() (*watcher, error) {
+	w := &watcher{server: s}
+	info, err := os.Stat(s.Model)
+	if err == nil {
+		err = w.read(info)
+	}
+	if err != nil {
+		return nil, fault.Inputf("%s cannot be served: %w", s.Model, err)
+	}
+	return w, nil
+}
+
+func (w *watcher) run(ctx context.Context) {
+	if !w.seen.Mode().IsRegular() { // a pipe can be read only once
+		return
+	}
+	for tick := time.Tick(pollEvery); ; w.look(time.Now()) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
+}
+
+// look takes up the file if it is new and good.
+func (w *watcher) look(now time.Time) {
+	before := w.edition.Load()
+	info, err := os.Stat(w.Model)
+	switch {
+	case err != nil:
+		w.due = time.Time{}
+	case !info.Mode().IsRegular():
+		w.due, err = time.Time{}, errors.New("it is not a regular file")
+	case now.Before(w.due) && os.SameFile(info, w.seen) && info.Size() == w.seen.Size() && info.ModTime().Equal(w.seen.ModTime()):
+		return
+	default:
+		err = w.read(info)
+	}
+	if err != nil {
+		w.metrics.stale.Set(1)
+		if complaint := fmt.Sprintf("%s cannot be served, so %v goes on answering: %v", w.Model, before, err); complaint != w.complaint {
+			w.complaint = complaint
+			w.log.Printf("%s.", complaint)
+		}
+		return
+	}
+	w.metrics.stale.Set(0)
+	if after := w.edition.Load(); after != before {
+		w.metrics.reloads.Inc()
+		w.log.Printf("%s was replaced: now serving %v.", w.Model, after)
+	} else if w.complaint != "" {
+		w.log.Printf("%s holds %v again.", w.Model, after)
+	}
+	w.complaint = ""
+}
+
+// read makes the file the edition in use, or says why it cannot.
+func (w *watcher) read(info os.FileInfo) error {
+	start := time.Now()
+	w.seen, w.due = info, time.Time{}
+	file, err := os.ReadFile(w.Model)
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256(file)
+	name := hex.EncodeToString(sum[:])
+	w.due = start.Add(max(rereadEvery, time.Duration(float64(time.Since(start))/rereadShare)))
+	if name == w.tried {
+		return w.problem
+	}
+	w.tried, w.problem = name, nil
+	if current := w.edition.Load(); current == nil || current.sha256 != name {
+		var e *edition
+		if e, w.problem = w.newEdition(file, name); w.problem == nil {
+			w.edition.Store(e)
+			w.metrics.loaded.SetToCurrentTime()
+		}
+	}
+	return w.problem
+}
