@@ -9,8 +9,8 @@ import (
 
 // An Encoder makes examples in memory that it keeps. The zero value is ready.
 type Encoder struct {
-	examples nn.Examples
-	starts   []int32
+	examples    nn.Examples
+	starts, run []int32
 }
 
 // Encode returns some of a table's rows as examples, which last until the next call.
@@ -23,4 +23,12 @@ func (e *Encoder) Encode(b *features.Binding, rows []int32) *nn.Examples {
 	e.examples = nn.Examples{Layout: b.Layout, Cells: slices.Grow(e.examples.Cells[:0], len(rows)*width)[:len(rows)*width]}
 	b.Encode(e.examples.Cells, e.starts, rows)
 	return &e.examples
+}
+
+func (e *Encoder) encodeRun(b *features.Binding, first, end int) *nn.Examples {
+	e.run = e.run[:0]
+	for row := first; row < end; row++ {
+		e.run = append(e.run, int32(row))
+	}
+	return e.Encode(b, e.run)
 }

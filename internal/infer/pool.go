@@ -13,20 +13,25 @@ import (
 // none waits for a helper to wake. They share the weights. It needs no closing.
 type Pool struct {
 	*features.Binder
-	Wants    []table.Want
+	Wants []table.Want
+
+	// Sharing lets callers with a few rows each go through the networks together. One of them then yields
+	// its core, which suits a server, but could be a long wait among the goroutines of somebody else's program.
+	Sharing bool
+
 	networks []nn.Trained
 	kernels  string
 	turns    chan struct{} // one for each goroutine that is computing
 
-	mu   sync.Mutex
-	idle []*station // a stack, so that few are made and the warmest is taken
+	mu       sync.Mutex
+	idle     []*station // a stack, so that few are made and the warmest is taken
+	boarding *ride      // that has not left yet, or nil
 }
 
 // A station is one thread's memory.
 type station struct {
 	*Predictor
 	Encoder
-	rows []int32
 }
 
 // NewPool returns a pool with the kernel set of cpu, in which as many goroutines compute at once as cpu has threads.
@@ -51,13 +56,14 @@ func (p *Pool) PartRows() int {
 
 // Append is [Predictor.Append] for the rows of t from first up to end. Its error is a [table.CellError] with no column.
 func (p *Pool) Append(predictions []float64, t *table.Table, b *features.Binding, first, end int) ([]float64, error) {
+	if p.Sharing && end-first <= sharedRows/8 {
+		if longer, ok := p.share(predictions, b, first, end); ok {
+			return longer, nil
+		}
+	}
 	s := p.borrow()
 	defer p.giveBack(s)
-	s.rows = s.rows[:0]
-	for row := first; row < end; row++ {
-		s.rows = append(s.rows, int32(row))
-	}
-	longer, err := s.Append(predictions, s.Encode(b, s.rows))
+	longer, err := s.Append(predictions, s.encodeRun(b, first, end))
 	if err != nil {
 		row := first + (len(longer)-len(predictions))/p.Target.Outputs()
 		err = &table.CellError{Row: t.Start + row, Err: fault.Inputf("%s: %w", t.Where(row), err)}
