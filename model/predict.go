@@ -81,10 +81,7 @@ func (m *Model) PredictRows(rows []map[string]any) ([]Prediction, error) {
 	defer w.builders.Put(builder)
 	builder.Reset(0)
 	for _, row := range rows {
-		for name, value := range row {
-			builder.Set(name, table.ValueOf(value))
-		}
-		if builder.EndRow() != nil {
+		if w.add(builder, row) != nil {
 			break
 		}
 	}
@@ -107,6 +104,26 @@ func (m *Model) PredictRows(rows []map[string]any) ([]Prediction, error) {
 	return predictions, nil
 }
 
+// add walks the whole map only if some column is not there under its exact name.
+func (w *workshop) add(builder *table.Builder, row map[string]any) error {
+	exact := true
+	for i, want := range w.pool.Wants {
+		if value, ok := row[want.Name]; ok {
+			builder.Put(i, table.ValueOf(value))
+		} else {
+			exact = false
+		}
+	}
+	if !exact {
+		for name, value := range row {
+			if !builder.Wants(name) {
+				builder.Set(name, table.ValueOf(value))
+			}
+		}
+	}
+	return builder.EndRow()
+}
+
 func describe(b *features.Binding, row int, numbers []float64) (p Prediction) {
 	if t := &b.Target; t.Classes == nil {
 		p.Amount = numbers[0]
@@ -124,7 +141,7 @@ func describe(b *features.Binding, row int, numbers []float64) (p Prediction) {
 // inParts divides rows among the cores, and returns the error of the earliest part that has one.
 func (w *workshop) inParts(rows int, do func(first, end int) error) error {
 	size := w.pool.PartRows()
-	if rows <= size {
+	if 0 < rows && rows <= size {
 		return public(do(0, rows))
 	}
 	errs := make([]error, (rows+size-1)/size)

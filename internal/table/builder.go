@@ -3,7 +3,7 @@ package table
 import (
 	"fmt"
 	"math"
-	"slices"
+	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 )
@@ -63,12 +63,18 @@ func (b *Builder) forgetOthers() {
 	b.otherNames, b.otherValues = b.otherNames[:0], b.otherValues[:0]
 }
 
+// Wants reports whether a name is exactly a column's.
+func (b *Builder) Wants(name string) bool {
+	_, ok := b.indexes[name]
+	return ok
+}
+
 // Set gives the present row a value. A name that is no column's is ignored.
 func (b *Builder) Set(name string, v Value) {
 	if i, ok := b.indexes[name]; ok {
 		b.Put(i, v)
 	} else if len(b.otherNames) < maxColumns {
-		b.otherNames, b.otherValues = append(b.otherNames, name), append(b.otherValues, v)
+		b.otherNames, b.otherValues = append(b.otherNames, normalize(name)), append(b.otherValues, v)
 	}
 }
 
@@ -107,20 +113,9 @@ func (b *Builder) refuse(c *gathering, problem string) {
 // EndRow completes the present row, and returns the table's first error so far. The row must
 // have named every column: a misspelt name would otherwise pass for a missing value.
 func (b *Builder) EndRow() error {
-	var others *file
 	for i := range b.columns {
-		if c := &b.columns[i]; len(c.Numbers) == b.table.Rows && b.err == nil {
-			if others == nil {
-				others = named(b.otherNames)
-			}
-			switch matches := others.matching(c.Name); len(matches) {
-			case 0:
-				b.refuse(c, "it is absent; name it with a null or empty value if it is missing")
-			case 1:
-				b.Put(i, b.otherValues[others.positions[matches[0]]])
-			default:
-				b.refuse(c, fmt.Sprintf("both %s and %s fit it; give one", quoted(slices.Min(matches)), quoted(slices.Max(matches))))
-			}
+		if len(b.columns[i].Numbers) == b.table.Rows && b.err == nil {
+			b.putAlike(i)
 		}
 	}
 	b.forgetOthers()
@@ -128,20 +123,27 @@ func (b *Builder) EndRow() error {
 	return b.err
 }
 
-// named returns a file with nothing but a header.
-func named(names []string) *file {
-	f, normal := new(file), make([]string, len(names))
-	for i, name := range names {
-		normal[i] = normalize(name)
+// putAlike fills a column from the value whose name differs only as a header's may.
+func (b *Builder) putAlike(column int) {
+	c := &b.columns[column]
+	for i, name := range b.otherNames {
+		if strings.EqualFold(name, c.Name) {
+			b.Put(column, b.otherValues[i])
+		}
 	}
-	f.nameColumns(normal, new(Options))
-	return f
+	if len(c.Numbers) == b.table.Rows {
+		b.refuse(c, "it is absent; name it with a null or empty value if it is missing")
+	}
 }
 
 // Positions finds each wanted column among the names of something, as it would in a file's header.
 func Positions(what string, names []string, want []Want) (positions []int, err error) {
-	f := named(names)
-	f.name, positions = what, make([]int, len(want))
+	f, normal := &file{origin: origin{name: what}}, make([]string, len(names))
+	for i, name := range names {
+		normal[i] = normalize(name)
+	}
+	f.nameColumns(normal, new(Options))
+	positions = make([]int, len(want))
 	for i, w := range want {
 		if positions[i], err = f.find(w.Name); err != nil {
 			return nil, err
