@@ -31,8 +31,8 @@ type part struct {
 
 var parts = sync.Pool{New: func() any { return new(part) }}
 
-// aheadOutputs bounds the predictions that wait to be used, however many threads and classes there are.
-const aheadOutputs = 4 << 20
+// aheadCells bounds the cells and predictions that wait to be used, however many threads there are.
+const aheadCells = 4 << 20
 
 // A pipeline predicts later parts while earlier ones are used and the input is read.
 type pipeline struct {
@@ -46,7 +46,7 @@ type pipeline struct {
 // run ends at the first error, having used the parts before it. No goroutine outlives it.
 func (l *pipeline) run(batches Batches) (Count, error) {
 	count, size := Count{Unseen: make([]int, len(l.pool.Categories))}, l.pool.PartRows()
-	depth := max(2, min(4*l.pool.Threads(), aheadOutputs/(size*l.pool.Target.Outputs())))
+	depth := max(2, min(4*l.pool.Threads(), aheadCells/(size*(l.pool.Layout.Width()+l.pool.Target.Outputs()))))
 	defer func() {
 		for _, p := range l.queue {
 			p.working.Wait()
@@ -108,6 +108,9 @@ func (l *pipeline) drain(left int) error {
 // rows yields each row's index in its batch, and its prediction.
 func (p *part) rows(yield func(row int, prediction []float64) bool) {
 	outputs := p.binding.Target.Outputs()
-	for row := p.first; row < p.end && yield(row, p.predictions[(row-p.first)*outputs:][:outputs]); row++ {
+	for row := p.first; row < p.end; row++ {
+		if !yield(row, p.predictions[(row-p.first)*outputs:][:outputs]) {
+			return
+		}
 	}
 }

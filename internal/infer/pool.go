@@ -51,6 +51,9 @@ func (p *Pool) Threads() int { return cap(p.turns) }
 // a core's cache unless they are very wide, and other callers soon get a turn.
 func (p *Pool) PartRows() int {
 	const cells, pass, most = 1 << 17, 128, 1024 // a pass of the networks uses each weight for 128 rows
+	if p.Target.Outputs()*pass > 2*cells {       // a pass's outputs, and their text, would be many megabytes
+		return pass / 4
+	}
 	return min(max(cells/(p.Layout.Width()+p.Target.Outputs())/pass, 1)*pass, most)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/table"
 )
@@ -17,6 +18,15 @@ const (
 	jsonShape     = `{"rows": [{"column": value, ...}, ...]}`
 	byteOrderMark = "\ufeff"
 )
+
+func (e *edition) answerJSON(x *exchange, format *apply.Format) (apply.Count, error) {
+	builder := e.builders.Get().(*table.Builder)
+	if x.body.Len() <= largeBytes {
+		defer e.builders.Put(builder)
+	}
+	t, err := x.json.read(x.body.Bytes(), builder)
+	return apply.Write(x, format, e.pool, func(yield func(*table.Table, error) bool) { yield(t, err) })
+}
 
 // A jsonReader takes rows token by token: maps would cost more than the network does.
 type jsonReader struct {

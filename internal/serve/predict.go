@@ -6,14 +6,12 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/table"
 )
 
@@ -48,7 +46,8 @@ func (x *exchange) Write(text []byte) (int, error) {
 	switch {
 	case x.answer.Len()+len(text) > x.limit:
 		return 0, refuse(http.StatusRequestEntityTooLarge, "the answer would be over %d MiB; send fewer rows at a time", x.limit>>20)
-	case x.ctx.Err() != nil || time.Now().After(x.deadline):
+	// A client that has only closed its own side looks gone, so a short answer is finished regardless.
+	case x.answer.Len() > largeBytes && x.ctx.Err() != nil || time.Now().After(x.deadline):
 		return 0, errTimeUp
 	}
 	return x.answer.Write(text)
@@ -144,49 +143,4 @@ func answersInJSON(accept string, inJSON bool) bool {
 		return json
 	}
 	return inJSON
-}
-
-// keptColumns reads ?keep= as predict reads --keep.
-func keptColumns(r *http.Request) (keep []string, err error) {
-	if r.URL.RawQuery == "" {
-		return nil, nil
-	}
-	for name, values := range r.URL.Query() {
-		if name != "keep" { // one such as threshold must not seem to have been obeyed
-			return nil, refuse(http.StatusBadRequest, "the only parameter is keep, not %.60q", name)
-		}
-		for _, value := range values {
-			if err := cli.Names(&keep).Set(value); err != nil {
-				return nil, refuse(http.StatusBadRequest, "keep: %v", err)
-			}
-		}
-	}
-	if distinct := slices.Compact(slices.Sorted(slices.Values(keep))); len(distinct) < len(keep) {
-		return nil, refuse(http.StatusBadRequest, "keep names a column twice")
-	}
-	return keep, nil
-}
-
-func (e *edition) answerCSV(x *exchange, format *apply.Format, keep []string, reading table.Options) (apply.Count, error) {
-	kept, err := apply.Kept(&e.pool.Target, keep)
-	if err != nil {
-		return apply.Count{}, err
-	}
-	if keep != nil {
-		format = apply.CSV(&e.pool.Target, keep)
-	}
-	reader, err := table.NewReader("the request", bytes.NewReader(x.body.Bytes()), reading)
-	if err != nil {
-		return apply.Count{}, err
-	}
-	return apply.Write(x, format, e.pool, reader.Batches(slices.Concat(e.pool.Wants, kept)))
-}
-
-func (e *edition) answerJSON(x *exchange, format *apply.Format) (apply.Count, error) {
-	builder := e.builders.Get().(*table.Builder)
-	if x.body.Len() <= largeBytes {
-		defer e.builders.Put(builder)
-	}
-	t, err := x.json.read(x.body.Bytes(), builder)
-	return apply.Write(x, format, e.pool, func(yield func(*table.Table, error) bool) { yield(t, err) })
 }

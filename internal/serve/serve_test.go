@@ -2,6 +2,7 @@ package serve
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -156,6 +157,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{post, strings.Repeat(" ", 1<<20) + oneRow, refusal{413, "--max-body-mib", 0, ""}},
 		{post + "?threshold=0.3", oneRow, refusal{400, "threshold", 0, ""}},
 		{post + "?keep=plan", oneRow, refusal{400, "CSV", 0, ""}},
+		{post + "?keep=plan,PLAN", columns + "1,2,3,4,a,b\n", refusal{400, "twice", 0, ""}},
 		{"GET /predict", "", refusal{405, "POST", 0, ""}},
 		{"GET /other", "", refusal{404, "/predict", 0, ""}},
 	} {
@@ -179,7 +181,7 @@ func TestAnAnswerIsBoundedInSizeAndTime(t *testing.T) {
 	for want, x := range map[string]*exchange{
 		"would be over": {ctx: t.Context(), deadline: time.Now().Add(time.Hour), limit: 3},
 		"not ready":     {ctx: t.Context(), limit: 9},
-		"--timeout":     {ctx: gone, deadline: time.Now().Add(time.Hour), limit: 9},
+		"--timeout":     {ctx: gone, deadline: time.Now().Add(time.Hour), limit: 2 * largeBytes, answer: *bytes.NewBuffer(make([]byte, largeBytes+1))},
 	} {
 		if _, err := x.Write([]byte("four")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
