@@ -2,6 +2,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/worker"
 )
 
@@ -29,5 +31,5 @@ func main() {
 		o.WatchFlags(f)
 		cli.LogFlag(f, &log.Format)
 	}})
-	cli.Main(cmd)
+	cli.Main(cmd, fmt.Sprint("protocol ", wire.ProtocolVersion))
 }

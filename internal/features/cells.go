@@ -8,8 +8,8 @@ func (b *Binding) Cells() (cells [][]int) {
 		}
 		cells[len(cells)-1] = append(cells[len(cells)-1], i)
 	}
-	for _, place := range b.places {
-		cells = append(cells, []int{place})
+	for _, s := range b.seats {
+		cells = append(cells, []int{s.cell})
 	}
 	return cells
 }
