@@ -50,7 +50,7 @@ func newCluster(t token.Token, p ports, precision nn.Precision, cpu *nn.CPU, log
 func (c *cluster) now() time.Duration { return time.Since(c.epoch) }
 
 func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
-	c.schedule, c.total = schedule.New(j.Plan.Shards), j.NewSum()
+	c.schedule, c.total, c.snapshots.size = schedule.New(j.Plan.Shards), j.NewSum(), j.Size()
 	c.offer(j)
 	if workers > 0 && c.spawned == nil {
 		c.log.Printf("Waiting for %s.", console.Count(workers, "worker"))

@@ -1,6 +1,9 @@
 package coordinator
 
-import "github.com/lockstep-train/lockstep/nn"
+import (
+	"github.com/lockstep-train/lockstep/internal/pages"
+	"github.com/lockstep-train/lockstep/nn"
+)
 
 // A snapshot is one round's weights, each member's in turn. Training moves on while a slow worker is still being sent them.
 type snapshot struct {
@@ -11,6 +14,7 @@ type snapshot struct {
 
 // snapshots shares one copy of a round's weights among all who are sent them.
 type snapshots struct {
+	size   int // of all members
 	latest *snapshot
 }
 
@@ -19,7 +23,7 @@ type snapshots struct {
 func (s *snapshots) take(round int, states []*nn.State) *snapshot {
 	if s.latest == nil || s.latest.round != round {
 		if s.latest == nil || s.latest.users > 0 {
-			s.latest = &snapshot{}
+			s.latest = &snapshot{weights: pages.Make[float32](s.size)}
 		}
 		s.latest.round, s.latest.weights = round, s.latest.weights[:0]
 		for _, state := range states {

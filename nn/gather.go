@@ -9,7 +9,9 @@ import (
 
 // gatherInputs expands each span's rows into a panel of a pass, short of what embed does.
 func (e *Engine) gatherInputs(p *pass, spans []span) {
-	p.warm(spans)
+	for _, s := range spans {
+		p.touched |= s.block.Examples.Warm(s.rows())
+	}
 	for panel, s := range spans {
 		examples, rows := s.block.Examples, s.rows()
 		inputs, numbers := p.values[0].from(panel)[:Padded(e.net.Inputs())*lanes], examples.Numbers
@@ -34,21 +36,18 @@ func (e *Engine) gatherInputs(p *pass, spans []span) {
 	}
 }
 
-// warm reads one cell from each cache line of the rows. Shuffled rows are far apart in
-// memory, and a loop this short waits for many lines at once, where copying waits for few.
-func (p *pass) warm(spans []span) {
-	var touched uint32
-	for _, s := range spans {
-		cells, width := s.block.Examples.Cells, s.block.Examples.Width()
-		for _, row := range s.rows() {
-			first := int(row) * width
-			for at := first + width - 1; at > first; at -= lanes {
-				touched |= math.Float32bits(cells[at])
-			}
-			touched |= math.Float32bits(cells[first])
+// Warm brings some rows into the cache. Shuffled rows are far apart in memory, and a loop this short
+// waits for many lines at once, where copying waits for few. Keep the result, or the compiler may drop the reads.
+func (e *Examples) Warm(rows []int32) (touched uint32) {
+	cells, width := e.Cells, e.Width()
+	for _, row := range rows {
+		first := int(row) * width
+		for at := first + width - 1; at > first; at -= lanes {
+			touched |= math.Float32bits(cells[at])
 		}
+		touched |= math.Float32bits(cells[first])
 	}
-	p.touched = touched
+	return touched
 }
 
 // expand applies a layout's expansions to one panel, and returns the inputs that follow theirs.

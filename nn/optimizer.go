@@ -3,6 +3,8 @@ package nn
 import (
 	"math"
 	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/pages"
 )
 
 // A Method is a rule for turning gradients into steps.
@@ -49,12 +51,12 @@ type State struct {
 
 // NewState returns the state before the first step.
 func (n *Network) NewState(weights []float32, rule Rule) *State {
-	s := &State{Weights: weights, Moments: [][]float32{make([]float32, n.size)}, Scales: make(Scales, n.Quantities())}
+	s := &State{Weights: weights, Moments: [][]float32{pages.Make[float32](n.size)}, Scales: make(Scales, n.Quantities())}
 	if rule.Averaged {
 		s.Average = slices.Clone(weights)
 	}
 	if rule.Method == AdamW {
-		s.Moments = append(s.Moments, make([]float32, n.size))
+		s.Moments = append(s.Moments, pages.Make[float32](n.size))
 	}
 	return s
 }

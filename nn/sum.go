@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
@@ -26,7 +27,7 @@ func (n *Network) SumSize() int { return n.size + lanes }
 
 // NewSum returns an empty sum.
 func (n *Network) NewSum() *Sum {
-	return &Sum{make([]int32, n.SumSize()), make([]uint32, n.Quantities())}
+	return &Sum{pages.Make[int32](n.SumSize()), make([]uint32, n.Quantities())}
 }
 
 // Add adds other to sum.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
@@ -28,7 +29,7 @@ func (m *matrix) shape(panels int) kernel.Shape {
 
 // aligned returns zeros that start on a cache line, so that no vector straddles two.
 func aligned(n int) []float32 {
-	x := make([]float32, n+lanes)
+	x := pages.Make[float32](n + lanes)
 	return x[-uintptr(unsafe.Pointer(&x[0]))/4%lanes:][:n]
 }
 
@@ -44,7 +45,7 @@ type pass struct {
 	weights []float32 // of each row: 0 where it only pads a panel
 	keys    []uint32  // of each row's dropout
 	peaks   []uint32
-	touched uint32 // keeps the compiler from dropping warm's reads
+	touched uint32 // for Examples.Warm
 }
 
 // passPanels uses each weight for 128 rows while it is in cache. More would push the rows out.

@@ -27,6 +27,8 @@ type Computer struct {
 	slices []slice
 	blocks []nn.Block
 	parts  []nn.Sum
+
+	touched uint32 // for Examples.Warm
 }
 
 // A slice is the rows of a shard that a round takes.
@@ -50,6 +52,9 @@ const (
 
 	// keepIdle is how long a shard that has moved elsewhere is kept, in case it moves back.
 	keepIdle = time.Minute
+
+	// warmCells fit in a core's own cache beside a small network.
+	warmCells = 1 << 16
 
 	// fetches hides the round trips when many shards are new at once.
 	fetches = 16
@@ -164,4 +169,17 @@ func (c *Computer) Compute(sum *nn.Sum, round *wire.Round) {
 		c.blocks = shard.AppendBlocks(c.blocks, s.shard, s.examples, s.rows)
 	}
 	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) { seat.Engine().Gradient(&c.parts[i], round.States[i], c.blocks) })
+}
+
+// Anticipate spends the wait after a step on bringing the likely rows of the next into the cache.
+func (c *Computer) Anticipate(round *wire.Round) {
+	if round.Kind == wire.Validate || len(c.slices) == 0 || len(c.slices)*len(c.slices[0].rows)*c.run.Layout.Width() > warmCells {
+		return
+	}
+	for _, s := range c.slices {
+		h := c.held[s.shard]
+		if examples := h.examples.Load(); examples != nil {
+			c.touched |= examples.Warm(h.cursor.Slice(round.Step() + 1))
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/gossip"
+	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
 	"github.com/lockstep-train/lockstep/internal/wire"
@@ -184,11 +186,7 @@ func (s *session) begin(m *pb.Run) error {
 		if s.computer == nil || s.computer.run.ID != run.ID {
 			s.computer, err = NewComputer(run, s.cpu)
 		}
-		size := 0
-		for _, member := range run.Members {
-			size += member.Size()
-		}
-		s.weights, s.sum = make([]float32, size), run.NewSum()
+		s.weights, s.sum = pages.Make[float32](run.Size()), run.NewSum()
 	})
 	s.parts = wire.Assembly{Vector: spool.Bytes(s.weights)}
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}})
@@ -216,7 +214,10 @@ func (s *session) perform(ctx context.Context, task *pb.Task) error {
 	took := time.Since(start)
 	s.activity.Computed(len(task.GetShards()), took)
 	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(took)}
-	return wire.Send(s, spool.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
+	err = wire.Send(s, spool.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
+	runtime.Gosched() // gRPC's writer goes first
+	s.computer.Anticipate(round)
+	return err
 }
 
 // alive notes progress that only a living coordinator allows.

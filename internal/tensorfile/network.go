@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -50,7 +51,7 @@ func (f *File) Get(prefix string, net *nn.Network) ([]float32, error) {
 		}
 		sources = append(sources, stored.data)
 	}
-	flat := make([]float32, net.Size())
+	flat := pages.Make[float32](net.Size())
 	for i, t := range net.Tensors() {
 		for row := range t.Rows {
 			if _, err := binary.Decode(sources[i][4*row*t.Columns:], binary.LittleEndian, t.Row(flat, row)); err != nil {

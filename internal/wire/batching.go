@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"runtime"
 	"sync"
 
 	"google.golang.org/grpc/credentials"
@@ -36,6 +37,7 @@ func (b batchingTLS) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthIn
 }
 
 func handshake(raw net.Conn, secure func(net.Conn) (net.Conn, credentials.AuthInfo, error)) (net.Conn, credentials.AuthInfo, error) {
+	raw = eager(raw)
 	below := &belowTLS{Conn: raw, reader: bufio.NewReaderSize(raw, 4096)}
 	conn, info, err := secure(below)
 	if err != nil {
@@ -55,7 +57,12 @@ type belowTLS struct {
 	held    []byte
 }
 
-func (b *belowTLS) Read(p []byte) (int, error) { return b.reader.Read(p) }
+func (b *belowTLS) Read(p []byte) (int, error) {
+	if b.reader.Buffered() == 0 {
+		runtime.Gosched() // so that what has come is put in its place while it is still in cache
+	}
+	return b.reader.Read(p)
+}
 
 func (b *belowTLS) Write(p []byte) (int, error) {
 	b.mu.Lock()

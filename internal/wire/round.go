@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
@@ -65,7 +66,7 @@ func (r *Run) NewSum() *nn.Sum {
 	logits, _ := r.Lengths(&all)
 	all.Kind = Train
 	values, peaks := r.Lengths(&all)
-	return &nn.Sum{Values: make([]int32, max(values, logits)), Peaks: make([]uint32, peaks)}
+	return &nn.Sum{Values: pages.Make[int32](max(values, logits)), Peaks: make([]uint32, peaks)}
 }
 
 // Divide gives a sum from NewSum the round's lengths, and appends each member's part of it to parts.

@@ -21,6 +21,14 @@ type Run struct {
 // MaxLogits bounds the validation rows times the outputs, which travel for each member.
 const MaxLogits = 1 << 26
 
+// Size is the length of all members' weights.
+func (r *Run) Size() (size int) {
+	for _, member := range r.Members {
+		size += member.Size()
+	}
+	return size
+}
+
 // Encode returns the run's message.
 func (r *Run) Encode() *pb.Run {
 	l := &r.Layout

@@ -11,7 +11,7 @@ import (
 )
 
 // partBytes keeps far below gRPC's 4 MiB limit on a message, and lets heartbeats through on a slow link.
-const partBytes = 256 << 10
+const partBytes = 128 << 10
 
 // A Sender is a gRPC stream.
 type Sender interface{ SendMsg(any) error }

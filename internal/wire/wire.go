@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/lockstep-train/lockstep/internal/token"
@@ -41,7 +42,7 @@ func NewServer(t token.Token) *grpc.Server {
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: abandonAfter / 2, Timeout: abandonAfter / 2}),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
-		grpc.WriteBufferSize(buffer), grpc.ReadBufferSize(0),
+		grpc.WriteBufferSize(buffer), grpc.ReadBufferSize(0), experimental.BufferPool(framePool),
 		grpc.ForceServerCodecV2(codec{}),
 	)
 }
@@ -52,7 +53,7 @@ func Dial(t token.Token, address string) (*grpc.ClientConn, error) {
 		grpc.WithTransportCredentials(newCredentials(t.WorkerTLS())),
 		grpc.WithNoProxy(), // gossip reached it directly
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
-		grpc.WithWriteBufferSize(buffer), grpc.WithReadBufferSize(0),
+		grpc.WithWriteBufferSize(buffer), grpc.WithReadBufferSize(0), experimental.WithBufferPool(framePool),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(largestRun)),
 	)
 }
