@@ -44,6 +44,10 @@ const (
 	// smallNetwork is the largest that keeps a sum for each thread: 128 KiB of them.
 	smallNetwork = 1 << 15
 
+	// From largeNetwork on, the sum does not stay in a core's cache, so a tape is
+	// twice as long: passing over the sum less often is then worth more than a warm tape.
+	largeNetwork = 1 << 17
+
 	// stripUnits is a multiple of a tile's 6 rows and a vector's 16.
 	stripUnits = 48
 )
@@ -129,7 +133,11 @@ func (e *Engine) divideStrips(blocks []Block) {
 	threads := e.cpu.Threads()
 	clear(e.sum.Values[e.net.Layers[len(e.net.Layers)-1].Bias.end():]) // strips clear the layers
 	e.cpu.team.Run(len(e.packs), e.jobs.pack)
-	e.group(blocks, passPanels*threads, 1)
+	if e.net.size < largeNetwork {
+		e.group(blocks, passPanels*threads, 1)
+	} else {
+		e.group(blocks, 2*passPanels*threads, 1)
+	}
 	for i, group := range e.groups {
 		e.load(e.tapes[0], group)
 		panels := len(e.tapes[0].spans)

@@ -1,6 +1,9 @@
 package kernel
 
-import "unsafe"
+import (
+	mathbits "math/bits"
+	"unsafe"
+)
 
 // A Product is the matrix product of A, Rows × Depth, and B, Depth × 16·Panels.
 // No count may be zero.
@@ -83,9 +86,10 @@ func (s *Products) product(p *Product, t tileArgs, bias []float32, accumulate bo
 		}
 		panel := 0
 		for _, kernel := range s.tiles[t.rows-1] {
-			if t.count = (p.Panels - panel) / kernel.panels; t.count == 0 {
+			if p.Panels-panel < kernel.panels {
 				continue
 			}
+			t.count = (p.Panels - panel) >> mathbits.TrailingZeros(uint(kernel.panels)) // a division would show
 			t.b, t.c = unsafe.Pointer(&p.B[panel*p.BPanel]), unsafe.Add(c, row*t.cRow+panel*t.cPanel)
 			if accumulate {
 				peak = max(peak, kernel.accumulate(t))
