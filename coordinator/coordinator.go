@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/course"
@@ -49,8 +48,7 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 	if err := r.cpu.Check(o.Settings.Objective.Precision); err != nil && (o.Workers == 0 || o.Spawn) {
 		return fault.Inputf("--precision: %w", err)
 	}
-	// The heap is mostly large arrays without pointers, which are cheap to mark, so it need not be let to double.
-	defer debug.SetGCPercent(debug.SetGCPercent(25))
+	defer keepHeapSmall()()
 
 	var workers crew = &local{cpu: r.cpu, log: log}
 	if o.Workers == 0 && o.Listen != (gossip.Address{}) {

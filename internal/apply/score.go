@@ -37,7 +37,7 @@ func (f File) Check(encoding *features.Encoding) error {
 // Score measures the model on the rows that have a target.
 func (f File) Score(p *model.Predictor) (*score.Scores, error) {
 	target := &p.Encoding.Target
-	tally, decisions, unlabelled := score.NewTally(target), score.NewTally(target), 0
+	tally, unlabelled := score.NewTally(target), 0
 	var answers *features.Answers
 	line := pipeline{pool: infer.NewPool(p.CPU, p.Networks, p.Encoding), use: func(p *part) (err error) {
 		if p.first == 0 {
@@ -51,11 +51,7 @@ func (f File) Score(p *model.Predictor) (*score.Scores, error) {
 				unlabelled++
 				continue
 			}
-			if tally.Add(answer, prediction); target.Threshold != 0 {
-				var certain [2]float64
-				certain[target.Decide(prediction)] = 1
-				decisions.Add(answer, certain[:])
-			}
+			tally.Add(answer, prediction)
 		}
 		return nil
 	}}
@@ -67,11 +63,5 @@ func (f File) Score(p *model.Predictor) (*score.Scores, error) {
 	case unlabelled > 0:
 		f.Log.Printf("Left out %s with no %q.", console.Count(unlabelled, "row"), target.Name)
 	}
-	scores := tally.Scores()
-	if target.Threshold == 0 {
-		return scores, nil
-	}
-	decided := decisions.Scores() // a threshold moves every score but those of the probabilities
-	decided.AUC, decided.LogLoss = scores.AUC, scores.LogLoss
-	return decided, nil
+	return tally.Scores(), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/internal/random"
+	"github.com/lockstep-train/lockstep/internal/sorting"
 	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/table"
 )
@@ -80,7 +81,7 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 	notes := make([]string, len(columns))
 	parallel.For(len(columns), func(i int) {
 		c := columns[i]
-		sorted := sortedBy(shuffled, func(a answered) float64 {
+		sorted := sorting.By(shuffled, func(a answered) float64 {
 			if c.Kind == table.Category {
 				return float64(c.Codes[a.row])
 			}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lockstep-train/lockstep/internal/sorting"
 	"github.com/lockstep-train/lockstep/internal/split"
 )
 
@@ -18,8 +19,6 @@ type summary struct {
 	sorted      []float64 // a sample
 }
 
-func itself(x float64) float64 { return x }
-
 func summarize(cells []float64, part Part, rows *split.Split, sample []int32) summary {
 	s := summary{cells: cells, part: part, rows: rows, sorted: make([]float64, 0, len(sample))}
 	for _, row := range sample {
@@ -27,7 +26,7 @@ func summarize(cells []float64, part Part, rows *split.Split, sample []int32) su
 			s.sorted = append(s.sorted, x+0) // the sum makes -0 into 0
 		}
 	}
-	s.sorted = sortedBy(s.sorted, itself)
+	s.sorted = sorting.Numbers(s.sorted)
 
 	least, most := math.Inf(1), math.Inf(-1)
 	for row, cell := range cells {
@@ -77,7 +76,7 @@ func (s *summary) typicalDistance() float64 {
 			distances = append(distances, d)
 		}
 	}
-	return sortedBy(distances, itself)[len(distances)/2]
+	return sorting.Numbers(distances)[len(distances)/2]
 }
 
 // edges cuts the sample into at most this many bins of equal count, and adds their edges to some others.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lockstep-train/lockstep/internal/sorting"
 	"github.com/lockstep-train/lockstep/internal/split"
 )
 
@@ -44,7 +45,7 @@ func sortedPoints(cells []float64, part Part, sample []outcome) []point {
 			points = append(points, point{x + 0, o})
 		}
 	}
-	return sortedBy(points, func(p point) float64 { return p.x })
+	return sorting.By(points, func(p point) float64 { return p.x })
 }
 
 // A cut divides a stretch of sorted points where that best explains their outcomes.

@@ -9,6 +9,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/lockstep-train/lockstep/internal/sorting"
 )
 
 // An Outcome counts the rows that are of some kind, those called so, and those that are both.
@@ -52,15 +54,19 @@ type Curve struct {
 // Curve returns nil if no row, or every row, is of the class.
 func (t *Tally) Curve(class int) *Curve {
 	chances, members, count := make([]float64, t.Kept()), make([]bool, t.Kept()), 0
-	for row, answer := range t.answers {
-		if chances[row], members[row] = t.prediction(row)[class], int(answer) == class; members[row] {
+	rows := make([]int32, t.Kept())
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	chance := func(row int32) float64 { return t.prediction(int(row))[class] }
+	for i, row := range sorting.By(rows, chance) {
+		if chances[i], members[i] = chance(row), int(t.answers[row]) == class; members[i] {
 			count++
 		}
 	}
 	if count == 0 || count == t.Kept() {
 		return nil
 	}
-	stat.SortWeightedLabeled(chances, members, nil)
 	recall, alarms, _ := stat.ROC(nil, chances, members, nil)
 	return &Curve{recall, alarms, float64(count) / float64(t.Kept())}
 }

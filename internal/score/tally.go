@@ -14,6 +14,7 @@ import (
 type Tally struct {
 	target      *features.Target
 	rows        int
+	usual       int // the class of the constant guess
 	ours, guess errorSums
 
 	mean, spread float64 // of the amounts, by Welford's method
@@ -48,7 +49,11 @@ const (
 // NewTally returns a tally of no rows.
 func NewTally(target *features.Target) *Tally {
 	n := len(target.Classes)
-	return &Tally{target: target, stride: 1, ours: newErrorSums(n), guess: newErrorSums(n)}
+	t := &Tally{target: target, stride: 1, ours: newErrorSums(n), guess: newErrorSums(n)}
+	if n > 0 {
+		t.usual = floats.MaxIdx(target.Shares)
+	}
+	return t
 }
 
 func newErrorSums(classes int) errorSums {
@@ -74,8 +79,8 @@ func (t *Tally) Add(answer float64, prediction []float64) {
 		t.spread += before * (answer - t.mean)
 		most = maxAmounts
 	} else {
-		t.ours.addClass(int(answer), prediction)
-		t.guess.addClass(int(answer), t.target.Shares)
+		t.ours.addClass(int(answer), t.target.Decide(prediction), prediction)
+		t.guess.addClass(int(answer), t.usual, t.target.Shares)
 	}
 	if len(t.chances) >= most {
 		t.thin()
@@ -102,8 +107,7 @@ func (e *errorSums) addAmount(miss float64) {
 	e.squares, e.distances = e.squares+miss*miss, e.distances+math.Abs(miss)
 }
 
-func (e *errorSums) addClass(class int, probabilities []float64) {
-	guess := floats.MaxIdx(probabilities)
+func (e *errorSums) addClass(class, guess int, probabilities []float64) {
 	e.actual[class]++
 	if e.predicted[guess]++; guess == class {
 		e.hits[class]++

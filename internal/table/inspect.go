@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/sorting"
 )
 
 // commonestShown keeps a category's summary about as long as a number's.
@@ -75,7 +76,7 @@ func summarizeNumbers(c *Column) (present int, summary string) {
 	_, exponent := math.Frexp(max(-least, most))
 	unit := math.Ldexp(1, exponent-1)
 	step := (n-1)/medianSample + 1
-	var sample []float64
+	sample := make([]float64, 0, n/step+1)
 	var sum, squares float64
 	skip := 0
 	for _, x := range c.Numbers {
@@ -92,7 +93,7 @@ func summarizeNumbers(c *Column) (present int, summary string) {
 			squares += float64(d * d)
 		}
 	}
-	slices.Sort(sample)
+	sample = sorting.Numbers(sample)
 	// Cells are shown in full, and derived figures rounded.
 	median := fmt.Sprintf("%.15g", float64(sample[(len(sample)-1)/2]/2)+float64(sample[len(sample)/2]/2))
 	if step > 1 {

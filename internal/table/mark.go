@@ -34,7 +34,11 @@ func decimalMarks(columns []sampleColumn, separator byte, o *Options) []decimalM
 		}
 		votes := map[decimalMark]int{}
 		for _, cell := range column.cells {
-			votes[markShown(cell)]++
+			if mark := markShown(cell); mark != unsettled {
+				if votes[mark]++; 2*votes[mark] > len(column.cells) {
+					break
+				}
+			}
 		}
 		switch {
 		case votes[comma] > votes[point]:

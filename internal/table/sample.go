@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/parallel"
 )
 
 // sampleRow is a record near the top of the file that is not blank.
@@ -89,7 +90,8 @@ func sampleColumns(rows []sampleRow, width int) []sampleColumn {
 			}
 		}
 	}
-	for i, column := range columns {
+	parallel.For(width, func(i int) {
+		column := columns[i]
 		columns[i].kind = Category
 		for _, kind := range []Kind{Time, Number} {
 			var t tally
@@ -103,6 +105,6 @@ func sampleColumns(rows []sampleRow, width int) []sampleColumn {
 				break
 			}
 		}
-	}
+	})
 	return columns
 }

@@ -3,7 +3,6 @@ package tensorfile
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/pages"
@@ -26,21 +25,23 @@ func describe(prefix string, t nn.Tensor) (name string, shape []int) {
 	return prefix + t.Name, []int{t.Columns}
 }
 
-// Put stores a flat slice as a network's tensors, without padding, so files do not depend on nn's layout.
+// Put stores a flat slice as a network's tensors, without padding, so files do not
+// depend on nn's layout. The slice is read by Encode.
 func (f *File) Put(prefix string, net *nn.Network, flat []float32) {
 	for _, t := range net.Tensors() {
-		data := make([]byte, 0, 4*t.Rows*t.Columns)
-		for row := range t.Rows {
-			for _, x := range t.Row(flat, row) {
-				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(x))
-			}
-		}
 		name, shape := describe(prefix, t)
-		f.tensors[name] = tensor{Type: "F32", Shape: shape, data: data}
+		f.tensors[name] = tensor{Type: "F32", Shape: shape, layout: t, flat: flat}
 	}
 }
 
-// Get undoes Put. It allocates only once it has seen that the file holds that much.
+func (t tensor) appendTo(file []byte) []byte {
+	for row := range t.layout.Rows {
+		file, _ = binary.Append(file, binary.LittleEndian, t.layout.Row(t.flat, row)) // floats cannot fail
+	}
+	return file
+}
+
+// Get undoes Put, in a decoded file. It allocates only once it has seen that the file holds that much.
 func (f *File) Get(prefix string, net *nn.Network) ([]float32, error) {
 	var sources [][]byte
 	for _, t := range net.Tensors() {

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep-train/lockstep/nn"
 )
 
 // A Format is a kind of file at its current version.
@@ -33,7 +35,12 @@ type tensor struct {
 	Type    string `json:"dtype"`
 	Shape   []int  `json:"shape"`
 	Offsets [2]int `json:"data_offsets"`
-	data    []byte
+
+	data []byte // of one that was decoded
+
+	// These are of one that was put.
+	layout nn.Tensor
+	flat   []float32
 }
 
 const (
@@ -56,16 +63,20 @@ func New(metadata map[string]string) *File {
 func (f *File) Encode(format Format) []byte {
 	metadata := map[string]string{"format": format.Name, "version": strconv.Itoa(format.Version), "sha256": blankChecksum}
 	maps.Copy(metadata, f.Metadata)
-	header, parts, size := map[string]any{metadataKey: metadata}, make([][]byte, 2), 0
-	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {
+	header, names, size := map[string]any{metadataKey: metadata}, slices.Sorted(maps.Keys(f.tensors)), 0
+	for _, name := range names {
 		t := f.tensors[name]
-		t.Offsets = [2]int{size, size + len(t.data)}
-		header[name], parts, size = t, append(parts, t.data), t.Offsets[1]
+		t.Offsets = [2]int{size, size + 4*t.layout.Rows*t.layout.Columns}
+		header[name], size = t, t.Offsets[1]
 	}
-	text, _ := json.Marshal(header)                      // strings and integers cannot fail
-	parts[1] = append(text, "       "[:-len(text)&7]...) // aligns the data for readers that map it
-	parts[0] = binary.LittleEndian.AppendUint64(nil, uint64(len(parts[1])))
-	return Seal(slices.Concat(parts...))
+	text, _ := json.Marshal(header)                  // strings and integers cannot fail
+	text = append(text, "       "[:-len(text)&7]...) // aligns the data for readers that map it
+	file := binary.LittleEndian.AppendUint64(make([]byte, 0, lengthBytes+len(text)+size), uint64(len(text)))
+	file = append(file, text...)
+	for _, name := range names {
+		file = f.tensors[name].appendTo(file)
+	}
+	return Seal(file)
 }
 
 // Seal writes a file's checksum into its place, if it has one.

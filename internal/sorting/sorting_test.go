@@ -1,4 +1,4 @@
-package features
+package sorting
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestSortedByIsAStableSort(t *testing.T) {
+func TestByIsAStableSort(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	special := []float64{0, math.Copysign(0, -1), math.NaN(), -math.NaN(), math.Inf(1), math.Inf(-1), 5e-324, -5e-324}
 	for _, draw := range []func() float64{
@@ -23,7 +23,7 @@ func TestSortedByIsAStableSort(t *testing.T) {
 			for i := range keys {
 				keys[i], places[i] = draw(), i
 			}
-			got := sortedBy(places, func(i int) float64 { return keys[i] })
+			got := By(places, func(i int) float64 { return keys[i] })
 			if slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(keys[a], keys[b]) }); !slices.Equal(got, places) {
 				t.Fatalf("%d keys such as %v are out of order", n, keys[:min(n, 3)])
 			}

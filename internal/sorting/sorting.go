@@ -1,4 +1,5 @@
-package features
+// Package sorting orders many items by a number.
+package sorting
 
 import (
 	"math"
@@ -15,9 +16,9 @@ type ranked struct {
 
 var rankings = sync.Pool{New: func() any { return new([]ranked) }}
 
-// sortedBy returns the items in ascending order of their keys, NaN first, and equal ones as they came.
+// By returns the items in ascending order of their keys, NaN first, and equal ones as they came.
 // It is a radix sort: a wide table sorts thousands of samples, and comparing takes five times as long.
-func sortedBy[T any](items []T, key func(T) float64) []T {
+func By[T any](items []T, key func(T) float64) []T {
 	room := rankings.Get().(*[]ranked)
 	defer rankings.Put(room)
 	*room = slices.Grow((*room)[:0], 2*len(items))[:2*len(items)]
@@ -80,3 +81,6 @@ func radixSort(x, spare []ranked) {
 		start = end
 	}
 }
+
+// Numbers is By for the numbers themselves.
+func Numbers(x []float64) []float64 { return By(x, func(x float64) float64 { return x }) }
