@@ -28,6 +28,7 @@ func main() {
 		{"interfaces", "Every command on tables and options of many sizes", b.interfaces},
 		{"quality", "Test error and training time on six public tables", b.quality},
 		{"generated", "Test error on generated tables that are hard in one way each", b.generated},
+		{"precision", "Test error in bf16 over that in fp32, on the public tables", b.precision},
 		{"parts", "What each part of the tabular recipe is worth", b.parts},
 	} {
 		root.AddCommand(&cobra.Command{Use: c.name, Short: c.short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {

@@ -96,7 +96,7 @@ func (b *bench) compare(folder string) (c comparison, err error) {
 		c.trees.add(trees)
 		c.network.add(peers[name]["sklearn_mlp"])
 		for recipe, results := range map[string]*trials{"tabular": &c.tabular, "quick": &c.quick} {
-			t, err := b.try(filepath.Join(folder, name), tasks[name], recipe)
+			t, err := b.try(filepath.Join(folder, name), tasks[name], "--recipe", recipe)
 			if err != nil {
 				return c, err
 			}
@@ -109,9 +109,9 @@ func (b *bench) compare(folder string) (c comparison, err error) {
 }
 
 // try returns the means over seeds. The time runs from starting the coordinator to its exit.
-func (b *bench) try(prefix string, t task, recipe string) (mean trial, err error) {
+func (b *bench) try(prefix string, t task, options ...string) (mean trial, err error) {
 	for seed := range b.runs {
-		seconds, err := b.train(append(t.options(prefix), "--holdout", "0", "--recipe", recipe, "--seed", fmt.Sprint(seed))...)
+		seconds, err := b.train(slices.Concat(t.options(prefix), options, []string{"--holdout", "0", "--seed", fmt.Sprint(seed)})...)
 		var s score.Scores
 		if err == nil {
 			err = decode(&s, b.path("lockstep"), "eval", "--json", "--model", b.model(), prefix+"-test.csv.gz")
