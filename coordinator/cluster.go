@@ -3,6 +3,8 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -31,13 +33,13 @@ type cluster struct {
 	links     map[schedule.ID]*link
 	epoch     time.Time // the schedule's times count from here
 	ticker    *time.Ticker
-	rounds    int // begun so far
-	counted   int // the round whose sums total holds
+	counted   int // the attempt whose sums total holds
 	total     *nn.Sum
 	snapshots snapshots
 	timesheet timesheet
-	staff     int // the present workers, as last announced
-	board     *watch.Board
+	peers
+	staff int // the present workers, as last announced
+	board *watch.Board
 }
 
 func newCluster(t token.Token, p ports, precision nn.Precision, cpu *nn.CPU, log *console.Console) *cluster {
@@ -50,7 +52,11 @@ func newCluster(t token.Token, p ports, precision nn.Precision, cpu *nn.CPU, log
 func (c *cluster) now() time.Duration { return time.Since(c.epoch) }
 
 func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
-	c.schedule, c.total, c.snapshots.size = schedule.New(j.Plan.Shards), j.NewSum(), j.Size()
+	c.schedule, c.total, c.snapshots.size = schedule.New(j.Units()), j.NewSum(), j.Room()
+	if c.timesheet.run = j.Run; j.Peers {
+		c.first = rand.Uint64() / 2
+		c.schedule.AllowPeers()
+	}
 	c.offer(j)
 	if workers > 0 && c.spawned == nil {
 		c.log.Printf("Waiting for %s.", console.Count(workers, "worker"))
@@ -70,43 +76,88 @@ func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
 }
 
 func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int)) (*nn.Sum, error) {
-	plan, began := c.job.PlanOf(round), c.now()
-	rows, _ := plan.Size(round.Step())
+	began, need := c.now(), schedule.Step
 	if round.Kind == wire.Validate {
-		rows = plan.Validation
+		need = schedule.Look
 	}
-	c.schedule.Begin(float64(rows) / float64(plan.Batch))
-	c.rounds++
-	values, peaks := c.job.Lengths(round)
-	for !c.schedule.Done() {
-		c.announce(staffed)
-		for _, a := range c.schedule.Assign(c.now()) {
-			l := c.links[a.Worker]
-			o := order{task: round.Task(a.Shards)}
-			if l.weightsRound != c.rounds {
-				l.weights, l.weightsRound = c.snapshots.take(c.rounds, round.States), c.rounds
-				o.weights = l.weights.weights
-			}
-			l.sum.Values, l.peaks = l.sum.Values[:values], peaks
-			l.asked.Store(true)
-			l.orders <- o // it has room, since a worker has one task at a time
-		}
-		if err := c.await(ctx); err != nil {
-			return nil, err
-		}
+	c.follow(round.All)
+	c.schedule.Begin(float64(c.job.Rows(round))/float64(c.job.Plan.Batch*c.job.settings.SyncEvery), need)
+	if err := c.finish(ctx, round, staffed); err != nil {
+		return nil, err
+	} else if c.schedule.Lost() {
+		c.rewind()
+		return nil, nil
 	}
-	c.timesheet.endRound(c.now() - began)
+	_, manner := c.schedule.Attempt()
+	if round.Together = manner == schedule.Together; round.Together {
+		c.commit()
+	}
+	c.timesheet.endRound(c.now()-began, round)
 	return c.total, nil
+}
+
+// finish carries out the schedule's assignments until its round is done.
+func (c *cluster) finish(ctx context.Context, round *wire.Round, staffed func(int)) error {
+	for {
+		c.announce(staffed)
+		assignments := c.schedule.Assign(c.now())
+		c.gatherGroup(assignments)
+		for _, a := range assignments {
+			l := c.links[a.Worker]
+			l.orders <- c.order(l, a, round)
+		}
+		if c.schedule.Done() {
+			return nil
+		} else if err := c.await(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// order spells an assignment out, and readies the link for its answer.
+func (c *cluster) order(l *link, a schedule.Assignment, round *wire.Round) (o order) {
+	if a.Manner == schedule.Abort {
+		return order{}
+	}
+	attempt, _ := c.schedule.Attempt()
+	values, peaks := 0, 0
+	var vectors [][]float32
+	if a.Manner == schedule.Recall {
+		o.task, values = &pb.Task{Kind: wire.Recall}, c.job.StateSize()
+	} else {
+		round.Together = a.Manner == schedule.Together
+		o.task = c.job.Task(round, a.Shards)
+		values, peaks = c.job.Lengths(round)
+	}
+	if a.Manner == schedule.Together {
+		if o.task.Group = c.introduce(l, attempt); a.Lacks {
+			vectors = c.vectors()
+		}
+	} else if a.Manner == schedule.Apart && l.attempt != attempt {
+		for _, state := range round.States {
+			vectors = append(vectors, state.Weights)
+		}
+	}
+	if vectors != nil {
+		l.weights = c.snapshots.take(attempt, vectors)
+		o.weights = l.weights.weights
+	}
+	o.task.Commit, l.commit = l.commit, nil
+	l.attempt, l.manner, l.sum.Values, l.peaks = attempt, a.Manner, l.sum.Values[:values], peaks
+	l.asked.Store(true)
+	return o
 }
 
 // announce reports a change in the number of workers.
 func (c *cluster) announce(staffed func(int)) {
-	before, shards := c.staff, c.job.Plan.Shards
+	before, shards := c.staff, c.job.Units()
 	c.staff = c.schedule.Present()
 	staffed(c.staff)
 	switch {
 	case c.staff == 0 && before > 0:
 		c.log.Printf("No worker is left. Waiting for one to join or recover.")
+	case c.staff > shards && before <= shards && c.job.Replicas > 0:
+		c.log.Printf("Workers beyond %d are spares, one worker taking at least one replica. --replicas makes more.", shards)
 	case c.staff > shards && before <= shards && shards == shard.MaxShards:
 		c.log.Printf("Workers beyond %d are spares, as no run has more shards. More --threads each would use more cores.", shards)
 	case c.staff > shards && before <= shards:
@@ -134,12 +185,7 @@ func (c *cluster) handle(e event) {
 			l.weights.users--
 			l.weights = nil
 		}
-		c.noteReturn(l, func() {
-			if computing := time.Duration(e.result.GetComputeNanoseconds()); c.schedule.Answer(l.id, computing, c.now()) {
-				c.count(l)
-				c.timesheet.computed(computing)
-			}
-		})
+		c.noteReturn(l, func() { c.take(l, e.result) })
 	case e.departure != "":
 		if c.links[l.id] != nil {
 			c.schedule.Leave(l.id)
@@ -154,13 +200,27 @@ func (c *cluster) handle(e event) {
 	}
 }
 
-// count adds a worker's sum to the total. A round's first becomes the total, and the worker gets the old room.
+func (c *cluster) take(l *link, result *pb.Result) {
+	switch computing := time.Duration(result.GetComputeNanoseconds()); {
+	case result.GetFailure() != "":
+		why := fmt.Sprintf("Worker %d %s", l.id, console.Printable(fmt.Sprintf("%.300s", result.GetFailure())))
+		c.separated(why, c.schedule.Fail(l.id, c.now()))
+	case !c.schedule.Answer(l.id, computing, c.now()):
+	case l.manner == schedule.Recall:
+		c.restore(l.sum)
+	default:
+		c.count(l)
+		c.timesheet.computed(computing)
+	}
+}
+
+// count adds a worker's sum to the total. An attempt's first becomes the total, and the worker gets the old room.
 func (c *cluster) count(l *link) {
-	if c.counted == c.rounds {
+	if c.counted == l.attempt {
 		c.cpu.Add(c.total, l.sum)
 		return
 	}
-	*c.total, *l.sum, c.counted = *l.sum, *c.total, c.rounds
+	*c.total, *l.sum, c.counted = *l.sum, *c.total, l.attempt
 	l.parts.Vector = spool.Bytes(l.sum.Values[:cap(l.sum.Values)])
 }
 
@@ -179,7 +239,9 @@ func (c *cluster) tick() error {
 			c.noteReturn(l, func() { c.schedule.Heard(l.id, c.now()) })
 		}
 	}
-	for _, lapse := range c.schedule.Tick(c.now()) {
+	lapses, pause := c.schedule.Tick(c.now())
+	c.separated("The workers' exchange with each other has stalled", pause)
+	for _, lapse := range lapses {
 		c.log.Printf("Worker %d %s, so its shards go to the others.", lapse.Worker, lapse.Reason)
 		c.note(c.links[lapse.Worker], watch.Lapsed, lapse.Reason)
 	}
@@ -209,10 +271,10 @@ func (c *cluster) showWorkers() {
 		if load.Absent {
 			w.State = watch.Absent
 		} else if load.Shards > 0 {
-			w.State, w.Shards = watch.Working, load.Shards
+			w.State, w.Shards = watch.Working, load.Shards*c.job.Plan.Shards/c.job.Units()
 		}
 		if load.Cost > 0 {
-			w.RowsPerSecond = float64(c.job.Plan.Batch) / float64(c.job.Plan.Shards) / load.Cost
+			w.RowsPerSecond = float64(c.job.Plan.Batch*c.job.settings.SyncEvery) / float64(c.job.Units()) / load.Cost
 		}
 		workers = append(workers, w)
 	}

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,11 +24,12 @@ import (
 // worker that stops reading blocks nobody else.
 type link struct {
 	*service
-	id     schedule.ID
-	name   string // safe to print
-	stream pb.CoordinatorService_TrainServer
-	orders chan order
-	heard  atomic.Bool // since the step loop last looked
+	id          schedule.ID
+	name        string // safe to print
+	peerAddress string
+	stream      pb.CoordinatorService_TrainServer
+	orders      chan order
+	heard       atomic.Bool // since the step loop last looked
 
 	// asked passes sum between the goroutines: it is the receiver's from an
 	// order until the result, and then the step loop's.
@@ -37,10 +39,17 @@ type link struct {
 	parts wire.Assembly
 
 	// These are the step loop's.
-	weightsRound int       // of the weights last sent
-	weights      *snapshot // those on their way, until the result shows that they came
+	attempt    int // of the latest task
+	manner     schedule.Manner
+	weights    *snapshot  // those on their way, until the result shows that they came
+	commit     *pb.Commit // for its next task
+	knowsGroup bool
 }
 
+// queuedOrders is the most that can wait: an abort that its task's answer has crossed, the next task, and that one's abort.
+const queuedOrders = 3
+
+// An order without a task is to abort the last.
 type order struct {
 	task    *pb.Task
 	weights []float32 // nil if the worker has them
@@ -60,7 +69,7 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 		s.log.Printf("Refused %s: %s.", who, reason)
 		return status.Error(codes.FailedPrecondition, reason)
 	}
-	l := &link{service: s, id: schedule.ID(s.lastID.Add(1)), name: name, stream: stream, orders: make(chan order, 1)}
+	l := &link{service: s, id: schedule.ID(s.lastID.Add(1)), name: name, stream: stream, orders: make(chan order, queuedOrders)}
 	s.log.Printf("Worker %d joined from %s, with %s on %s kernels.", l.id, who,
 		console.Count(int(hello.GetThreads()), "thread"), console.Printable(fmt.Sprintf("%.20s", hello.GetKernels())))
 
@@ -125,11 +134,16 @@ func (l *link) accept(m *pb.TrainRequest) error {
 	case m.GetEvent() == nil:
 		return nil
 	case m.GetReady() != nil && l.sum == nil && closed(l.offered):
+		if l.peerAddress = m.GetReady().GetPeerAddress(); l.job.Peers {
+			if _, err := netip.ParseAddrPort(l.peerAddress); err != nil {
+				return errors.New("it gave no address for its peers")
+			}
+		}
 		l.sum = l.job.NewSum()
 		l.parts.Vector = spool.Bytes(l.sum.Values)
 		l.post(event{link: l})
 		return nil
-	case result == nil || !l.asked.Load():
+	case result == nil || !l.asked.Load() || result.GetFailure() != "" && l.manner != schedule.Together:
 		return errOutOfTurn
 	}
 	if l.parts.Finish(4*len(l.sum.Values)) != nil || len(result.GetPeaks()) != l.peaks {
@@ -159,7 +173,11 @@ func (l *link) send(done <-chan struct{}) {
 		case <-offered:
 			offered, err = nil, l.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: l.job.Encode()}})
 		case o := <-l.orders:
-			err = wire.Send(l.stream, spool.Bytes(o.weights), &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: o.task}})
+			m := &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: o.task}}
+			if o.task == nil {
+				m.Event = &pb.TrainResponse_Abort{Abort: &pb.Abort{}}
+			}
+			err = wire.Send(l.stream, spool.Bytes(o.weights), m)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -44,8 +45,10 @@ func (l *local) sum(ctx context.Context, round *wire.Round, staffed func(int)) (
 	}
 	staffed(1)
 	err := l.computer.Gather(ctx, round, l.shards, nil)
-	l.computer.Compute(l.total, round)
-	return l.total, err
+	l.computer.Compute(ctx, l.total, round)
+	return l.total, cmp.Or(err, context.Cause(ctx))
 }
+
+func (*local) settle(context.Context) error { return nil }
 
 func (*local) close(error) {}

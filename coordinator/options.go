@@ -28,6 +28,7 @@ type Options struct {
 
 	Workers           int
 	Spawn             bool
+	Exchange          string
 	Listen, Advertise gossip.Address
 	TokenFile         string
 	CPU               cli.CPU
@@ -37,7 +38,7 @@ type Options struct {
 }
 
 // NewOptions returns options whose flags are yet to be declared and parsed.
-func NewOptions() *Options { return &Options{Settings: recipe.Default()} }
+func NewOptions() *Options { return &Options{Settings: recipe.Default(), Exchange: "coordinator"} }
 
 // maxWorkers is several times the most shards that a run can have.
 const maxWorkers = 1024
@@ -60,6 +61,7 @@ func (o *Options) Groups() []cli.Group {
 		{Title: "Cluster", Declare: func(f *pflag.FlagSet) {
 			f.Var(cli.Int(&o.Workers, 0, maxWorkers), "workers", "start once this many workers have joined (default: train in this process)")
 			f.BoolVar(&o.Spawn, "spawn", false, "start the workers on this machine")
+			f.Var(cli.Choice(&o.Exchange, "coordinator", "peers"), "exchange", "where gradients are added up; with peers, no link's traffic grows with the workers. The model is the same")
 			f.Var(&o.Listen, "listen", "gossip on PORT and gRPC on PORT+1 (default: 7946 on every interface; with --spawn, free loopback ports)")
 			f.Var(&o.Advertise, "advertise", "the address to tell workers (default: --listen, or this machine's outward address)")
 			f.StringVar(&o.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else a file created on first use)")

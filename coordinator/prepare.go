@@ -61,13 +61,20 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 		return nil, fault.Inputf("%s has no column left to predict %q from", t.Name, s.Target)
 	}
 	j.Run = &wire.Run{Plan: shard.NewPlan(j.rows.Training, j.rows.Validation, s.Batch, s.Objective.Seed), Layout: j.binding.Layout}
-	j.Layout.Weighted = s.Weighted()
+	j.Layout.Weighted, j.Replicas = s.Weighted(), s.Replicas
+	if err := s.CheckReplicas(j.Plan); err != nil {
+		return nil, err
+	}
+	if j.Peers = o.Exchange == "peers" && o.Workers > 0; j.Peers && j.Replicas > 0 {
+		log.Printf("--exchange peers has no effect with --sync-every, whose averagings go through the coordinator.")
+		j.Peers = false
+	}
 	for _, member := range s.Members {
 		net, err := member.Network(j.binding.Encoding)
 		if err != nil {
 			return nil, err
 		}
-		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective})
+		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective, Rule: member.Rule})
 	}
 	if most := wire.MaxLogits / j.Members[0].Outputs(); j.rows.Validation > most {
 		return nil, fault.Inputf("--validation %g takes %d rows, and the most is %d", s.Validation, j.rows.Validation, most)

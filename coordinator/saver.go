@@ -22,20 +22,21 @@ func newSaver(dir *rundir.Dir, members []nn.Member, every time.Duration) *saver 
 	return &saver{dir: dir, members: members, every: every, due: time.Now().Add(every)}
 }
 
-// offer starts a write if one is due, and returns the error of the last. The
-// wait starts when a write ends, so a slow disk is never written to without pause.
-func (s *saver) offer(c rundir.Checkpoint, now time.Time) error {
-	if len(s.writing) > 0 {
-		if err := s.wait(); err != nil {
-			return err
-		}
+// check returns the error of a write that has ended.
+func (s *saver) check() error {
+	if len(s.writing) == 0 {
+		return nil
 	}
-	if s.writing == nil && now.After(s.due) {
-		s.copy.Set(c.State)
-		c.State, s.writing = &s.copy, make(chan error, 1)
-		go s.write(c, s.writing)
-	}
-	return nil
+	return s.wait()
+}
+
+// wants reports whether a write is due. The wait starts when one ends, so a slow disk is never written to without pause.
+func (s *saver) wants(now time.Time) bool { return s.writing == nil && now.After(s.due) }
+
+func (s *saver) start(c rundir.Checkpoint) {
+	s.copy.Set(c.State)
+	c.State, s.writing = &s.copy, make(chan error, 1)
+	go s.write(c, s.writing)
 }
 
 func (s *saver) write(c rundir.Checkpoint, done chan<- error) {

@@ -45,7 +45,7 @@ type event struct {
 }
 
 func serve(t token.Token, listener net.Listener, precision nn.Precision, log *console.Console) *service {
-	s := &service{server: wire.NewServer(t), health: health.NewServer(), precision: precision, log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
+	s := &service{server: wire.NewServer(t.CoordinatorTLS()), health: health.NewServer(), precision: precision, log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
 	pb.RegisterCoordinatorServiceServer(s.server, s)
 	healthpb.RegisterHealthServer(s.server, s.health)
 	s.health.SetServingStatus(pb.CoordinatorService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_NOT_SERVING)

@@ -63,7 +63,7 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 	c, honest := openCluster(t, cpu)
 	model, secret := start(t, o, j, cpu, c), *honest.Token
 	dial := func(secret token.Token) pb.CoordinatorServiceClient {
-		conn, err := wire.Dial(secret, fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
+		conn, err := wire.Dial(secret.WorkerTLS(), fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
 		check(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 		return pb.NewCoordinatorServiceClient(conn)

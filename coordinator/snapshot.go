@@ -2,33 +2,30 @@ package coordinator
 
 import (
 	"github.com/lockstep-train/lockstep/internal/pages"
-	"github.com/lockstep-train/lockstep/nn"
+	"github.com/lockstep-train/lockstep/internal/wire"
 )
 
-// A snapshot is one round's weights, each member's in turn. Training moves on while a slow worker is still being sent them.
+// A snapshot is one attempt's weights, each member's in turn. Training moves on while a slow worker is still being sent them.
 type snapshot struct {
-	round   int
+	attempt int
 	weights []float32
 	users   int // who are being sent it
 }
 
-// snapshots shares one copy of a round's weights among all who are sent them.
+// snapshots shares one copy of an attempt's weights among all who are sent them.
 type snapshots struct {
-	size   int // of all members
+	size   int // of the longest
 	latest *snapshot
 }
 
-// take returns a snapshot of the states. Its memory serves a later round if it
+// take returns a snapshot of the vectors. Its memory serves a later attempt if it
 // has no users by then, and is otherwise left to the collector.
-func (s *snapshots) take(round int, states []*nn.State) *snapshot {
-	if s.latest == nil || s.latest.round != round {
+func (s *snapshots) take(attempt int, vectors [][]float32) *snapshot {
+	if s.latest == nil || s.latest.attempt != attempt {
 		if s.latest == nil || s.latest.users > 0 {
 			s.latest = &snapshot{weights: pages.Make[float32](s.size)}
 		}
-		s.latest.round, s.latest.weights = round, s.latest.weights[:0]
-		for _, state := range states {
-			s.latest.weights = append(s.latest.weights, state.Weights...)
-		}
+		s.latest.attempt, s.latest.weights = attempt, wire.Gather(s.latest.weights[:0], vectors)
 	}
 	s.latest.users++
 	return s.latest

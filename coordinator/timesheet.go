@@ -2,12 +2,17 @@ package coordinator
 
 import (
 	"fmt"
+	"math"
 	"time"
+
+	"github.com/lockstep-train/lockstep/internal/wire"
 )
 
 // A timesheet divides a cluster's rounds between computing, waiting for the slowest worker, and exchanging.
 type timesheet struct {
-	rounds                    int
+	run                       *wire.Run
+	rounds, steps, together   int
+	workers                   int // that answered the latest round
 	total, computing, waiting time.Duration
 	work                      time.Duration // of all workers together, which is what one would need alone
 
@@ -22,23 +27,62 @@ func (t *timesheet) computed(d time.Duration) {
 }
 
 // endRound takes the round's whole time. Whatever the slowest worker did not spend computing was exchange.
-func (t *timesheet) endRound(d time.Duration) {
+func (t *timesheet) endRound(d time.Duration, round *wire.Round) {
 	longest := min(t.longest, d)
 	mean := min(t.sum/time.Duration(max(t.answers, 1)), longest)
-	*t = timesheet{rounds: t.rounds + 1, total: t.total + d, computing: t.computing + mean, waiting: t.waiting + longest - mean, work: t.work + t.sum}
+	t.rounds, t.steps, t.workers = t.rounds+1, t.steps+round.Steps(), t.answers
+	if round.Together {
+		t.together++
+	}
+	t.total, t.computing, t.waiting, t.work = t.total+d, t.computing+mean, t.waiting+longest-mean, t.work+t.sum
+	t.answers, t.sum, t.longest = 0, 0, 0
 }
 
 func (t *timesheet) String() string {
-	each := func(d time.Duration) float64 { return 1000 * d.Seconds() / float64(t.rounds) }
+	each := func(d time.Duration) float64 { return 1000 * d.Seconds() / float64(t.steps) }
 	exchanging := t.total - t.computing - t.waiting
 	text := fmt.Sprintf("A step took %.3g ms of computing, %.3g ms of exchanging and %.3g ms of waiting for the slowest worker.", each(t.computing), each(exchanging), each(t.waiting))
+	if t.together > 0 {
+		text += fmt.Sprintf(" The workers took %.0f%% of the steps among themselves.", 100*float64(t.together)/float64(t.steps))
+	}
 	if exchanging > t.computing {
 		text += "\nMost of it is exchange. A larger --batch gives the workers more to do for the same traffic."
 	} else if 2*t.waiting > t.computing {
 		text += "\nThe workers' loads are uneven. A larger --batch makes more shards, which divide more evenly; so does a count of workers that divides the shards."
 	}
+	text += t.modes(exchanging)
 	if t.work < t.total {
 		text += fmt.Sprintf("\nThe cluster is not paying for itself: one such worker would do the arithmetic in %.3g ms, so try it without --workers.", each(t.work))
 	}
 	return text
 }
+
+// bulky is the weights from which an exchange takes its time in bytes, and not in round trips.
+const bulky = 1 << 15
+
+// modes names the other ways to exchange that would make a run at least a fifth faster.
+func (t *timesheet) modes(exchanging time.Duration) (text string) {
+	gain := func(share float64) float64 { // if the exchange took this share of its time
+		return t.total.Seconds() / (t.total.Seconds() - (1-share)*exchanging.Seconds())
+	}
+	// The coordinator's link carries each worker's weights, and then each one's sum. A peer's
+	// carries twice the vector, less its own share, in both directions at once.
+	n := float64(t.workers)
+	if share := (n - 1) / (n * n); n > 1 && !t.run.Peers && t.run.Replicas == 0 && t.run.Room() >= bulky && gain(share) >= 1.2 {
+		text += fmt.Sprintf("\nIf the workers are on separate machines, --exchange peers should give the same model about %.1f times as fast.", gain(share))
+	}
+	// Averagings go through the coordinator, so peers' rounds would take that much longer.
+	slower := 1.0
+	if t.run.Peers && n > 1 {
+		slower = n * n / (n - 1)
+	}
+	const allowed = 0.1 // of the computing
+	times := math.Ceil(slower * exchanging.Seconds() / (allowed * max(t.computing.Seconds(), 1e-9)))
+	if every := times * math.Round(float64(t.steps)/float64(t.rounds)); n > 1 && gain(slower/times) >= 1.2 && every <= float64(t.steps)/leastAveragings {
+		text += fmt.Sprintf("\n--sync-every %.0f --replicas %d should be about %.1f times as fast. It gives another model, so compare its scores.", every, t.workers, gain(slower/times))
+	}
+	return text
+}
+
+// leastAveragings is about the fewest with which replicas match a synchronous run.
+const leastAveragings = 20

@@ -23,7 +23,12 @@ type crew interface {
 
 	// sum returns all shards' answer to a round, which is valid
 	// until the next call. It tells staffed how many workers there are.
+	// It returns no sum if it has had to take the course back some steps.
 	sum(ctx context.Context, round *wire.Round, staffed func(workers int)) (*nn.Sum, error)
+
+	// settle brings the course's vectors up to its step, if workers have been updating them,
+	// or else takes it back to theirs. The state is whole afterwards, even on an error.
+	settle(ctx context.Context) error
 
 	// close takes the run's outcome.
 	close(outcome error)
@@ -43,10 +48,17 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 	saver := newSaver(r.dir, r.Members, r.options.CheckpointEvery)
 	staffed, began := p.staffed, time.Now()
 
-	for round := r.course.Next(); round != nil && err == nil; round = r.course.Next() {
+	for err == nil {
+		round := r.course.Next()
+		if round == nil {
+			if err = workers.settle(ctx); r.course.Next() == nil {
+				break
+			}
+			continue
+		}
 		var sum *nn.Sum
-		if sum, err = workers.sum(ctx, round, staffed); err != nil {
-			break
+		if sum, err = workers.sum(ctx, round, staffed); err != nil || sum == nil {
+			continue
 		}
 		waited, validating := time.Since(began), round.Kind == wire.Validate
 		var report course.Report
@@ -60,7 +72,11 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 		t.TrainSeconds, t.LongestStepSeconds, began = t.TrainSeconds+now.Sub(began).Seconds(), max(t.LongestStepSeconds, waited.Seconds()), now
 		step, steps = r.course.Progress()
 		if err = p.advance(step, steps, report, r.course.Blend != nil); err == nil {
-			err = saver.offer(r.checkpoint(), now)
+			err = saver.check()
+		}
+		if err == nil && saver.wants(now) {
+			err = workers.settle(ctx)
+			saver.start(r.checkpoint())
 		}
 		if saver.writing != nil { // so that a resume finds the curves up to its checkpoint
 			p.hurry()
@@ -74,6 +90,8 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 		return err
 	}
 	// The state changes only between rounds, so it is sound however the loop ended.
+	_ = workers.settle(ctx) // the loop's error is the one to tell
+	step, steps = r.course.Progress()
 	if failed := r.dir.Save(r.Members, r.checkpoint()); failed != nil {
 		return fmt.Errorf("%w\nThe earlier checkpoints are unharmed: mend this, and the same command resumes from them", failed)
 	} else if err != nil {

@@ -53,7 +53,7 @@ func TestLosingAWorkerInEveryValidationChangesNothing(t *testing.T) {
 	want := start(t, o, j, cpu, &local{cpu: cpu, log: quiet})()
 
 	c, honest := openCluster(t, cpu)
-	conn, err := wire.Dial(*honest.Token, fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
+	conn, err := wire.Dial(honest.Token.WorkerTLS(), fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
 	check(t, err)
 	defer func() { _ = conn.Close() }()
 	crew := &ambushedCrew{c, pb.NewCoordinatorServiceClient(conn), make(chan wire.Kind, 100)}

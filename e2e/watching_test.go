@@ -128,7 +128,7 @@ func expectHealthOverGRPC(t *testing.T, secret, gossip string) {
 	check(t, err)
 	key, err := token.Parse(secret, "the test")
 	check(t, err)
-	conn, err := wire.Dial(key, fmt.Sprint("127.0.0.1:", port+1))
+	conn, err := wire.Dial(key.WorkerTLS(), fmt.Sprint("127.0.0.1:", port+1))
 	check(t, err)
 	defer func() { _ = conn.Close() }()
 	for _, service := range []string{"", "lockstep.v1.CoordinatorService"} {

@@ -37,7 +37,9 @@ type Engine struct {
 	weights []float32
 	scales  Scales
 	sum     *Sum
-	fresh   bool // no group has been added to the sum
+	ready   func(from, to int) // may be nil
+
+	first, last bool // whether the group on the tape is that of the sum
 }
 
 const (
@@ -99,8 +101,13 @@ func newEngine(net *Network, objective Objective, cpu *CPU) *Engine {
 
 // Gradient sets sum to the gradient and loss of blocks at the state's weights,
 // rounded on its scales. It does not read the state's moments.
-func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) {
-	e.step, e.weights, e.scales, e.sum = state.Step, state.Weights, state.Scales, sum
+func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) { e.Stream(sum, state, blocks, nil) }
+
+// Stream is Gradient that tells ready, from any of its threads, of each range of the sum's
+// values once that is final. Most of a large network's are, well before the end.
+func (e *Engine) Stream(sum *Sum, state *State, blocks []Block, ready func(from, to int)) {
+	e.step, e.weights, e.scales, e.sum, e.ready = state.Step, state.Weights, state.Scales, sum, ready
+	told := 0
 	switch {
 	case len(blocks) == 0:
 		clear(sum.Values)
@@ -108,6 +115,10 @@ func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) {
 		e.divideRows(blocks)
 	default:
 		e.divideStrips(blocks)
+		told = e.net.layersEnd()
+	}
+	if ready != nil {
+		ready(told, len(sum.Values))
 	}
 	clear(sum.Peaks)
 	for _, p := range e.passes {
@@ -131,17 +142,20 @@ func (e *Engine) divideRows(blocks []Block) {
 
 func (e *Engine) divideStrips(blocks []Block) {
 	threads := e.cpu.Threads()
-	clear(e.sum.Values[e.net.Layers[len(e.net.Layers)-1].Bias.end():]) // strips clear the layers
+	clear(e.sum.Values[e.net.layersEnd():]) // strips clear the layers
 	e.cpu.team.Run(len(e.packs), e.jobs.pack)
-	if e.net.size < largeNetwork {
-		e.group(blocks, passPanels*threads, 1)
-	} else {
+	switch {
+	case e.ready != nil: // values are final only in the last group, so the longer that is, the sooner
+		e.group(blocks, MaxBlockRows/lanes*threads, 1)
+	case e.net.size >= largeNetwork:
 		e.group(blocks, 2*passPanels*threads, 1)
+	default:
+		e.group(blocks, passPanels*threads, 1)
 	}
 	for i, group := range e.groups {
 		e.load(e.tapes[0], group)
 		panels := len(e.tapes[0].spans)
-		e.fresh, e.chunk = i == 0, min(passPanels, e.whole((panels+threads-1)/threads))
+		e.first, e.last, e.chunk = i == 0, i == len(e.groups)-1, min(passPanels, e.whole((panels+threads-1)/threads))
 		e.cpu.team.Run((panels+e.chunk-1)/e.chunk, e.jobs.propagate)
 		e.cpu.team.Run(len(e.strips), e.jobs.accumulate)
 	}
@@ -185,12 +199,23 @@ func (e *Engine) propagateJob(thread, task int) {
 
 func (e *Engine) accumulateJob(thread, task int) {
 	s := e.strips[task]
-	if e.fresh && s.layer >= 0 { // clearing only now leaves the strip in this thread's cache
+	var ranges [2]struct{ from, to int } // of the strip's weights and biases
+	if s.layer >= 0 {
 		l := &e.net.Layers[s.layer]
-		clear(e.sum.Values[l.Weight.Offset+s.first*l.Weight.Stride:][:s.units*l.Weight.Stride])
-		clear(e.sum.Values[l.Bias.Offset+s.first:][:Padded(s.units)])
+		ranges[0].from, ranges[1].from = l.Weight.Offset+s.first*l.Weight.Stride, l.Bias.Offset+s.first
+		ranges[0].to, ranges[1].to = ranges[0].from+s.units*l.Weight.Stride, ranges[1].from+Padded(s.units)
+	}
+	for _, r := range ranges {
+		if e.first { // clearing only now leaves the strip in this thread's cache
+			clear(e.sum.Values[r.from:r.to])
+		}
 	}
 	e.accumulate(e.tapes[0], s, e.sum.Values, e.passes[thread].peaks)
+	for _, r := range ranges {
+		if e.last && e.ready != nil && r.to > 0 {
+			e.ready(r.from, r.to)
+		}
+	}
 }
 
 // propagate takes up to limit of a tape's panels through the network and back.

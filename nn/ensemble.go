@@ -4,6 +4,7 @@ package nn
 type Member struct {
 	*Network
 	Objective Objective
+	Rule      Rule
 }
 
 // An Ensemble divides a CPU among members, and keeps an engine and an optimizer for each that needs one.
@@ -20,6 +21,7 @@ type Seat struct {
 	cpu       *CPU
 	engine    *Engine
 	optimizer *Optimizer
+	replica   replica
 }
 
 // NewEnsemble returns an ensemble, or the error of [Objective.Check].

@@ -57,13 +57,6 @@ func cut(examples *Examples, rows []int, size int) (blocks []Block) {
 	return blocks
 }
 
-func countRows(blocks []Block) (rows int) {
-	for _, b := range blocks {
-		rows += len(b.Rows)
-	}
-	return rows
-}
-
 type trainer struct {
 	engine    *Engine
 	optimizer *Optimizer

@@ -138,6 +138,9 @@ func (n *Network) Resembles(other *Network) bool {
 // givenInputs counts those that the embedding does not make.
 func (n *Network) givenInputs() int { return n.Inputs() - n.Embedding.Units() }
 
+// layersEnd is where the other tensors begin.
+func (n *Network) layersEnd() int { return n.Layers[len(n.Layers)-1].Bias.end() }
+
 // learnsInputs reports whether the gradient flows on past the first layer.
 func (n *Network) learnsInputs() bool { return len(n.tensors) > 2*len(n.Layers) }
 

@@ -47,6 +47,30 @@ type State struct {
 	// Average, unless nil, is a moving average of the weights. It does what lowering
 	// the rate would, and at every step, so training need not know when it will end.
 	Average []float32 `json:"-"`
+
+	began int // the step at which the moments were zero
+}
+
+// Vectors lists the parts that have the layout of the weights.
+func (s *State) Vectors() [][]float32 {
+	vectors := append([][]float32{s.Weights}, s.Moments...)
+	if len(s.Average) > 0 {
+		vectors = append(vectors, s.Average)
+	}
+	return vectors
+}
+
+// Vectors counts those of a state under the rule.
+func (r Rule) Vectors() int { return len((&Network{size: 1}).NewState([]float32{0}, r).Vectors()) }
+
+// Judge is [Optimizer.Apply] for the step and the scales alone, when the vectors are kept elsewhere.
+func (s *State) Judge(sum *Sum, rows, blocks int) (loss float64, applied bool, err error) {
+	loss = float64(sum.Loss()[0]) / (float64(rows) * float64(s.Scales.factor(len(s.Scales)-1)))
+	if fits, err := s.Scales.adapt(sum.Peaks, blocks); !fits {
+		return 0, false, err
+	}
+	s.Step++
+	return loss, true, nil
 }
 
 // NewState returns the state before the first step.
@@ -118,17 +142,15 @@ func (o *Optimizer) Apply(state *State, sum *Sum, rows, blocks int, rate float64
 	for i := range o.scales {
 		o.scales[i] = float32(1 / (divisor * float64(state.Scales.factor(i))))
 	}
-	loss = float64(sum.Values[o.net.size]) / (float64(rows) * float64(state.Scales.factor(len(o.scales)-1)))
-	if fits, err := state.Scales.adapt(sum.Peaks, blocks); !fits {
+	if loss, applied, err = state.Judge(sum, rows, blocks); !applied {
 		return 0, false, err
 	}
 
-	state.Step++
 	o.state, o.sum = state, sum
 	o.rate, o.keep = float32(rate), float32(1-float64(rate*o.rule.WeightDecay))
 	if o.rule.Method == AdamW {
-		correction := math.Sqrt(1 - power(o.rule.Beta2, state.Step))
-		o.rate = float32(rate * correction / (1 - power(o.rule.Momentum, state.Step)))
+		correction := math.Sqrt(1 - power(o.rule.Beta2, state.Step-state.began))
+		o.rate = float32(rate * correction / (1 - power(o.rule.Momentum, state.Step-state.began)))
 		o.epsilon = float32(adamEpsilon * correction)
 	}
 	if o.net.size > pieceSize {

@@ -19,6 +19,12 @@ type Sum struct {
 	Peaks []uint32
 }
 
+// LossSize is the length of [Sum.Loss].
+const LossSize = lanes
+
+// Loss returns the last of the values, which are all that [State.Judge] reads.
+func (s Sum) Loss() []int32 { return s.Values[len(s.Values)-LossSize:] }
+
 // Quantities returns the length of Sum.Peaks and of Scales.
 func (n *Network) Quantities() int { return len(n.tensors) + 1 }
 
@@ -62,6 +68,9 @@ func (s Scales) factor(quantity int) float32 {
 	return math.Float32frombits(uint32(s[quantity]+127) << 23)
 }
 
+// infinity is the least peak that is not finite.
+const infinity = 0xff << 23
+
 // ErrDiverged reports a loss or gradient that is infinite or not a number.
 var ErrDiverged = errors.New("the loss or its gradient is no longer finite")
 
@@ -69,7 +78,6 @@ var ErrDiverged = errors.New("the loss or its gradient is no longer finite")
 // overflowed nor lost much precision, and moves the scales towards the peaks.
 // Peaks do not depend on scales, so a repeated step always fits.
 func (s Scales) adapt(peaks []uint32, blocks int) (fits bool, err error) {
-	const infinity = 0xff << 23
 	room := 30 - int32(bits.Len(uint(blocks-1))) // for one block, if the sum is to stay within ±2^30
 	slack := min(max(room-spareBits-leastBits, 1), slackBits)
 	fits = true

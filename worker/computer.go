@@ -36,7 +36,8 @@ type slice struct {
 	shard    int
 	examples *nn.Examples
 	rows     []int32
-	before   int // in a validation, the rows of earlier shards
+	steps    [][]int32 // for a replica, the rows of each step
+	before   int       // in a validation, the rows of earlier shards
 }
 
 type holding struct {
@@ -97,9 +98,13 @@ func (c *Computer) Gather(ctx context.Context, round *wire.Round, shards []int, 
 			if h.cursor.Plan() != plan {
 				h.cursor = plan.Cursor(index)
 			}
-			s.rows = h.cursor.Slice(round.Step())
+			if c.run.Replicas > 0 {
+				s.steps = h.cursor.Slices(round.Step(), round.Steps())
+			} else {
+				s.rows = h.cursor.Slice(round.Step())
+			}
 		}
-		if len(s.rows) > 0 {
+		if len(s.rows) > 0 || s.steps != nil {
 			c.slices, lacking = append(c.slices, s), lacking || s.examples == nil
 		}
 	}
@@ -131,7 +136,7 @@ func (c *Computer) fetchSlice(ctx context.Context, s *slice, fetch Fetch) (err e
 		}
 		return examples, err
 	}
-	if length*c.run.Layout.Width() <= smallShard || len(s.rows) > min(length/2, wire.MaxRowsAsked) {
+	if s.steps != nil || length*c.run.Layout.Width() <= smallShard || len(s.rows) > min(length/2, wire.MaxRowsAsked) {
 		s.examples, err = download()
 		return err
 	}
@@ -153,27 +158,78 @@ func (c *Computer) fetchSlice(ctx context.Context, s *slice, fetch Fetch) (err e
 }
 
 // Compute sets a sum from [wire.Run.NewSum] to the round's answer for what was last gathered.
-func (c *Computer) Compute(sum *nn.Sum, round *wire.Round) {
-	c.parts = c.run.Divide(c.parts[:0], sum, round)
-	if round.Kind == wire.Validate {
-		clear(sum.Values)
-		c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
-			for _, s := range c.slices {
-				seat.Engine().Logits(wire.Logits(c.parts[i])[s.before*seat.Outputs():], round.States[i].Weights, s.examples, s.rows)
-			}
-		})
-		return
+// The sum is of no use if ctx has ended.
+func (c *Computer) Compute(ctx context.Context, sum *nn.Sum, round *wire.Round) {
+	switch {
+	case round.Kind == wire.Validate:
+		c.validate(sum, round)
+	case c.run.Replicas > 0:
+		c.wander(ctx, sum, round)
+	default:
+		c.Stream(sum, round, nil)
 	}
-	c.blocks = c.blocks[:0]
+}
+
+func (c *Computer) validate(sum *nn.Sum, round *wire.Round) {
+	c.parts = c.run.Divide(c.parts[:0], sum, round)
+	clear(sum.Values)
+	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
+		for _, s := range c.slices {
+			seat.Engine().Logits(wire.Floats(c.parts[i])[s.before*seat.Outputs():], round.States[i].Weights, s.examples, s.rows)
+		}
+	})
+}
+
+// Stream is Compute for a gradient, and tells ready, unless that is nil, as [nn.Engine.Stream] does.
+func (c *Computer) Stream(sum *nn.Sum, round *wire.Round, ready func(from, to int)) {
+	c.parts, c.blocks = c.run.Divide(c.parts[:0], sum, round), c.blocks[:0]
 	for _, s := range c.slices {
 		c.blocks = shard.AppendBlocks(c.blocks, s.shard, s.examples, s.rows)
 	}
-	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) { seat.Engine().Gradient(&c.parts[i], round.States[i], c.blocks) })
+	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
+		tell := ready
+		if start := cap(sum.Values) - cap(c.parts[i].Values); ready != nil {
+			tell = func(from, to int) { ready(start+from, start+to) }
+		}
+		seat.Engine().Stream(&c.parts[i], round.States[i], c.blocks, tell)
+	})
+}
+
+// Apply updates a round's states by all shards' gradient, as the coordinator would. It has already judged whether that is finite.
+func (c *Computer) Apply(total *nn.Sum, round *wire.Round) {
+	c.parts = c.run.Divide(c.parts[:0], total, round)
+	rows, blocks := c.run.PlanOf(round).Size(round.Step())
+	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
+		_, _, _ = seat.Optimizer(seat.Rule).Apply(round.States[i], &c.parts[i], rows, blocks, round.Rates[i][0])
+	})
+}
+
+// wander takes each replica of the slices through its own steps.
+func (c *Computer) wander(ctx context.Context, sum *nn.Sum, round *wire.Round) {
+	c.parts = c.run.Divide(c.parts[:0], sum, round)
+	clear(sum.Values)
+	clear(sum.Peaks)
+	replicas := map[int][]slice{} // sums of integers can be taken in any order
+	for _, s := range c.slices {
+		replicas[s.shard%c.run.Replicas] = append(replicas[s.shard%c.run.Replicas], s)
+	}
+	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
+		var blocks []nn.Block
+		for _, slices := range replicas {
+			seat.Wander(&c.parts[i], round.States[i], round.Rates[i], func(step int) ([]nn.Block, bool) {
+				blocks = blocks[:0]
+				for _, s := range slices {
+					blocks = shard.AppendBlocks(blocks, s.shard, s.examples, s.steps[step-round.Step()])
+				}
+				return blocks, ctx.Err() == nil
+			})
+		}
+	})
 }
 
 // Anticipate spends the wait after a step on bringing the likely rows of the next into the cache.
 func (c *Computer) Anticipate(round *wire.Round) {
-	if round.Kind == wire.Validate || len(c.slices) == 0 || len(c.slices)*len(c.slices[0].rows)*c.run.Layout.Width() > warmCells {
+	if round.Kind == wire.Validate || c.run.Replicas > 0 || len(c.slices) == 0 || len(c.slices)*len(c.slices[0].rows)*c.run.Layout.Width() > warmCells {
 		return
 	}
 	for _, s := range c.slices {

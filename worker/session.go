@@ -28,6 +28,7 @@ import (
 // A session is one connection to a coordinator.
 type session struct {
 	*worker
+	token   token.Token
 	address netip.AddrPort
 	client  pb.CoordinatorServiceClient
 	stream  pb.CoordinatorService_TrainClient
@@ -39,9 +40,10 @@ type session struct {
 
 	spoolFailed sync.Once
 
-	weights []float32 // room for every member's
+	weights []float32 // room for what comes with a task
 	parts   wire.Assembly
 	sum     *nn.Sum
+	peer    *peer // nil unless the run has peers
 }
 
 // patience is the heartbeats that a coordinator may miss: 2 s. Hanging up on one
@@ -57,8 +59,8 @@ func (f runFailure) Error() string { return "the run failed: " + console.Printab
 
 // serve returns no error if the run finished, and reports whether the coordinator answered at all.
 func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.AddrPort) (served bool, err error) {
-	s := &session{worker: w, address: gossip.RPCAddress(coordinator)}
-	conn, err := wire.Dial(t, s.address.String())
+	s := &session{worker: w, token: t, address: gossip.RPCAddress(coordinator)}
+	conn, err := wire.Dial(t.WorkerTLS(), s.address.String())
 	if err != nil {
 		return false, err
 	}
@@ -74,6 +76,13 @@ func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.Ad
 	})
 	err = s.converse(ctx, stop)
 	w.activity.Leave()
+	if s.peer != nil {
+		s.rest()
+		s.peer.Close()
+	}
+	if _, hopeless := errors.AsType[final](err); hopeless {
+		return true, err
+	}
 	if _, ended := errors.AsType[runFailure](err); err == nil || ended {
 		return s.served, err
 	}
@@ -151,6 +160,10 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		switch event := m.GetEvent().(type) {
 		case *pb.TrainResponse_Run:
 			err = s.begin(event.Run)
+		case *pb.TrainResponse_Abort:
+			if s.peer != nil {
+				s.peer.abort()
+			}
 		case *pb.TrainResponse_Task:
 			if err = s.perform(ctx, event.Task); err != nil {
 				// The run may have ended without us. That word is then waiting, or else the watchdog hangs up.
@@ -160,6 +173,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 			}
 		}
 		if end := m.GetEnd(); end != nil {
+			s.rest()
 			s.computer = nil
 			if end.GetFailure() != "" {
 				return runFailure{end.GetFailure()}
@@ -181,26 +195,55 @@ func (s *session) begin(m *pb.Run) error {
 	run, err := wire.DecodeRun(m)
 	if err != nil {
 		return err
+	} else if s.sum != nil {
+		return errors.New("it sent a second run")
 	}
+	ready := &pb.Ready{}
 	s.busy(func() {
 		if s.computer == nil || s.computer.run.ID != run.ID {
 			s.computer, err = NewComputer(run, s.cpu)
+		} else {
+			s.computer.run.Peers = run.Peers // which is no part of a run's identity
 		}
-		s.weights, s.sum = pages.Make[float32](run.Size()), run.NewSum()
+		s.weights, s.sum = pages.Make[float32](run.Room()), run.NewSum()
+		if err == nil && run.Peers {
+			s.peer, err = s.newPeer(run)
+		}
 	})
+	if err != nil {
+		return err
+	} else if s.peer != nil {
+		ready.PeerAddress = s.peer.address
+	}
 	s.parts = wire.Assembly{Vector: spool.Bytes(s.weights)}
-	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}})
-	return err
+	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: ready}})
+	return nil
 }
 
-func (s *session) perform(ctx context.Context, task *pb.Task) error {
+// perform answers a task, but only starts one that has a group, since the coordinator may abort that.
+func (s *session) perform(ctx context.Context, task *pb.Task) (err error) {
 	s.working.Lock()
-	defer s.working.Unlock()
+	done := s.working.Unlock
+	defer func() { done() }()
 	if s.sum == nil {
 		return errors.New("it sent a task before the run")
 	}
+	if s.busy(func() { err = s.commit(task.GetCommit()) }); err != nil {
+		return err
+	} else if task.GetKind() == wire.Recall && s.peer != nil {
+		return s.recall()
+	}
 	round, used, err := s.computer.run.Round(task, s.weights)
-	if err == nil && s.parts.Started() {
+	if err != nil {
+		return err
+	} else if task.GetGroup() != nil {
+		if err = s.adopt(round, task.GetGroup()); err == nil {
+			s.startTogether(ctx, task, done)
+			done = func() {}
+		}
+		return err
+	}
+	if s.parts.Started() {
 		err = s.parts.Finish(4 * used)
 	}
 	if err == nil {
@@ -209,15 +252,24 @@ func (s *session) perform(ctx context.Context, task *pb.Task) error {
 	if err != nil {
 		return err
 	}
-	start := time.Now()
-	s.busy(func() { s.computer.Compute(s.sum, round) })
-	took := time.Since(start)
-	s.activity.Computed(len(task.GetShards()), took)
-	result := &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(took)}
-	err = wire.Send(s, spool.Bytes(s.sum.Values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
+	result := s.timed(task, func() { s.computer.Compute(ctx, s.sum, round) })
+	err = s.answer(s.sum.Values, result)
 	runtime.Gosched() // gRPC's writer goes first
 	s.computer.Anticipate(round)
 	return err
+}
+
+// timed computes a task, and starts its result.
+func (s *session) timed(task *pb.Task, compute func()) *pb.Result {
+	start := time.Now()
+	s.busy(compute)
+	took := time.Since(start)
+	s.activity.Computed(len(task.GetShards()), took)
+	return &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(took)}
+}
+
+func (s *session) answer(values []int32, result *pb.Result) error {
+	return wire.Send(s, spool.Bytes(values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
 }
 
 // alive notes progress that only a living coordinator allows.

@@ -54,8 +54,9 @@ type worker struct {
 	log *console.Console
 	cpu *nn.CPU
 
-	relayed  netip.AddrPort // the coordinator that a worker at --join named, in case that worker goes
-	computer *Computer      // outlives a connection, so that its shards do
+	relayed      netip.AddrPort // the coordinator that a worker at --join named, in case that worker goes
+	bind, public netip.AddrPort // of the latest gossip node, with a port of 0 if any would do
+	computer     *Computer      // outlives a connection, so that its shards do
 
 	activity watch.Activity
 	password atomic.Value // a string, once there is a token
@@ -194,9 +195,9 @@ func (w *worker) join(ctx context.Context, t token.Token, seed netip.AddrPort) (
 	if err != nil {
 		return nil, coordinator, fmt.Errorf("cannot reach %v: there is no route to it", seed)
 	}
-	bind, public, err := gossip.Endpoints(ctx, w.Listen, w.Advertise, netip.AddrPortFrom(source, 0), func() netip.Addr { return source })
+	w.bind, w.public, err = gossip.Endpoints(ctx, w.Listen, w.Advertise, netip.AddrPortFrom(source, 0), func() netip.Addr { return source })
 	if err == nil {
-		node, err = gossip.Follow(t, bind, public)
+		node, err = gossip.Follow(t, w.bind, w.public)
 	}
 	if err != nil {
 		return nil, coordinator, final{fault.Inputf("cannot gossip; check --listen and --advertise: %w", err)}

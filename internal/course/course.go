@@ -28,6 +28,7 @@ type Course struct {
 	ensemble *nn.Ensemble
 
 	round    wire.Round
+	rates    [][]float64 // room for the round's
 	parts    []nn.Sum
 	outcomes []outcome
 }
@@ -42,6 +43,7 @@ type outcome struct {
 func New(run *wire.Run, settings *recipe.Settings, rows *blend.Rows, cpu *nn.CPU) (*Course, error) {
 	ensemble, err := nn.NewEnsemble(run.Members, cpu)
 	c := &Course{State: &State{}, run: run, settings: settings, rows: rows, ensemble: ensemble, outcomes: make([]outcome, len(run.Members))}
+	c.rates = make([][]float64, len(run.Members))
 	for m := range run.Members {
 		c.Members = append(c.Members, &Member{State: c.first(m, 0)})
 	}
@@ -50,7 +52,11 @@ func New(run *wire.Run, settings *recipe.Settings, rows *blend.Rows, cpu *nn.CPU
 
 // first returns a member's state before its search, attempt 0, or its refit.
 func (c *Course) first(m int, attempt uint64) *nn.State {
-	return c.run.Members[m].NewState(c.initial(m, attempt), c.settings.Members[m].Rule)
+	state := c.run.Members[m].NewState(c.initial(m, attempt), c.rule(m))
+	if c.run.Replicas > 0 {
+		state.Scales.SuitReplicas(c.run.Replicas)
+	}
+	return state
 }
 
 // limit is the most steps of a search.
@@ -113,6 +119,7 @@ func (c *Course) Next() *wire.Round {
 			c.round.States[i] = &nn.State{Step: step, Weights: c.Members[m].result(), Scales: c.Members[m].Scales}
 		}
 	case c.ask(c.training(), func(m int) bool { return c.Members[m].Step == step && step < c.end(m) }):
+		c.setRates()
 	case searching:
 		c.ask(wire.Validate, func(int) bool { return true })
 		for m, member := range c.Members {
@@ -134,9 +141,9 @@ func (c *Course) training() wire.Kind {
 // ask makes a round of the members that are wanted, and reports whether there are any.
 func (c *Course) ask(kind wire.Kind, wanted func(m int) bool) bool {
 	r := &c.round
-	r.Kind, r.Members, r.States = kind, r.Members[:0], r.States[:0]
+	*r = wire.Round{Kind: kind, Members: r.Members[:0], States: r.States[:0], All: r.All[:0]}
 	for m, member := range c.Members {
-		if wanted(m) {
+		if r.All = append(r.All, member.State); wanted(m) {
 			r.Members, r.States = append(r.Members, m), append(r.States, member.State)
 		}
 	}
@@ -166,12 +173,19 @@ func (c *Course) Apply(sum *nn.Sum) (Report, error) {
 
 // step updates the round's members. One whose sum was rounded badly stays behind, and is the next round alone.
 func (c *Course) step() (r Report, err error) {
-	step := c.round.Step()
-	rows, blocks := c.run.PlanOf(&c.round).Size(step)
+	rows, blocks := c.run.Rows(&c.round), 0
+	if c.run.Replicas == 0 {
+		_, blocks = c.run.PlanOf(&c.round).Size(c.round.Step())
+	}
 	c.ensemble.Each(c.round.Members, func(i int, seat *nn.Seat) {
-		m, o := c.round.Members[i], &c.outcomes[i]
-		s := c.settings.Members[m]
-		o.loss, o.applied, o.err = seat.Optimizer(s.Rule).Apply(c.Members[m].State, &c.parts[i], rows, blocks, s.RateAt(step, c.end(m)))
+		switch state, o := c.round.States[i], &c.outcomes[i]; {
+		case c.run.Replicas > 0:
+			*o = c.average(i, seat)
+		case c.round.Together:
+			o.loss, o.applied, o.err = state.Judge(&c.parts[i], rows, blocks)
+		default:
+			o.loss, o.applied, o.err = seat.Optimizer(seat.Rule).Apply(state, &c.parts[i], rows, blocks, c.round.Rates[i][0])
+		}
 	})
 	outcomes := c.outcomes[:len(c.round.Members)]
 	for _, o := range outcomes {

@@ -19,9 +19,9 @@ const validationRows = 100
 // scripted returns a course of 10 steps an epoch and 200 epochs, in which every validation row's target is 0.
 func scripted(t *testing.T, members int, refit bool) *Course {
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{1, 1}, Hidden: nn.ReLU, Output: nn.Linear})
-	s := &recipe.Settings{Epochs: 200, Refit: refit, Schedule: "constant", Rate: 1, Rule: nn.Rule{Method: nn.SGD}, Init: nn.Init{Weights: nn.Zero, Biases: nn.Zero}}
+	s := &recipe.Settings{Epochs: 200, SyncEvery: 1, Refit: refit, Schedule: "constant", Rate: 1, Rule: nn.Rule{Method: nn.SGD}, Init: nn.Init{Weights: nn.Zero, Biases: nn.Zero}}
 	s.Members = slices.Repeat([]*recipe.Settings{s}, members)
-	run := &wire.Run{Plan: shard.NewPlan(1000, validationRows, 100, 1), Members: slices.Repeat([]nn.Member{{Network: net, Objective: nn.Objective{Loss: nn.SquaredError}}}, members)}
+	run := &wire.Run{Plan: shard.NewPlan(1000, validationRows, 100, 1), Members: slices.Repeat([]nn.Member{{Network: net, Objective: nn.Objective{Loss: nn.SquaredError}, Rule: s.Rule}}, members)}
 	cpu, _ := nn.NewCPU(2, "")
 	t.Cleanup(cpu.Close)
 	c, err := New(run, s, blend.NewRows(nn.Linear, 1, make([]float32, validationRows), slices.Repeat([]float32{1}, validationRows)), cpu)
@@ -44,7 +44,7 @@ func play(c *Course, miss func(member int, steps float64) float64) error {
 				continue
 			}
 			for row := range validationRows {
-				wire.Logits(part)[row] = float32(miss(round.Members[i], math.Round(float64(round.States[i].Weights[0]))))
+				wire.Floats(part)[row] = float32(miss(round.Members[i], math.Round(float64(round.States[i].Weights[0]))))
 			}
 		}
 		report, err := c.Apply(sum)

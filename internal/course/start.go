@@ -38,7 +38,7 @@ func (c *Course) measureStart() (Report, error) {
 	logits := make([]float32, len(c.parts[0].Values))
 	for m, member := range c.Members {
 		member.BestLoss, member.GainLoss = c.outcomes[m].loss, c.outcomes[m].loss
-		for i, z := range wire.Logits(c.parts[m]) {
+		for i, z := range wire.Floats(c.parts[m]) {
 			logits[i] += z / float32(len(c.Members))
 		}
 	}

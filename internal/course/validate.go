@@ -29,7 +29,8 @@ const (
 
 func (c *Course) interval() int {
 	trained := trainedPerScored + c.run.Members[0].Outputs()/32 // with hundreds of classes, their losses cost the most
-	return max(trained*c.run.Plan.Validation/c.run.Plan.Batch, leastInterval)
+	steps := max(trained*c.run.Plan.Validation/c.run.Plan.Batch, leastInterval)
+	return max((steps+c.stride()/2)/c.stride(), 1) * c.stride()
 }
 
 // due reports whether the members are validated after a step.
@@ -37,7 +38,7 @@ func (c *Course) due(step int) bool { return step%c.interval() == 0 || step == c
 
 // measure takes the loss of each of a validation's members.
 func (c *Course) measure() error {
-	c.ensemble.Each(c.round.Members, func(i int, _ *nn.Seat) { c.outcomes[i].loss = c.rows.Loss(wire.Logits(c.parts[i])) })
+	c.ensemble.Each(c.round.Members, func(i int, _ *nn.Seat) { c.outcomes[i].loss = c.rows.Loss(wire.Floats(c.parts[i])) })
 	if slices.ContainsFunc(c.outcomes[:len(c.round.Members)], func(o outcome) bool { return o.loss-o.loss != 0 }) {
 		return nn.ErrDiverged
 	}
@@ -82,7 +83,7 @@ func (m *Member) note(loss float64, first bool) {
 func (c *Course) blend() Report {
 	var logits [][]float32
 	for _, part := range c.parts {
-		logits = append(logits, wire.Logits(part))
+		logits = append(logits, wire.Floats(part))
 	}
 	b, loss := c.rows.Fit(logits)
 	c.Searched, _ = c.Progress()

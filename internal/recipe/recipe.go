@@ -101,6 +101,7 @@ func (s *Settings) complete(t Table, member int) {
 		choose(s, "lr", &s.Rate, sgdRate)
 	}
 	s.Rule.Summed = s.Reduction == "sum"
+	s.completeReplicas(t)
 }
 
 const (

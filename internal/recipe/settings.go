@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -41,6 +42,9 @@ type Settings struct {
 	Batch, Epochs       int // a batch of 0 is all rows
 	Refit               bool
 
+	SyncEvery, Replicas      int
+	OuterRate, OuterMomentum float64
+
 	// Complete gives each of Count members its own settings. The first's are these.
 	Count   int
 	Members []*Settings
@@ -50,12 +54,12 @@ type Settings struct {
 }
 
 // These are far more than helps.
-const maxBins, maxEmbedding, maxMembers = 256, 64, 64
+const maxBins, maxEmbedding, maxMembers, maxSyncEvery = 256, 64, 64, 10_000
 
 // Default returns the settings that do not depend on the recipe.
 func Default() *Settings {
 	return &Settings{
-		Holdout: 0.2, Split: "random", Recipe: "tabular", ClassWeight: "none", Count: 1, Reduction: "mean",
+		Holdout: 0.2, Split: "random", Recipe: "tabular", ClassWeight: "none", Count: 1, SyncEvery: 1, Reduction: "mean",
 		Objective: nn.Objective{Precision: nn.FP32},
 		Init:      nn.Init{Weights: nn.FanIn, Biases: nn.Zero, Scale: 1},
 		Rule:      nn.Rule{Method: nn.AdamW},
@@ -75,6 +79,7 @@ func (s *Settings) Groups() []cli.Group {
 		remember("Columns and rows", s.tableFlags),
 		remember("Network (the recipe chooses what has no default here)", s.networkFlags),
 		remember("Training (likewise)", s.trainingFlags),
+		remember("Local steps, for slow networks (likewise)", s.replicaFlags),
 	}
 }
 
@@ -134,12 +139,19 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 	f.Var(cli.Uint(&s.Objective.Seed), "seed", "decides the split, the shuffles, the first weights and dropout")
 }
 
+func (s *Settings) replicaFlags(f *pflag.FlagSet) {
+	f.Var(cli.Int(&s.SyncEvery, 1, maxSyncEvery), "sync-every", "the steps that each replica takes by itself between averagings; above 1 it gives another model")
+	f.Var(cli.Int(&s.Replicas, 1, shard.MaxShards), "replicas", "the copies that share each batch under --sync-every, and so the most workers that compute")
+	f.Var(cli.Positive(&s.OuterRate), "outer-lr", "how far the weights move towards the replicas' mean; 1 is all the way")
+	f.Var(cli.Share(&s.OuterMomentum), "outer-momentum", "the share of each such move that is carried into the next")
+}
+
 // inert holds the values at which these options do nothing. They are then no part of
 // a run's identity, so that adding an option leaves the runs without it as they were.
 var inert = map[string]string{
 	"validation": "0", "weight": "", "class-weight": "none", "members": "1", "embedding": "0", "thresholds": "0",
 	"bin-gain": "0", "input-scale": "false", "average": "false", "refit": "false", "precision": "fp32",
-	"init": "",
+	"init": "", "sync-every": "1", "replicas": "0", "outer-lr": "0", "outer-momentum": "0",
 }
 
 // Values spells every setting as its flag does, by name, and those in which a later member differs.

@@ -4,7 +4,8 @@
 //
 // Any worker gets the same integers from a shard, so work can be moved or
 // repeated freely. The one rule is that a worker's sum counts whole or not at
-// all: it counts if none of its shards has been counted in this round.
+// all: it counts if none of its shards has been counted in this attempt at
+// the round. Where a run has replicas, they are what is here called shards.
 package schedule
 
 import (
@@ -30,13 +31,20 @@ type Schedule struct {
 	workers []*worker // in order of joining
 	owners  []*worker // by shard; nil while no worker is present
 
-	round   int
+	need    Need
+	attempt int // counted over all rounds
+	manner  Manner
 	size    float64
 	ticked  time.Duration
 	counted []bool // by shard
 	left    int
 	changed bool          // since the last balance
 	review  time.Duration // when speeds are next compared
+
+	peers, away  bool
+	voided, lost bool          // in this round
+	retry, pause time.Duration // when steps may next be attempted together, and after how long
+	aborts       []*worker     // that are yet to be told
 }
 
 type worker struct {
@@ -49,19 +57,25 @@ type worker struct {
 
 	// Seconds per shard, or 0 before its first result: computing, and from assignment to answer.
 	cost, delay float64
+
+	holds  bool // the present state, or will once it has read its task
+	joined int  // the latest attempt that it made together with others
 }
 
 type task struct {
-	round  int
-	size   float64
-	shards []int
-	sent   time.Duration
+	attempt int
+	manner  Manner
+	size    float64
+	shards  []int
+	sent    time.Duration
 }
 
 // An Assignment gives a worker shards of the current round.
 type Assignment struct {
 	Worker ID
 	Shards []int
+	Manner Manner
+	Lacks  bool // the state, which a task together needs
 }
 
 // A Lapse is a worker whose work has moved, and why.
@@ -85,11 +99,9 @@ func New(shards int) *Schedule {
 
 // Begin starts a round. Answers to earlier rounds no longer count. Its size is
 // its rows over an ordinary step's. Only one of size 1 measures anyone's speed, and a larger one may take longer.
-func (s *Schedule) Begin(size float64) {
-	s.round++
-	s.size = size
-	s.left = len(s.counted)
-	clear(s.counted)
+func (s *Schedule) Begin(size float64, need Need) {
+	s.size, s.need, s.voided, s.lost = size, need, false, false
+	s.next()
 }
 
 // Done reports whether every shard of the round has been counted.
@@ -129,11 +141,13 @@ func (s *Schedule) find(id ID) *worker {
 
 // Join adds a worker.
 func (s *Schedule) Join(id ID, now time.Duration) {
-	s.workers, s.changed = append(s.workers, &worker{id: id, heard: now}), true
+	s.workers, s.changed = append(s.workers, &worker{id: id, heard: now, joined: -1}), true
 }
 
 // Leave removes a worker.
 func (s *Schedule) Leave(id ID) {
+	s.missing(s.find(id))
+	s.find(id).task = nil
 	s.workers, s.changed = slices.DeleteFunc(s.workers, func(w *worker) bool { return w.id == id }), true
 }
 
@@ -155,7 +169,9 @@ func (s *Schedule) Answer(id ID, computing, now time.Duration) (counts bool) {
 	t := w.task
 	w.task = nil
 	if t.size == 1 {
-		w.delay = blend(w.delay, (now-t.sent).Seconds()/float64(len(t.shards)))
+		if t.manner == Apart { // the slower manner, so it bounds both
+			w.delay = blend(w.delay, (now-t.sent).Seconds()/float64(len(t.shards)))
+		}
 		if !w.absent { // time spent frozen says nothing of its speed
 			w.cost = blend(w.cost, computing.Seconds()/float64(len(t.shards)))
 		}
@@ -167,7 +183,9 @@ func (s *Schedule) Answer(id ID, computing, now time.Duration) (counts bool) {
 	for _, shard := range t.shards {
 		s.counted[shard] = true
 	}
-	s.left -= len(t.shards)
+	if s.left -= len(t.shards); s.Done() || t.manner == Recall {
+		s.succeed()
+	}
 	return true
 }
 
@@ -180,16 +198,16 @@ func blend(mean, x float64) float64 {
 }
 
 func (s *Schedule) canCount(t *task) bool {
-	return t != nil && t.round == s.round && !slices.ContainsFunc(t.shards, func(shard int) bool { return s.counted[shard] })
+	return t != nil && t.attempt == s.attempt && !slices.ContainsFunc(t.shards, func(shard int) bool { return s.counted[shard] })
 }
 
 // Tick gives up waiting for workers that have become silent or late. It is due
 // many times in a Silence, so a long gap is the caller's own pause, and is held against nobody.
-func (s *Schedule) Tick(now time.Duration) (lapses []Lapse) {
-	slowest, paused := 0.0, now-s.ticked > Silence/2
+// If workers that are all heard are late together, it returns the pause before they try again.
+func (s *Schedule) Tick(now time.Duration) (lapses []Lapse, pause time.Duration) {
+	paused := now-s.ticked > Silence/2
 	s.ticked = now
 	for _, w := range s.workers {
-		slowest = max(slowest, w.delay)
 		if paused {
 			w.heard = now
 		}
@@ -203,22 +221,62 @@ func (s *Schedule) Tick(now time.Duration) (lapses []Lapse) {
 			continue
 		case now-w.heard > Silence:
 			lapses = append(lapses, Lapse{w.id, "has fallen silent"})
-		case w.task != nil && slowest > 0 && (now-w.task.sent-lateFloor).Seconds() > lateFactor*slowest*max(w.task.size, 1)*float64(len(w.task.shards)):
-			lapses = append(lapses, Lapse{w.id, "is late with its answer"})
-		default:
+		case !s.late(w.task, now):
 			continue
+		case s.involves(w): // it may only be waiting for another
+			pause = s.separate(now)
+			continue
+		case w.task.manner == Together: // and may have only just been told to stop
+			w.task.manner, w.task.sent = Abort, now
+			continue
+		default:
+			lapses = append(lapses, Lapse{w.id, "is late with its answer"})
 		}
 		w.absent, s.changed = true, true
+		s.missing(w)
 	}
-	return lapses
+	return lapses, pause
+}
+
+// slowest is the longest that any worker takes over a shard, or 0 if none has been timed.
+func (s *Schedule) slowest() (seconds float64) {
+	for _, w := range s.workers {
+		seconds = max(seconds, w.delay)
+	}
+	return seconds
+}
+
+func (s *Schedule) late(t *task, now time.Duration) bool {
+	if t == nil || now-t.sent < lateFloor {
+		return false
+	}
+	shards := len(t.shards)
+	if t.manner != Apart { // it waits on every shard
+		shards = len(s.owners)
+	}
+	return (s.slowest() > 0 || t.manner != Apart) && (now-t.sent-lateFloor).Seconds() > lateFactor*s.slowest()*max(t.size, 1)*float64(shards)
 }
 
 // Assign gives each idle worker those of its shards that are neither counted nor on their way.
 func (s *Schedule) Assign(now time.Duration) (assignments []Assignment) {
 	s.balance(now)
-	if s.Done() {
-		return nil
+	for _, w := range s.aborts {
+		if w.task != nil {
+			assignments = append(assignments, Assignment{Worker: w.id, Manner: Abort})
+		}
 	}
+	switch s.aborts = nil; {
+	case s.Done():
+		return assignments
+	case s.manner == Together:
+		return s.assignTogether(assignments, now)
+	case s.manner == Recall:
+		return s.assignRecall(assignments, now)
+	}
+	return s.assignShards(assignments, now)
+}
+
+func (s *Schedule) assignShards(assignments []Assignment, now time.Duration) []Assignment {
 	covered := slices.Clone(s.counted)
 	for _, w := range s.workers {
 		if !w.absent && s.canCount(w.task) {
@@ -238,8 +296,8 @@ func (s *Schedule) Assign(now time.Duration) (assignments []Assignment) {
 			}
 		}
 		if shards != nil {
-			w.task = &task{s.round, s.size, shards, now}
-			assignments = append(assignments, Assignment{w.id, shards})
+			w.task = &task{s.attempt, s.manner, s.size, shards, now}
+			assignments = append(assignments, Assignment{Worker: w.id, Shards: shards, Manner: s.manner})
 		}
 	}
 	return assignments

@@ -49,6 +49,18 @@ func (c *Cursor) Slice(step int) []int32 {
 	return c.slice
 }
 
+// Slices is Slice for some steps in a row. They stay valid.
+func (c *Cursor) Slices(first, steps int) (all [][]int32) {
+	for step := range steps {
+		rows := c.Slice(first + step)
+		if c.plan.Batch != c.plan.Rows { // a full batch's never change
+			rows = slices.Clone(rows)
+		}
+		all = append(all, rows)
+	}
+	return all
+}
+
 func (c *Cursor) seek(epoch, window int) {
 	if epoch == c.epoch && window == c.window {
 		return

@@ -14,6 +14,9 @@ func (t Token) CoordinatorTLS() *tls.Config { return t.tls("coordinator", "worke
 // WorkerTLS accepts only a coordinator that holds the token.
 func (t Token) WorkerTLS() *tls.Config { return t.tls("worker", "coordinator") }
 
+// PeerTLS is for both ends of a connection between workers.
+func (t Token) PeerTLS() *tls.Config { return t.tls("worker", "worker") }
+
 // tls derives both sides' keys and pins the peer's. The handshake proves that
 // the peer holds that key, so names, authorities and clocks play no part.
 func (t Token) tls(self, peer string) *tls.Config {

@@ -61,7 +61,7 @@ func FuzzDecode(f *testing.F) {
 	_ = Send(&seeds, []byte("12345678"), &pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: run.Encode()}})
 	_ = Send(&seeds, []byte("1234"), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: &pb.Result{Peaks: []uint32{1}}}})
 	round := Round{Kind: Train, Members: []int{0}, States: []*nn.State{{Scales: make(nn.Scales, 5)}}}
-	_ = Send(&seeds, nil, &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: round.Task([]int{1})}})
+	_ = Send(&seeds, nil, &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: run.Task(&round, []int{1})}})
 	for _, seed := range seeds {
 		f.Add(seed)
 	}

@@ -59,3 +59,18 @@ func (a *Assembly) Finish(length int) error {
 
 // MaxRowsAsked keeps a request for rows far below the limit on a message.
 const MaxRowsAsked = 1 << 16
+
+// Gather appends some vectors to one.
+func Gather(all []float32, vectors [][]float32) []float32 {
+	for _, vector := range vectors {
+		all = append(all, vector...)
+	}
+	return all
+}
+
+// Scatter undoes Gather.
+func Scatter(vectors [][]float32, all []float32) {
+	for _, vector := range vectors {
+		all = all[copy(vector, all):]
+	}
+}

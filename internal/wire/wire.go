@@ -2,13 +2,13 @@
 package wire
 
 import (
+	"crypto/tls"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
-
-	"github.com/lockstep-train/lockstep/internal/token"
 )
 
 // ProtocolVersion changes whenever an older peer would misread a message.
@@ -31,14 +31,17 @@ const (
 	// largestRun holds a Run with the most columns and bins.
 	largestRun = 128 << 20
 
+	// connectWithin bounds the stall when a firewall drops what one worker sends to another.
+	connectWithin = 2 * time.Second
+
 	// A worker that is silent this long is disconnected to free its buffers. It can join again.
 	abandonAfter = time.Minute
 )
 
-// NewServer returns the coordinator's server, which speaks only to holders of the token.
-func NewServer(t token.Token) *grpc.Server {
+// NewServer returns a server that speaks only to those whom the token's TLS admits.
+func NewServer(config *tls.Config) *grpc.Server {
 	return grpc.NewServer(
-		grpc.Creds(newCredentials(t.CoordinatorTLS())),
+		grpc.Creds(newCredentials(config)),
 		grpc.ConnectionTimeout(10*time.Second),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: abandonAfter / 2, Timeout: abandonAfter / 2}),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
@@ -47,10 +50,11 @@ func NewServer(t token.Token) *grpc.Server {
 	)
 }
 
-// Dial returns a worker's connection, which speaks only to a holder of the token.
-func Dial(t token.Token, address string) (*grpc.ClientConn, error) {
+// Dial returns a worker's connection, likewise.
+func Dial(config *tls.Config, address string) (*grpc.ClientConn, error) {
 	return grpc.NewClient("passthrough:///"+address,
-		grpc.WithTransportCredentials(newCredentials(t.WorkerTLS())),
+		grpc.WithTransportCredentials(newCredentials(config)),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: connectWithin}),
 		grpc.WithNoProxy(), // gossip reached it directly
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
 		grpc.WithWriteBufferSize(buffer), grpc.WithReadBufferSize(0), experimental.WithBufferPool(framePool),

@@ -31,6 +31,8 @@ const (
 	Task_KIND_VALIDATE Task_Kind = 2
 	// A gradient again, with epochs that take the validation rows too.
 	Task_KIND_REFIT Task_Kind = 3
+	// The whole state of every member, which the worker holds. Such a task has nothing else but a commit.
+	Task_KIND_RECALL Task_Kind = 4
 )
 
 // Enum value maps for Task_Kind.
@@ -40,12 +42,14 @@ var (
 		1: "KIND_TRAIN",
 		2: "KIND_VALIDATE",
 		3: "KIND_REFIT",
+		4: "KIND_RECALL",
 	}
 	Task_Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
 		"KIND_TRAIN":       1,
 		"KIND_VALIDATE":    2,
 		"KIND_REFIT":       3,
+		"KIND_RECALL":      4,
 	}
 )
 
@@ -73,7 +77,106 @@ func (x Task_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Task_Kind.Descriptor instead.
 func (Task_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7, 0}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9, 0}
+}
+
+type ExchangeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The sender's own values if the receiver owns the chunk, and else the total. Each run
+	// of 16 is a byte, a width from 0 to 32, and then the values in that many bits, lowest first.
+	// Eight zero bytes end it.
+	Packed        []byte `protobuf:"bytes,1,opt,name=packed,proto3" json:"packed,omitempty"`
+	Attempt       uint64 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Chunk         uint32 `protobuf:"varint,3,opt,name=chunk,proto3" json:"chunk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExchangeRequest) Reset() {
+	*x = ExchangeRequest{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExchangeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExchangeRequest) ProtoMessage() {}
+
+func (x *ExchangeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExchangeRequest.ProtoReflect.Descriptor instead.
+func (*ExchangeRequest) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *ExchangeRequest) GetPacked() []byte {
+	if x != nil {
+		return x.Packed
+	}
+	return nil
+}
+
+func (x *ExchangeRequest) GetAttempt() uint64 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *ExchangeRequest) GetChunk() uint32 {
+	if x != nil {
+		return x.Chunk
+	}
+	return 0
+}
+
+type ExchangeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExchangeResponse) Reset() {
+	*x = ExchangeResponse{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExchangeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExchangeResponse) ProtoMessage() {}
+
+func (x *ExchangeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExchangeResponse.ProtoReflect.Descriptor instead.
+func (*ExchangeResponse) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{1}
 }
 
 type TrainRequest struct {
@@ -93,7 +196,7 @@ type TrainRequest struct {
 
 func (x *TrainRequest) Reset() {
 	*x = TrainRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[0]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -105,7 +208,7 @@ func (x *TrainRequest) String() string {
 func (*TrainRequest) ProtoMessage() {}
 
 func (x *TrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[0]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -118,7 +221,7 @@ func (x *TrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrainRequest.ProtoReflect.Descriptor instead.
 func (*TrainRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{0}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TrainRequest) GetSum() []byte {
@@ -203,12 +306,14 @@ type TrainResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next part of the weights of the task's members, each in turn.
 	// The last part comes with the task. A task without weights uses the last ones sent.
+	// For a task with a group it is instead every member's whole state, if the worker lacks that.
 	Weights []byte `protobuf:"bytes,1,opt,name=weights,proto3" json:"weights,omitempty"`
 	// Types that are valid to be assigned to Event:
 	//
 	//	*TrainResponse_Run
 	//	*TrainResponse_Task
 	//	*TrainResponse_End
+	//	*TrainResponse_Abort
 	Event         isTrainResponse_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -216,7 +321,7 @@ type TrainResponse struct {
 
 func (x *TrainResponse) Reset() {
 	*x = TrainResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[1]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -228,7 +333,7 @@ func (x *TrainResponse) String() string {
 func (*TrainResponse) ProtoMessage() {}
 
 func (x *TrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[1]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -241,7 +346,7 @@ func (x *TrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrainResponse.ProtoReflect.Descriptor instead.
 func (*TrainResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{1}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TrainResponse) GetWeights() []byte {
@@ -285,6 +390,15 @@ func (x *TrainResponse) GetEnd() *End {
 	return nil
 }
 
+func (x *TrainResponse) GetAbort() *Abort {
+	if x != nil {
+		if x, ok := x.Event.(*TrainResponse_Abort); ok {
+			return x.Abort
+		}
+	}
+	return nil
+}
+
 type isTrainResponse_Event interface {
 	isTrainResponse_Event()
 }
@@ -301,11 +415,17 @@ type TrainResponse_End struct {
 	End *End `protobuf:"bytes,4,opt,name=end,proto3,oneof"`
 }
 
+type TrainResponse_Abort struct {
+	Abort *Abort `protobuf:"bytes,5,opt,name=abort,proto3,oneof"`
+}
+
 func (*TrainResponse_Run) isTrainResponse_Event() {}
 
 func (*TrainResponse_Task) isTrainResponse_Event() {}
 
 func (*TrainResponse_End) isTrainResponse_Event() {}
+
+func (*TrainResponse_Abort) isTrainResponse_Event() {}
 
 type Hello struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
@@ -323,7 +443,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[2]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -335,7 +455,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[2]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -348,7 +468,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{2}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Hello) GetProtocolVersion() uint32 {
@@ -406,20 +526,25 @@ type Run struct {
 	Batch          uint64 `protobuf:"varint,6,opt,name=batch,proto3" json:"batch,omitempty"`
 	Shards         uint32 `protobuf:"varint,7,opt,name=shards,proto3" json:"shards,omitempty"`
 	// A row's cells, as in nn.Layout.
-	Numbers       uint32       `protobuf:"varint,8,opt,name=numbers,proto3" json:"numbers,omitempty"`
-	Expansions    []*Expansion `protobuf:"bytes,9,rep,name=expansions,proto3" json:"expansions,omitempty"`
-	Embedded      bool         `protobuf:"varint,10,opt,name=embedded,proto3" json:"embedded,omitempty"`
-	Clip          float32      `protobuf:"fixed32,11,opt,name=clip,proto3" json:"clip,omitempty"`
-	Categories    uint32       `protobuf:"varint,12,opt,name=categories,proto3" json:"categories,omitempty"`
-	Lookups       uint32       `protobuf:"varint,13,opt,name=lookups,proto3" json:"lookups,omitempty"`
-	Weighted      bool         `protobuf:"varint,14,opt,name=weighted,proto3" json:"weighted,omitempty"`
+	Numbers    uint32       `protobuf:"varint,8,opt,name=numbers,proto3" json:"numbers,omitempty"`
+	Expansions []*Expansion `protobuf:"bytes,9,rep,name=expansions,proto3" json:"expansions,omitempty"`
+	Embedded   bool         `protobuf:"varint,10,opt,name=embedded,proto3" json:"embedded,omitempty"`
+	Clip       float32      `protobuf:"fixed32,11,opt,name=clip,proto3" json:"clip,omitempty"`
+	Categories uint32       `protobuf:"varint,12,opt,name=categories,proto3" json:"categories,omitempty"`
+	Lookups    uint32       `protobuf:"varint,13,opt,name=lookups,proto3" json:"lookups,omitempty"`
+	Weighted   bool         `protobuf:"varint,14,opt,name=weighted,proto3" json:"weighted,omitempty"`
+	// Whether tasks may have a group.
+	Peers bool `protobuf:"varint,15,opt,name=peers,proto3" json:"peers,omitempty"`
+	// Unless it is 0, shard s belongs to replica s mod this, and a task that trains has whole
+	// replicas. Each takes a step at each of the task's rates, and the sum is of how far their weights fell.
+	Replicas      uint32 `protobuf:"varint,16,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[3]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +556,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[3]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +569,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Run) GetId() string {
@@ -545,22 +670,43 @@ func (x *Run) GetWeighted() bool {
 	return false
 }
 
+func (x *Run) GetPeers() bool {
+	if x != nil {
+		return x.Peers
+	}
+	return false
+}
+
+func (x *Run) GetReplicas() uint32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
 // Member is nn.Member.
 type Member struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In JSON, as a model's file has it.
-	Architecture  string  `protobuf:"bytes,1,opt,name=architecture,proto3" json:"architecture,omitempty"`
-	Loss          string  `protobuf:"bytes,2,opt,name=loss,proto3" json:"loss,omitempty"`
-	Dropout       float64 `protobuf:"fixed64,3,opt,name=dropout,proto3" json:"dropout,omitempty"`
-	Seed          uint64  `protobuf:"varint,4,opt,name=seed,proto3" json:"seed,omitempty"`
-	Precision     string  `protobuf:"bytes,5,opt,name=precision,proto3" json:"precision,omitempty"`
+	Architecture string  `protobuf:"bytes,1,opt,name=architecture,proto3" json:"architecture,omitempty"`
+	Loss         string  `protobuf:"bytes,2,opt,name=loss,proto3" json:"loss,omitempty"`
+	Dropout      float64 `protobuf:"fixed64,3,opt,name=dropout,proto3" json:"dropout,omitempty"`
+	Seed         uint64  `protobuf:"varint,4,opt,name=seed,proto3" json:"seed,omitempty"`
+	Precision    string  `protobuf:"bytes,5,opt,name=precision,proto3" json:"precision,omitempty"`
+	// These are nn.Rule.
+	Method        string  `protobuf:"bytes,6,opt,name=method,proto3" json:"method,omitempty"`
+	Momentum      float64 `protobuf:"fixed64,7,opt,name=momentum,proto3" json:"momentum,omitempty"`
+	Beta2         float64 `protobuf:"fixed64,8,opt,name=beta2,proto3" json:"beta2,omitempty"`
+	WeightDecay   float64 `protobuf:"fixed64,9,opt,name=weight_decay,json=weightDecay,proto3" json:"weight_decay,omitempty"`
+	Summed        bool    `protobuf:"varint,10,opt,name=summed,proto3" json:"summed,omitempty"`
+	Averaged      bool    `protobuf:"varint,11,opt,name=averaged,proto3" json:"averaged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +718,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[4]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +731,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Member) GetArchitecture() string {
@@ -623,6 +769,48 @@ func (x *Member) GetPrecision() string {
 	return ""
 }
 
+func (x *Member) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *Member) GetMomentum() float64 {
+	if x != nil {
+		return x.Momentum
+	}
+	return 0
+}
+
+func (x *Member) GetBeta2() float64 {
+	if x != nil {
+		return x.Beta2
+	}
+	return 0
+}
+
+func (x *Member) GetWeightDecay() float64 {
+	if x != nil {
+		return x.WeightDecay
+	}
+	return 0
+}
+
+func (x *Member) GetSummed() bool {
+	if x != nil {
+		return x.Summed
+	}
+	return false
+}
+
+func (x *Member) GetAveraged() bool {
+	if x != nil {
+		return x.Averaged
+	}
+	return false
+}
+
 // Expansion is nn.Expansion.
 type Expansion struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -636,7 +824,7 @@ type Expansion struct {
 
 func (x *Expansion) Reset() {
 	*x = Expansion{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +836,7 @@ func (x *Expansion) String() string {
 func (*Expansion) ProtoMessage() {}
 
 func (x *Expansion) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[5]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +849,7 @@ func (x *Expansion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expansion.ProtoReflect.Descriptor instead.
 func (*Expansion) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Expansion) GetNumber() uint32 {
@@ -694,14 +882,16 @@ func (x *Expansion) GetEdges() []float32 {
 
 // Ready says that the worker has made room for the run.
 type Ready struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where it serves PeerService, if the run has peers.
+	PeerAddress   string `protobuf:"bytes,1,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ready) Reset() {
 	*x = Ready{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +903,7 @@ func (x *Ready) String() string {
 func (*Ready) ProtoMessage() {}
 
 func (x *Ready) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[6]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +916,14 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Ready) GetPeerAddress() string {
+	if x != nil {
+		return x.PeerAddress
+	}
+	return ""
 }
 
 // Task asks some members about some shards. Its sum holds each member's in turn.
@@ -736,15 +933,21 @@ type Task struct {
 	Step   uint64                 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
 	Shards []uint32               `protobuf:"varint,3,rep,packed,name=shards,proto3" json:"shards,omitempty"`
 	// In ascending order.
-	Members       []uint32 `protobuf:"varint,4,rep,packed,name=members,proto3" json:"members,omitempty"`
-	Scales        []int32  `protobuf:"zigzag32,5,rep,packed,name=scales,proto3" json:"scales,omitempty"`
+	Members []uint32 `protobuf:"varint,4,rep,packed,name=members,proto3" json:"members,omitempty"`
+	Scales  []int32  `protobuf:"zigzag32,5,rep,packed,name=scales,proto3" json:"scales,omitempty"`
+	// One for each member, if the worker is to update weights.
+	Rates []*Rates `protobuf:"bytes,6,rep,name=rates,proto3" json:"rates,omitempty"`
+	// With a group, the worker sums with its peers, and answers with only the vectors that hold its own losses.
+	Group *Group `protobuf:"bytes,7,opt,name=group,proto3" json:"group,omitempty"`
+	// This comes before all else in the task.
+	Commit        *Commit `protobuf:"bytes,8,opt,name=commit,proto3" json:"commit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +959,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[7]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +972,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Task) GetKind() Task_Kind {
@@ -807,19 +1010,231 @@ func (x *Task) GetScales() []int32 {
 	return nil
 }
 
+func (x *Task) GetRates() []*Rates {
+	if x != nil {
+		return x.Rates
+	}
+	return nil
+}
+
+func (x *Task) GetGroup() *Group {
+	if x != nil {
+		return x.Group
+	}
+	return nil
+}
+
+func (x *Task) GetCommit() *Commit {
+	if x != nil {
+		return x.Commit
+	}
+	return nil
+}
+
+// Rates are the learning rates of successive steps.
+type Rates struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rates         []float64              `protobuf:"fixed64,1,rep,packed,name=rates,proto3" json:"rates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rates) Reset() {
+	*x = Rates{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rates) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rates) ProtoMessage() {}
+
+func (x *Rates) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rates.ProtoReflect.Descriptor instead.
+func (*Rates) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Rates) GetRates() []float64 {
+	if x != nil {
+		return x.Rates
+	}
+	return nil
+}
+
+// Group is the workers that sum a task's gradient among themselves.
+type Group struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Attempt uint64                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Rank    uint32                 `protobuf:"varint,2,opt,name=rank,proto3" json:"rank,omitempty"`
+	// Empty if they are those last sent.
+	Addresses     []string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Group) Reset() {
+	*x = Group{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Group) ProtoMessage() {}
+
+func (x *Group) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Group.ProtoReflect.Descriptor instead.
+func (*Group) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Group) GetAttempt() uint64 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Group) GetRank() uint32 {
+	if x != nil {
+		return x.Rank
+	}
+	return 0
+}
+
+func (x *Group) GetAddresses() []string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+// Commit says that the whole group has the total of the worker's last task, which it is now to apply.
+type Commit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Peaks         []uint32               `protobuf:"fixed32,1,rep,packed,name=peaks,proto3" json:"peaks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Commit) Reset() {
+	*x = Commit{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Commit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Commit) ProtoMessage() {}
+
+func (x *Commit) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Commit.ProtoReflect.Descriptor instead.
+func (*Commit) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Commit) GetPeaks() []uint32 {
+	if x != nil {
+		return x.Peaks
+	}
+	return nil
+}
+
+// Abort says that the worker's task with a group is void. It is answered all the same, if it has not been.
+type Abort struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Abort) Reset() {
+	*x = Abort{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Abort) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Abort) ProtoMessage() {}
+
+func (x *Abort) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Abort.ProtoReflect.Descriptor instead.
+func (*Abort) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{13}
+}
+
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in nn.Sum. This is also how a worker reports a loss that is not finite.
 	Peaks []uint32 `protobuf:"fixed32,1,rep,packed,name=peaks,proto3" json:"peaks,omitempty"`
 	// The time spent computing, by which the coordinator shares out work.
 	ComputeNanoseconds uint64 `protobuf:"varint,2,opt,name=compute_nanoseconds,json=computeNanoseconds,proto3" json:"compute_nanoseconds,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Why a task with a group has no total.
+	Failure       string `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +1246,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[8]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,7 +1259,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Result) GetPeaks() []uint32 {
@@ -861,6 +1276,13 @@ func (x *Result) GetComputeNanoseconds() uint64 {
 	return 0
 }
 
+func (x *Result) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 // Leaving says that the worker is about to close the stream on purpose.
 type Leaving struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -870,7 +1292,7 @@ type Leaving struct {
 
 func (x *Leaving) Reset() {
 	*x = Leaving{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -882,7 +1304,7 @@ func (x *Leaving) String() string {
 func (*Leaving) ProtoMessage() {}
 
 func (x *Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[9]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -895,7 +1317,7 @@ func (x *Leaving) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leaving.ProtoReflect.Descriptor instead.
 func (*Leaving) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 type End struct {
@@ -908,7 +1330,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +1342,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1355,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *End) GetFailure() string {
@@ -955,7 +1377,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1389,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1402,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{11}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -1014,7 +1436,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1026,7 +1448,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1039,7 +1461,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{12}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -1053,19 +1475,25 @@ var File_lockstep_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x19lockstep/v1/cluster.proto\x12\vlockstep.v1\"\xe2\x01\n" +
+	"\x19lockstep/v1/cluster.proto\x12\vlockstep.v1\"Y\n" +
+	"\x0fExchangeRequest\x12\x16\n" +
+	"\x06packed\x18\x01 \x01(\fR\x06packed\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12\x14\n" +
+	"\x05chunk\x18\x03 \x01(\rR\x05chunk\"\x12\n" +
+	"\x10ExchangeResponse\"\xe2\x01\n" +
 	"\fTrainRequest\x12\x10\n" +
 	"\x03sum\x18\x01 \x01(\fR\x03sum\x12*\n" +
 	"\x05hello\x18\x02 \x01(\v2\x12.lockstep.v1.HelloH\x00R\x05hello\x12*\n" +
 	"\x05ready\x18\x03 \x01(\v2\x12.lockstep.v1.ReadyH\x00R\x05ready\x12-\n" +
 	"\x06result\x18\x04 \x01(\v2\x13.lockstep.v1.ResultH\x00R\x06result\x120\n" +
 	"\aleaving\x18\x05 \x01(\v2\x14.lockstep.v1.LeavingH\x00R\aleavingB\a\n" +
-	"\x05event\"\xa7\x01\n" +
+	"\x05event\"\xd3\x01\n" +
 	"\rTrainResponse\x12\x18\n" +
 	"\aweights\x18\x01 \x01(\fR\aweights\x12$\n" +
 	"\x03run\x18\x02 \x01(\v2\x10.lockstep.v1.RunH\x00R\x03run\x12'\n" +
 	"\x04task\x18\x03 \x01(\v2\x11.lockstep.v1.TaskH\x00R\x04task\x12$\n" +
-	"\x03end\x18\x04 \x01(\v2\x10.lockstep.v1.EndH\x00R\x03endB\a\n" +
+	"\x03end\x18\x04 \x01(\v2\x10.lockstep.v1.EndH\x00R\x03end\x12*\n" +
+	"\x05abort\x18\x05 \x01(\v2\x12.lockstep.v1.AbortH\x00R\x05abortB\a\n" +
 	"\x05event\"\xbd\x01\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12-\n" +
@@ -1073,7 +1501,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
 	"\athreads\x18\x05 \x01(\rR\athreads\x12\x12\n" +
-	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\x9b\x03\n" +
+	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\xcd\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12-\n" +
@@ -1093,35 +1521,59 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"categories\x18\f \x01(\rR\n" +
 	"categories\x12\x18\n" +
 	"\alookups\x18\r \x01(\rR\alookups\x12\x1a\n" +
-	"\bweighted\x18\x0e \x01(\bR\bweighted\"\x8c\x01\n" +
+	"\bweighted\x18\x0e \x01(\bR\bweighted\x12\x14\n" +
+	"\x05peers\x18\x0f \x01(\bR\x05peers\x12\x1a\n" +
+	"\breplicas\x18\x10 \x01(\rR\breplicas\"\xad\x02\n" +
 	"\x06Member\x12\"\n" +
 	"\farchitecture\x18\x01 \x01(\tR\farchitecture\x12\x12\n" +
 	"\x04loss\x18\x02 \x01(\tR\x04loss\x12\x18\n" +
 	"\adropout\x18\x03 \x01(\x01R\adropout\x12\x12\n" +
 	"\x04seed\x18\x04 \x01(\x04R\x04seed\x12\x1c\n" +
-	"\tprecision\x18\x05 \x01(\tR\tprecision\"a\n" +
+	"\tprecision\x18\x05 \x01(\tR\tprecision\x12\x16\n" +
+	"\x06method\x18\x06 \x01(\tR\x06method\x12\x1a\n" +
+	"\bmomentum\x18\a \x01(\x01R\bmomentum\x12\x14\n" +
+	"\x05beta2\x18\b \x01(\x01R\x05beta2\x12!\n" +
+	"\fweight_decay\x18\t \x01(\x01R\vweightDecay\x12\x16\n" +
+	"\x06summed\x18\n" +
+	" \x01(\bR\x06summed\x12\x1a\n" +
+	"\baveraged\x18\v \x01(\bR\baveraged\"a\n" +
 	"\tExpansion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
 	"\x04flag\x18\x02 \x01(\bR\x04flag\x12\x12\n" +
 	"\x04fill\x18\x03 \x01(\x02R\x04fill\x12\x14\n" +
-	"\x05edges\x18\x04 \x03(\x02R\x05edges\"\a\n" +
-	"\x05Ready\"\xe1\x01\n" +
+	"\x05edges\x18\x04 \x03(\x02R\x05edges\"*\n" +
+	"\x05Ready\x12!\n" +
+	"\fpeer_address\x18\x01 \x01(\tR\vpeerAddress\"\xf3\x02\n" +
 	"\x04Task\x12*\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x16.lockstep.v1.Task.KindR\x04kind\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x16\n" +
 	"\x06shards\x18\x03 \x03(\rR\x06shards\x12\x18\n" +
 	"\amembers\x18\x04 \x03(\rR\amembers\x12\x16\n" +
-	"\x06scales\x18\x05 \x03(\x11R\x06scales\"O\n" +
+	"\x06scales\x18\x05 \x03(\x11R\x06scales\x12(\n" +
+	"\x05rates\x18\x06 \x03(\v2\x12.lockstep.v1.RatesR\x05rates\x12(\n" +
+	"\x05group\x18\a \x01(\v2\x12.lockstep.v1.GroupR\x05group\x12+\n" +
+	"\x06commit\x18\b \x01(\v2\x13.lockstep.v1.CommitR\x06commit\"`\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"KIND_TRAIN\x10\x01\x12\x11\n" +
 	"\rKIND_VALIDATE\x10\x02\x12\x0e\n" +
 	"\n" +
-	"KIND_REFIT\x10\x03\"O\n" +
+	"KIND_REFIT\x10\x03\x12\x0f\n" +
+	"\vKIND_RECALL\x10\x04\"\x1d\n" +
+	"\x05Rates\x12\x14\n" +
+	"\x05rates\x18\x01 \x03(\x01R\x05rates\"S\n" +
+	"\x05Group\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x12\n" +
+	"\x04rank\x18\x02 \x01(\rR\x04rank\x12\x1c\n" +
+	"\taddresses\x18\x03 \x03(\tR\taddresses\"\x1e\n" +
+	"\x06Commit\x12\x14\n" +
+	"\x05peaks\x18\x01 \x03(\aR\x05peaks\"\a\n" +
+	"\x05Abort\"i\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05peaks\x18\x01 \x03(\aR\x05peaks\x12/\n" +
-	"\x13compute_nanoseconds\x18\x02 \x01(\x04R\x12computeNanoseconds\"\t\n" +
+	"\x13compute_nanoseconds\x18\x02 \x01(\x04R\x12computeNanoseconds\x12\x18\n" +
+	"\afailure\x18\x03 \x01(\tR\afailure\"\t\n" +
 	"\aLeaving\"\x1f\n" +
 	"\x03End\x12\x18\n" +
 	"\afailure\x18\x01 \x01(\tR\afailure\"N\n" +
@@ -1133,7 +1585,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x05cells\x18\x01 \x01(\fR\x05cells2\x97\x01\n" +
 	"\x12CoordinatorService\x12B\n" +
 	"\x05Train\x12\x19.lockstep.v1.TrainRequest\x1a\x1a.lockstep.v1.TrainResponse(\x010\x01\x12=\n" +
-	"\x04Rows\x12\x18.lockstep.v1.RowsRequest\x1a\x19.lockstep.v1.RowsResponse0\x01BAZ?github.com/lockstep-train/lockstep/proto/lockstep/v1;lockstepv1b\x06proto3"
+	"\x04Rows\x12\x18.lockstep.v1.RowsRequest\x1a\x19.lockstep.v1.RowsResponse0\x012X\n" +
+	"\vPeerService\x12I\n" +
+	"\bExchange\x12\x1c.lockstep.v1.ExchangeRequest\x1a\x1d.lockstep.v1.ExchangeResponse(\x01BAZ?github.com/lockstep-train/lockstep/proto/lockstep/v1;lockstepv1b\x06proto3"
 
 var (
 	file_lockstep_v1_cluster_proto_rawDescOnce sync.Once
@@ -1148,43 +1602,55 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_lockstep_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
-	(Task_Kind)(0),        // 0: lockstep.v1.Task.Kind
-	(*TrainRequest)(nil),  // 1: lockstep.v1.TrainRequest
-	(*TrainResponse)(nil), // 2: lockstep.v1.TrainResponse
-	(*Hello)(nil),         // 3: lockstep.v1.Hello
-	(*Run)(nil),           // 4: lockstep.v1.Run
-	(*Member)(nil),        // 5: lockstep.v1.Member
-	(*Expansion)(nil),     // 6: lockstep.v1.Expansion
-	(*Ready)(nil),         // 7: lockstep.v1.Ready
-	(*Task)(nil),          // 8: lockstep.v1.Task
-	(*Result)(nil),        // 9: lockstep.v1.Result
-	(*Leaving)(nil),       // 10: lockstep.v1.Leaving
-	(*End)(nil),           // 11: lockstep.v1.End
-	(*RowsRequest)(nil),   // 12: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),  // 13: lockstep.v1.RowsResponse
+	(Task_Kind)(0),           // 0: lockstep.v1.Task.Kind
+	(*ExchangeRequest)(nil),  // 1: lockstep.v1.ExchangeRequest
+	(*ExchangeResponse)(nil), // 2: lockstep.v1.ExchangeResponse
+	(*TrainRequest)(nil),     // 3: lockstep.v1.TrainRequest
+	(*TrainResponse)(nil),    // 4: lockstep.v1.TrainResponse
+	(*Hello)(nil),            // 5: lockstep.v1.Hello
+	(*Run)(nil),              // 6: lockstep.v1.Run
+	(*Member)(nil),           // 7: lockstep.v1.Member
+	(*Expansion)(nil),        // 8: lockstep.v1.Expansion
+	(*Ready)(nil),            // 9: lockstep.v1.Ready
+	(*Task)(nil),             // 10: lockstep.v1.Task
+	(*Rates)(nil),            // 11: lockstep.v1.Rates
+	(*Group)(nil),            // 12: lockstep.v1.Group
+	(*Commit)(nil),           // 13: lockstep.v1.Commit
+	(*Abort)(nil),            // 14: lockstep.v1.Abort
+	(*Result)(nil),           // 15: lockstep.v1.Result
+	(*Leaving)(nil),          // 16: lockstep.v1.Leaving
+	(*End)(nil),              // 17: lockstep.v1.End
+	(*RowsRequest)(nil),      // 18: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),     // 19: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
-	3,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
-	7,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
-	9,  // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
-	10, // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
-	4,  // 4: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
-	8,  // 5: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
-	11, // 6: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
-	5,  // 7: lockstep.v1.Run.members:type_name -> lockstep.v1.Member
-	6,  // 8: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
-	0,  // 9: lockstep.v1.Task.kind:type_name -> lockstep.v1.Task.Kind
-	1,  // 10: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	12, // 11: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	2,  // 12: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	13, // 13: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	12, // [12:14] is the sub-list for method output_type
-	10, // [10:12] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	5,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
+	9,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
+	15, // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
+	16, // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
+	6,  // 4: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
+	10, // 5: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
+	17, // 6: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
+	14, // 7: lockstep.v1.TrainResponse.abort:type_name -> lockstep.v1.Abort
+	7,  // 8: lockstep.v1.Run.members:type_name -> lockstep.v1.Member
+	8,  // 9: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
+	0,  // 10: lockstep.v1.Task.kind:type_name -> lockstep.v1.Task.Kind
+	11, // 11: lockstep.v1.Task.rates:type_name -> lockstep.v1.Rates
+	12, // 12: lockstep.v1.Task.group:type_name -> lockstep.v1.Group
+	13, // 13: lockstep.v1.Task.commit:type_name -> lockstep.v1.Commit
+	3,  // 14: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	18, // 15: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	1,  // 16: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
+	4,  // 17: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	19, // 18: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	2,  // 19: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
+	17, // [17:20] is the sub-list for method output_type
+	14, // [14:17] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -1192,16 +1658,17 @@ func file_lockstep_v1_cluster_proto_init() {
 	if File_lockstep_v1_cluster_proto != nil {
 		return
 	}
-	file_lockstep_v1_cluster_proto_msgTypes[0].OneofWrappers = []any{
+	file_lockstep_v1_cluster_proto_msgTypes[2].OneofWrappers = []any{
 		(*TrainRequest_Hello)(nil),
 		(*TrainRequest_Ready)(nil),
 		(*TrainRequest_Result)(nil),
 		(*TrainRequest_Leaving)(nil),
 	}
-	file_lockstep_v1_cluster_proto_msgTypes[1].OneofWrappers = []any{
+	file_lockstep_v1_cluster_proto_msgTypes[3].OneofWrappers = []any{
 		(*TrainResponse_Run)(nil),
 		(*TrainResponse_Task)(nil),
 		(*TrainResponse_End)(nil),
+		(*TrainResponse_Abort)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1209,9 +1676,9 @@ func file_lockstep_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   19,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_lockstep_v1_cluster_proto_goTypes,
 		DependencyIndexes: file_lockstep_v1_cluster_proto_depIdxs,

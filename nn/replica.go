@@ -1,0 +1,78 @@
+package nn
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/lockstep-train/lockstep/nn/internal/kernel"
+)
+
+// A replica is a seat's room for taking steps by itself.
+type replica struct {
+	state *State
+	sum   *Sum
+}
+
+// Wander takes a step at each rate from a state's weights, with moments that start at zero, and
+// adds to sum how far each weight has fallen, and the mean loss. To an [Optimizer] that is one
+// block of one row, so descending on several replicas' at a rate of 1 averages them.
+//
+// blocks gives those of a step. Wander gives up, leaving sum alone, if it reports false.
+func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
+	rule := s.Rule
+	rule.Averaged = false
+	if s.replica.state == nil {
+		s.replica = replica{s.NewState(aligned(s.size), rule), s.NewSum()}
+	}
+	state, lossSum, allRows := s.replica.state, 0.0, 0
+	copy(state.Weights, from.Weights)
+	clear(state.Scales)
+	for _, moment := range state.Moments {
+		clear(moment)
+	}
+	state.began = from.Step
+	for i, rate := range rates {
+		step, wanted := blocks(from.Step + i)
+		if !wanted {
+			return
+		}
+		rows := countRows(step)
+		state.Step = from.Step + i
+		for applied := rows == 0; !applied; {
+			var loss float64
+			var err error
+			s.Engine().Gradient(s.replica.sum, state, step)
+			if loss, applied, err = s.Optimizer(rule).Apply(state, s.replica.sum, rows, len(step), rate); err != nil {
+				sum.Peaks[0] = infinity
+				return
+			}
+			lossSum += float64(loss * float64(rows))
+		}
+		allRows += rows
+	}
+
+	for q, t := range s.tensors {
+		scale, peak := from.Scales.factor(q), sum.Peaks[q]
+		for i := t.Offset; i < t.end(); i++ {
+			peak = max(peak, kernel.RoundAndAdd(&sum.Values[i], from.Weights[i]-state.Weights[i], scale))
+		}
+		sum.Peaks[q] = peak
+	}
+	q, loss := len(s.tensors), float32(lossSum/math.Max(float64(allRows), 1))
+	sum.Peaks[q] = max(sum.Peaks[q], kernel.RoundAndAdd(&sum.Values[s.size], loss, from.Scales.factor(q)))
+}
+
+func countRows(blocks []Block) (rows int) {
+	for _, b := range blocks {
+		rows += len(b.Rows)
+	}
+	return rows
+}
+
+// SuitReplicas sets the scales for sums from Wander of the usual size, up to
+// about 2, so that the first averaging seldom has to be computed twice.
+func (s Scales) SuitReplicas(replicas int) {
+	for i := range s {
+		s[i] = 29 - int32(bits.Len(uint(replicas-1)))
+	}
+}
