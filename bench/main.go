@@ -24,6 +24,9 @@ func main() {
 		run         func() error
 	}{
 		{"speed", "Training speed beside PyTorch, in one process and in a cluster", b.speed},
+		{"network", "Training speed beside DDP, on hosts with links of 1 Gbit/s; needs root", b.network},
+		{"replicas", "Error and time with --sync-every on two such hosts, beside one alone", b.replicas},
+		{"traffic", "Bytes a step on 2 to 32 such hosts, and a projection to 256", b.traffic},
 		{"marks", "The tutorials and predict, beside Python", b.marks},
 		{"interfaces", "Every command on tables and options of many sizes", b.interfaces},
 		{"quality", "Test error and training time on six public tables", b.quality},

@@ -112,16 +112,21 @@ func (b *bench) compare(folder string) (c comparison, err error) {
 func (b *bench) try(prefix string, t task, options ...string) (mean trial, err error) {
 	for seed := range b.runs {
 		seconds, err := b.train(slices.Concat(t.options(prefix), options, []string{"--holdout", "0", "--seed", fmt.Sprint(seed)})...)
-		var s score.Scores
-		if err == nil {
-			err = decode(&s, b.path("lockstep"), "eval", "--json", "--model", b.model(), prefix+"-test.csv.gz")
-		}
-		if err != nil {
+		if err = errors.Join(err, b.addTrial(&mean, seconds, prefix+"-test.csv.gz")); err != nil {
 			return mean, err
 		}
-		mean.Error, mean.Seconds = mean.Error+errorOf(s)/float64(b.runs), mean.Seconds+seconds/float64(b.runs)
 	}
 	return mean, nil
+}
+
+// addTrial scores the last run on a file, as one of the runs of a mean.
+func (b *bench) addTrial(mean *trial, seconds float64, test string) error {
+	var s score.Scores
+	if err := decode(&s, b.path("lockstep"), "eval", "--json", "--model", b.model(), test); err != nil {
+		return err
+	}
+	mean.Error, mean.Seconds = mean.Error+errorOf(s)/float64(b.runs), mean.Seconds+seconds/float64(b.runs)
+	return nil
 }
 
 func errorOf(s score.Scores) float64 {

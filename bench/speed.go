@@ -48,6 +48,10 @@ func (s shape) options(data string) []string {
 	}
 }
 
+func (s shape) torchOptions() []string {
+	return []string{"--layers", commas(s.widths), "--activation", s.activation, "--batch", fmt.Sprint(s.batch), "--seconds", fmt.Sprint(speedSeconds)}
+}
+
 func commas(widths []int) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(widths), "[]"), " ", ",")
 }
@@ -68,7 +72,7 @@ func (b *bench) speed() (missed error) {
 			return err
 		}
 		ours := s.options(b.path("dense.csv"))
-		theirs := slices.Concat(torch, []string{"--layers", commas(s.widths), "--activation", s.activation, "--batch", fmt.Sprint(s.batch), "--seconds", fmt.Sprint(speedSeconds)})
+		theirs := slices.Concat(torch, s.torchOptions())
 		for _, setup := range []struct {
 			name   string
 			ours   string
@@ -82,19 +86,13 @@ func (b *bench) speed() (missed error) {
 			if setup.target == 0 || strings.Contains(setup.ours, "bf16") && !cpu.X86.HasAVX512BF16 {
 				continue
 			}
-			var own, peer, ratios []float64
-			race := &race{bench: b, options: slices.Concat(ours, strings.Fields(setup.ours))}
-			for i := range b.runs {
-				rate, err := race.rowsPerSecond()
-				best, failed := bestRate(theirs, setup.theirs)
-				if err = errors.Join(err, failed); err != nil {
-					return err
-				}
-				own, peer = append(own, rate), append(peer, best)
-				ratios = append(ratios, own[i]/peer[i])
+			race := &race{bench: b, train: b.train, options: slices.Concat(ours, strings.Fields(setup.ours))}
+			own, peer, ratio, err := race.against(func() (float64, error) { return bestRate(theirs, setup.theirs) })
+			if err != nil {
+				return err
 			}
-			printRow(s.name, setup.name, fmt.Sprintf("%.0f", median(own)), fmt.Sprintf("%.0f", median(peer)), brief(median(ratios)), fmt.Sprint(setup.target))
-			missed = errors.Join(missed, atLeast(s.name+", "+setup.name, median(ratios), setup.target))
+			printRow(s.name, setup.name, fmt.Sprintf("%.0f", own), fmt.Sprintf("%.0f", peer), brief(ratio), fmt.Sprint(setup.target))
+			missed = errors.Join(missed, atLeast(s.name+", "+setup.name, ratio, setup.target))
 		}
 	}
 	return missed
@@ -116,8 +114,23 @@ func bestRate(command, variants []string) (best float64, err error) {
 // A race times one set of options from outside, as the difference between a long run and a short one.
 type race struct {
 	*bench
+	train   func(options ...string) (seconds float64, err error)
 	options []string
 	epochs  int // by which the long run is longer
+}
+
+// against takes turns with a peer, and returns the medians of both rates and of their ratio.
+func (r *race) against(peer func() (float64, error)) (own, theirs, ratio float64, err error) {
+	var owns, peers, ratios []float64
+	for range r.runs {
+		own, err := r.rowsPerSecond()
+		theirs, failed := peer()
+		if err = errors.Join(err, failed); err != nil {
+			return 0, 0, 0, err
+		}
+		owns, peers, ratios = append(owns, own), append(peers, theirs), append(ratios, own/theirs)
+	}
+	return median(owns), median(peers), median(ratios), nil
 }
 
 func (r *race) rowsPerSecond() (float64, error) {

@@ -40,19 +40,24 @@ type Exchange struct {
 	finished bool  // total is no longer ours to write
 }
 
-const (
-	// Chunks are small enough that the first leaves early and the last comes back soon, and large enough to be worth a message.
-	leastChunk, mostChunk = 1 << 11, 1 << 14
-	chunksEach            = 8
-)
+// chunkSize gives every worker as many chunks as any other. They are small enough that the first
+// leaves early and the last comes back soon, and if there are several each, large enough to be worth a message.
+func chunkSize(values, workers int) int {
+	const least, most, several = 1 << 11, 1 << 14, 8
+	share := ceilDiv(values, workers)
+	each := max(min(share/least, several), ceilDiv(share, most))
+	return ceilDiv(share, each*run) * run
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // Begin starts an exchange that sets total to the sum of every worker's own. Both are whole vectors of nn.
 // The last exchange must have been waited for. Ending ctx ends this one.
 func (m *Mesh) Begin(ctx context.Context, g Group, own, total []int32) *Exchange {
 	x := &Exchange{Group: g, mesh: m, own: own, total: total, done: make(chan struct{})}
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
-	x.chunk = min(max(len(own)/(chunksEach*len(g.Addresses))/run*run, leastChunk), mostChunk)
-	x.open = (len(own) + x.chunk - 1) / x.chunk
+	x.chunk = chunkSize(len(own), len(g.Addresses))
+	x.open = ceilDiv(len(own), x.chunk)
 	for c := range x.open {
 		x.unready, x.awaited = append(x.unready, len(x.part(own, c))), append(x.awaited, 1)
 		if x.owner(c) == g.Rank {

@@ -89,7 +89,7 @@ func TestEveryWorkerGetsTheTotalWhateverCameBefore(t *testing.T) {
 
 func TestAPeerWithAnotherTokenIsNamedAndGetsNothing(t *testing.T) {
 	meshes, addresses := start(t, token.Random(), token.Random())
-	ones, totals := slices.Repeat([]int32{1}, 2*leastChunk), [2][]int32{make([]int32, 2*leastChunk), make([]int32, 2*leastChunk)}
+	ones, totals := slices.Repeat([]int32{1}, 2*run), [2][]int32{make([]int32, 2*run), make([]int32, 2*run)}
 	theirs := meshes[1].Begin(t.Context(), Group{1, addresses, 1}, ones, totals[1])
 	x := meshes[0].Begin(t.Context(), Group{1, addresses, 0}, ones, totals[0])
 	x.Ready(0, len(ones))
