@@ -87,7 +87,7 @@ func TestAClusterIsWatchedThroughALossAndAResume(t *testing.T) {
 
 	coordinator := c.coordinator(2)
 	dashboard := coordinator.site("Dashboard")
-	site{t, dashboard.port, secret}.answers("/status.json", 401, "credential")
+	site{t, dashboard.port, secret}.answers("/status.json", 401, "secret")
 	s := dashboard.shows("one worker", func(s watching.Status) bool { return len(s.Workers) == 1 })
 	if s.Phase != watching.Waiting || s.Workers[0].State != watching.Idle || !s.Synthetic || s.Target != "synthetic_churn" {
 		t.Errorf("got %+v", s)
@@ -100,7 +100,7 @@ func TestAClusterIsWatchedThroughALossAndAResume(t *testing.T) {
 		return s.Phase == watching.Training && s.Step > 0 && len(s.Workers) == 2 && s.Workers[0].Shards+s.Workers[1].Shards == 8 && s.Workers[1].RowsPerSecond > 0
 	})
 	monitor.answers("/readyz", 200, "ok")
-	monitor.answers("/metrics", 401, "credential")
+	monitor.answers("/metrics", 401, "secret")
 	site{t, monitor.port, dashboard.password}.answers("/metrics", 200, "\nlockstep_worker_joined 1\n")
 
 	second.kill()

@@ -1,17 +1,13 @@
 package serve
 
 import (
-	"net/http"
-
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 // metrics hold no name or value from the model or from a request.
 type metrics struct {
-	handler       http.Handler
+	registry      *prometheus.Registry
 	requests      *prometheus.CounterVec
 	seconds       prometheus.Histogram
 	rows, unknown prometheus.Counter
@@ -21,10 +17,9 @@ type metrics struct {
 
 func newMetrics() *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(prometheus.WrapRegistererWithPrefix("lockstep_serve_", registry))
 	m := &metrics{
-		handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		registry: registry,
 		requests: with.NewCounterVec(prometheus.CounterOpts{Name: "requests_total", Help: "Requests to /predict, by status."}, []string{"code"}),
 		seconds: with.NewHistogram(prometheus.HistogramOpts{Name: "request_duration_seconds", Help: "Time from the header of a request to /predict until its answer.",
 			Buckets: []float64{0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10}}),
@@ -36,9 +31,4 @@ func newMetrics() *metrics {
 	}
 	m.requests.WithLabelValues("200") // so that a rate starts from zero
 	return m
-}
-
-func (m *metrics) handle(w http.ResponseWriter, r *http.Request) error {
-	m.handler.ServeHTTP(w, r)
-	return nil
 }

@@ -27,7 +27,7 @@ type Options struct {
 func (o *Options) Flags(f *pflag.FlagSet) {
 	o.MaxBodyMiB = 8 // about 100,000 rows of an ordinary table
 	f.StringVar(&o.Listen, "listen", "127.0.0.1:8080", "the `HOST:PORT` to answer on; any but loopback needs a token, and port 0 takes a free one")
-	f.StringVar(&o.TokenFile, "api-token-file", "", "a `FILE` with the bearer token that clients must send; or put the token in "+TokenVariable)
+	f.StringVar(&o.TokenFile, "api-token-file", "", "a `FILE` with the bearer token that clients must send; or put the token in "+tokenVariable)
 	f.StringVar(&o.TLSCert, "tls-cert", "", "a PEM `FILE` of certificates, to answer over HTTPS")
 	f.StringVar(&o.TLSKey, "tls-key", "", "the PEM `FILE` of its private key")
 	f.Var(cli.Int(&o.MaxBodyMiB, 1, 1024), "max-body-mib", "the largest request, in MiB")

@@ -36,9 +36,6 @@ func writeError(w http.ResponseWriter, err error) int {
 			r.Row, r.Field = cell.Row+1, cell.Column
 		}
 	}
-	if r.status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
 	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(r.status)
 	_ = json.NewEncoder(w).Encode(r) // a client that has gone cannot be told

@@ -1,78 +1,56 @@
 package serve
 
 import (
-	"io"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/lockstep-train/lockstep/internal/web"
 )
 
-// A route writes a success, or returns an error having written nothing.
-type route struct {
-	method string
-	public bool // it needs no token, as a probe has none
-	handle func(http.ResponseWriter, *http.Request) error
-}
-
 func (s *server) routes() http.Handler {
-	routes := map[string]route{
-		"/predict": {http.MethodPost, false, s.predict},
-		"/model":   {http.MethodGet, false, s.describe},
-		"/":        {http.MethodGet, false, s.describe},
-		"/metrics": {http.MethodGet, false, s.metrics.handle},
-		"/healthz": {http.MethodGet, true, func(w http.ResponseWriter, _ *http.Request) error { return ok(w) }},
-		"/readyz":  {http.MethodGet, true, s.ready},
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		start, status := time.Now(), http.StatusOK
-		w.Header().Set("X-Content-Type-Options", "nosniff") // answers repeat users' text
-		if s.draining.Load() {
-			w.Header().Set("Connection", "close")
-		}
-		if err := s.follow(routes[r.URL.Path], w, r); err != nil {
-			status = writeError(w, err)
-		}
-		if r.URL.Path == "/predict" {
-			s.metrics.requests.WithLabelValues(strconv.Itoa(status)).Inc()
-			s.metrics.seconds.Observe(time.Since(start).Seconds())
-		}
-	})
+	return web.Site{
+		Guard: s.guard, Ready: func() bool { return !s.draining.Load() }, Metrics: s.metrics.registry,
+		Pages: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.answer(w, r, func() error { return s.route(w, r) })
+		}),
+		Refuse: func(w http.ResponseWriter, r *http.Request, status int, reason string) {
+			s.answer(w, r, func() error { return refuse(status, "%s", reason) })
+		},
+	}.Handler()
 }
 
-func (s *server) follow(to route, w http.ResponseWriter, r *http.Request) error {
-	if err := s.gate.checkHost(r); err != nil {
-		return err
-	}
-	if !to.public {
-		if err := s.gate.checkToken(r); err != nil {
-			return err
-		}
-	}
-	switch {
-	case to.handle == nil:
-		return refuse(http.StatusNotFound, "there is no such path: POST rows to /predict, or GET /model for their columns")
-	case r.Method != to.method && (r.Method != http.MethodHead || to.method != http.MethodGet):
-		w.Header().Set("Allow", strings.Replace(to.method, "GET", "GET, HEAD", 1))
-		return refuse(http.StatusMethodNotAllowed, "%s takes %s", r.URL.Path, to.method)
-	}
-	return to.handle(w, r)
-}
-
-func ok(w http.ResponseWriter) error {
-	_, _ = io.WriteString(w, "ok\n") // a client that has gone cannot be told
-	return nil
-}
-
-func (s *server) ready(w http.ResponseWriter, _ *http.Request) error {
+// answer calls try, which writes a success or returns an error having written nothing.
+func (s *server) answer(w http.ResponseWriter, r *http.Request, try func() error) {
+	start, status := time.Now(), http.StatusOK
 	if s.draining.Load() {
-		return refuse(http.StatusServiceUnavailable, "the server is stopping")
+		w.Header().Set("Connection", "close")
 	}
-	return ok(w)
+	if err := try(); err != nil {
+		status = writeError(w, err)
+	}
+	if r.URL.Path == "/predict" {
+		s.metrics.requests.WithLabelValues(strconv.Itoa(status)).Inc()
+		s.metrics.seconds.Observe(time.Since(start).Seconds())
+	}
 }
 
-func (s *server) describe(w http.ResponseWriter, _ *http.Request) error {
-	e := s.edition.Load()
-	e.send(w, jsonType, e.description)
-	return nil
+func (s *server) route(w http.ResponseWriter, r *http.Request) error {
+	allowed := http.MethodPost
+	switch r.URL.Path {
+	case "/predict":
+		if r.Method == http.MethodPost {
+			return s.predict(w, r)
+		}
+	case "/", "/model":
+		if allowed = "GET, HEAD"; r.Method == http.MethodGet || r.Method == http.MethodHead {
+			e := s.edition.Load()
+			e.send(w, jsonType, e.description)
+			return nil
+		}
+	default:
+		return refuse(http.StatusNotFound, "there is no such path: POST rows to /predict, or GET /model for their columns")
+	}
+	w.Header().Set("Allow", allowed)
+	return refuse(http.StatusMethodNotAllowed, "%s takes %s", r.URL.Path, allowed)
 }

@@ -6,16 +6,14 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"log"
 	"net"
-	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/web"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -23,21 +21,13 @@ type server struct {
 	Options
 	log     *console.Console
 	cpu     *nn.CPU // only says how many compute at once, and with which kernels
-	gate    gate
+	guard   web.Guard
 	metrics *metrics
 
 	edition  atomic.Pointer[edition]
 	draining atomic.Bool
 	large    chan struct{} // one for each large request that is being worked on
 }
-
-const (
-	headerTimeout = 10 * time.Second
-	headerBytes   = 64 << 10
-
-	// idleTimeout outlasts those of the usual clients and load balancers, so that they close a connection first.
-	idleTimeout = 2 * time.Minute
-)
 
 // Run serves until ctx ends, and then until the requests that have begun are answered.
 func Run(ctx context.Context, o Options, log *console.Console) error {
@@ -70,7 +60,7 @@ func newServer(o Options, log *console.Console) (*server, error) {
 	if err := o.Reading.Check(); err != nil {
 		return nil, err
 	}
-	gate, err := newGate(o.TokenFile)
+	guard, err := newGuard(o.TokenFile)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +69,7 @@ func newServer(o Options, log *console.Console) (*server, error) {
 		return nil, err
 	}
 	cpu.Close()
-	return &server{Options: o, log: log, cpu: cpu, gate: gate, metrics: newMetrics(), large: make(chan struct{}, cpu.Threads())}, nil
+	return &server{Options: o, log: log, cpu: cpu, guard: guard, metrics: newMetrics(), large: make(chan struct{}, cpu.Threads())}, nil
 }
 
 // listen opens no port that it would be unsafe to answer on.
@@ -89,9 +79,9 @@ func (s *server) listen() (listener net.Listener, url string, err error) {
 		return nil, "", fault.Inputf("--listen %q: want HOST:PORT, such as 127.0.0.1:8080: %w", s.Listen, err)
 	}
 	exposed := !address.IP.IsLoopback()
-	if exposed && s.gate.open() {
+	if exposed && s.guard.Secret == nil {
 		return nil, "", fault.Inputf("--listen %s can be reached from other machines, so it needs a token for clients to send: "+
-			"set %s or give --api-token-file, with a secret such as `openssl rand -hex 16` prints", s.Listen, TokenVariable)
+			"set %s or give --api-token-file, with a secret such as `openssl rand -hex 16` prints", s.Listen, tokenVariable)
 	}
 	var certificate tls.Certificate
 	secure := s.TLSCert != "" || s.TLSKey != ""
@@ -103,7 +93,7 @@ func (s *server) listen() (listener net.Listener, url string, err error) {
 	if listener, err = net.ListenTCP("tcp", address); err != nil {
 		return nil, "", fault.Inputf("%w; choose another address with --listen", err)
 	}
-	s.gate.name, _, _ = net.SplitHostPort(s.Listen) // it has been resolved
+	s.guard.Name, _, _ = net.SplitHostPort(s.Listen) // it has been resolved
 	if secure {
 		return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https://" + listener.Addr().String(), nil
 	}
@@ -114,13 +104,9 @@ func (s *server) listen() (listener net.Listener, url string, err error) {
 }
 
 func (s *server) serve(ctx context.Context, listener net.Listener) error {
-	web := &http.Server{
-		Handler: s.routes(), ErrorLog: log.New(lines{s.log}, "", 0), MaxHeaderBytes: headerBytes,
-		ReadHeaderTimeout: min(headerTimeout, s.Timeout), ReadTimeout: s.Timeout, IdleTimeout: idleTimeout,
-		WriteTimeout: s.Timeout + time.Second, // which leaves time to say that the time is up
-	}
+	server := web.NewServer(s.routes(), s.Timeout, s.log)
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
+	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:
 		return err
@@ -129,18 +115,10 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	s.draining.Store(true)
 	s.log.Printf("Draining: the requests that have begun will be answered.")
 	time.Sleep(s.DrainDelay)
-	last, cancel := context.WithTimeout(context.Background(), web.ReadHeaderTimeout+web.WriteTimeout)
+	last, cancel := context.WithTimeout(context.Background(), server.ReadHeaderTimeout+server.WriteTimeout)
 	defer cancel()
-	if err := web.Shutdown(last); err != nil {
-		return errors.Join(fmt.Errorf("some requests outlasted --timeout, and were cut off: %w", err), web.Close())
+	if err := server.Shutdown(last); err != nil {
+		return errors.Join(fmt.Errorf("some requests outlasted --timeout, and were cut off: %w", err), server.Close())
 	}
 	return nil
-}
-
-// lines passes net/http's complaints to the console.
-type lines struct{ log *console.Console }
-
-func (l lines) Write(line []byte) (int, error) {
-	l.log.Printf("%s", console.Printable(strings.TrimSpace(string(line))))
-	return len(line), nil
 }

@@ -45,7 +45,7 @@ func stored(t testing.TB, version int) []byte {
 
 // defaults serve a copy of a stored model, with no token from the environment.
 func defaults(t testing.TB) (o Options) {
-	for _, variable := range []string{TokenVariable, token.Variable, "LOCKSTEP_TOKEN_FILE"} {
+	for _, variable := range []string{tokenVariable, token.Variable, "LOCKSTEP_TOKEN_FILE"} {
 		t.Setenv(variable, "")
 	}
 	o.Flags(pflag.NewFlagSet("", pflag.ContinueOnError))
@@ -203,7 +203,7 @@ func TestModelIsDescribed(t *testing.T) {
 func TestWhoIsAnswered(t *testing.T) {
 	o := defaults(t)
 	open := newRig(t, o)
-	t.Setenv(TokenVariable, secret)
+	t.Setenv(tokenVariable, secret)
 	closed := newRig(t, o)
 	for _, c := range []struct {
 		rig          rig
@@ -241,8 +241,8 @@ func TestUnsafeOrFaultyOptionsStopTheStart(t *testing.T) {
 	for want, change := range map[string]func(*Options){
 		"needs a token":    func(o *Options) { o.Listen = ":0" },
 		"other machines":   func(o *Options) { o.Listen = "0.0.0.0:0"; t.Setenv(token.Variable, secret) },
-		"the cluster's":    func(*Options) { t.Setenv(TokenVariable, secret); t.Setenv(token.Variable, secret) },
-		"short enough":     func(*Options) { t.Setenv(TokenVariable, "short") },
+		"the cluster's":    func(*Options) { t.Setenv(tokenVariable, secret); t.Setenv(token.Variable, secret) },
+		"short enough":     func(*Options) { t.Setenv(tokenVariable, "short") },
 		"absent or empty":  func(o *Options) { o.TokenFile = o.Model + ".absent" },
 		"want HOST:PORT":   func(o *Options) { o.Listen = "8080" },
 		"another address":  func(o *Options) { o.Listen = taken.Addr().String() },

@@ -12,13 +12,6 @@ import (
 // they would reach standard error as plain text. It comes before any use of gRPC.
 func CaptureGRPC(log *console.Console) {
 	if log.Format == console.JSON {
-		grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, lineWriter{log}))
+		grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, console.Lines(func(line string) { log.Printf("gRPC: %s", line) })))
 	}
-}
-
-type lineWriter struct{ log *console.Console }
-
-func (w lineWriter) Write(line []byte) (int, error) {
-	w.log.Printf("gRPC: %s", line)
-	return len(line), nil
 }

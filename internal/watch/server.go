@@ -2,8 +2,6 @@ package watch
 
 import (
 	"errors"
-	"io"
-	stdlog "log"
 	"net"
 	"net/http"
 	"os"
@@ -12,7 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/guard"
+	"github.com/lockstep-train/lockstep/internal/web"
 )
 
 // An Address is HOST:PORT, or empty for no server. It is a flag value, for which "off" is the empty one.
@@ -46,7 +44,7 @@ type Server struct {
 	listener net.Listener
 }
 
-// timeout bounds each part of a request. Every answer is small and at hand.
+// timeout bounds a request. Every answer is small and at hand.
 const timeout = 10 * time.Second
 
 // Serve starts a server. If it cannot have the port, it takes a free one on the same host and says so.
@@ -60,17 +58,15 @@ func (s Site) Serve(address Address, log *console.Console) (*Server, error) {
 		}
 		log.Printf("Taking a free port in place of %s (%v).", address, errors.Unwrap(err))
 	}
-	server := &http.Server{
-		Handler:     s.handler(listener.Addr()),
-		ReadTimeout: timeout, WriteTimeout: timeout, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: stdlog.New(io.Discard, "", 0), // strangers must not be able to fill the log
-	}
+	bound := listener.Addr().(*net.TCPAddr)
+	exposed := !bound.IP.IsLoopback()
+	server := web.NewServer(s.handler(exposed), timeout, log)
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Printf("No longer serving on %v: %v.", listener.Addr(), err)
+			log.Printf("No longer serving on %v: %v.", bound, err)
 		}
 	}()
-	return &Server{URL: rootURL(listener.Addr().(*net.TCPAddr)), Exposed: !guard.IsLoopback(listener.Addr()), server: server, listener: listener}, nil
+	return &Server{URL: rootURL(bound), Exposed: exposed, server: server, listener: listener}, nil
 }
 
 func rootURL(address *net.TCPAddr) string {

@@ -2,15 +2,11 @@ package watch
 
 import (
 	"encoding/json"
-	"io"
-	"net"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/lockstep-train/lockstep/internal/guard"
+	"github.com/lockstep-train/lockstep/internal/web"
 )
 
 // A Site is what one process serves: probes for anyone, and behind a guard its metrics and any pages.
@@ -29,34 +25,38 @@ func (b *Board) Site(password func() string) Site {
 	return Site{password: password, ready: b.Ready, status: b.Status, collect: func(metrics chan<- prometheus.Metric) { b.Status().collect(metrics) }}
 }
 
-func (s Site) handler(address net.Addr) http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(s.collect, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	private := http.NewServeMux()
-	private.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+// policy lets a page load only what its own server has. Charts carry their styles inline.
+const policy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+// handler asks for the password if other machines may reach it.
+func (s Site) handler(exposed bool) http.Handler {
+	pages := http.NewServeMux()
 	if s.status != nil {
-		private.HandleFunc("GET /status.json", func(w http.ResponseWriter, _ *http.Request) {
+		pages.HandleFunc("GET /status.json", func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			_ = json.NewEncoder(w).Encode(s.status()) // the reader has gone
 		})
 	}
 	if s.Page != nil {
-		private.Handle("GET /", s.Page)
+		pages.Handle("GET /", s.Page)
 	}
-
-	public := http.NewServeMux()
-	public.Handle("GET /healthz", probe(func() bool { return true }))
-	public.Handle("GET /readyz", probe(s.ready))
-	public.Handle("/", guard.For(address, s.password, private))
-	return guard.Headers(public)
+	site := web.Site{Ready: s.ready, Metrics: s.collect, Pages: pages, Refuse: func(w http.ResponseWriter, _ *http.Request, status int, reason string) {
+		http.Error(w, reason, status)
+	}}
+	if exposed {
+		site.Guard.Secret = s.password
+	}
+	return private(site.Handler())
 }
 
-func probe(ok func() bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if !ok() {
-			http.Error(w, "not ready", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	}
+// private tells browsers not to keep, frame or embed the answers.
+func private(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Cache-Control", "no-store")
+		h.Set("Content-Security-Policy", policy)
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Referrer-Policy", "no-referrer")
+		next.ServeHTTP(w, r)
+	})
 }

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -16,7 +15,7 @@ func TestOnlyProbesAreOpenToAll(t *testing.T) {
 	b.Describe("salary", false)
 	site := b.Site(func() string { return "s3cret" })
 	site.Page = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the page") })
-	loopback, exposed := site.handler(&net.TCPAddr{IP: net.IPv6loopback}), site.handler(&net.TCPAddr{IP: net.IPv4zero})
+	loopback, exposed := site.handler(false), site.handler(true)
 	expect := func(h http.Handler, url, password string, status int, body string) {
 		t.Helper()
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, url, nil)
@@ -30,7 +29,7 @@ func TestOnlyProbesAreOpenToAll(t *testing.T) {
 		expect(loopback, "http://localhost"+path, "", 200, body)
 		expect(loopback, "http://example.com"+path, "", 403, "answers only")
 		expect(exposed, "http://trainer"+path, "s3cret", 200, body)
-		expect(exposed, "http://trainer"+path, "guess", 401, "credential")
+		expect(exposed, "http://trainer"+path, "guess", 401, "secret")
 	}
 	for _, h := range []http.Handler{loopback, exposed} {
 		b.Enter(Reading)
@@ -52,7 +51,7 @@ func TestMetricsFollowTheStatusAndPrometheusConventions(t *testing.T) {
 		}
 	}
 	w := httptest.NewRecorder()
-	b.Site(nil).handler(&net.TCPAddr{IP: net.IPv6loopback}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
+	b.Site(nil).handler(false).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
 	for _, line := range []string{
 		"step 7", "loss 0.5", `phase{phase="waiting"} 1`, `workers{state="absent"} 1`,
 		`member_rows_per_second{name="a \"host\"",worker="3"} 40`, `membership_events_total{kind="lost"} 0`,

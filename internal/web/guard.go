@@ -1,0 +1,57 @@
+package web
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// A Guard decides whom a server answers: the holders of its secret, or without one, those who
+// call this machine by a local name. Anyone can claim such a name, so that suits only loopback.
+type Guard struct {
+	// Secret may change while the server runs. While it is empty, nobody is answered.
+	Secret func() string
+
+	// Name, if not empty, is a local name besides localhost.
+	Name string
+}
+
+// check returns the status and the reason with which to refuse a request, or 0.
+func (g Guard) check(r *http.Request) (status int, reason string) {
+	if g.Secret == nil {
+		if !g.isLocal(r.Host) {
+			return http.StatusForbidden, "this server answers only to localhost and loopback addresses in the Host header"
+		}
+	} else if want := g.Secret(); want == "" || !equal(offered(r), want) {
+		return http.StatusUnauthorized, "send this server's secret in the header Authorization: Bearer SECRET, or as the password of any user"
+	}
+	return 0, ""
+}
+
+// isLocal keeps out a web site that points its own name at 127.0.0.1. Any port will do, since a tunnel changes it.
+func (g Guard) isLocal(address string) bool {
+	host := (&url.URL{Host: address}).Hostname()
+	if strings.EqualFold(host, "localhost") || g.Name != "" && strings.EqualFold(host, g.Name) {
+		return true
+	}
+	ip, _ := netip.ParseAddr(host) // the zero address is not loopback
+	return ip.IsLoopback()
+}
+
+// offered returns a request's bearer token, or the password that a browser has asked its user for.
+func offered(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	_, password, _ := r.BasicAuth()
+	return password
+}
+
+// equal compares hashes, so that its time shows neither content nor length.
+func equal(a, b string) bool {
+	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
+}
