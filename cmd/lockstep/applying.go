@@ -18,9 +18,13 @@ import (
 
 var errNoModel = fault.Inputf("--model is needed: give the model.safetensors of a run")
 
+func modelFlag(f *pflag.FlagSet, path *string) {
+	f.StringVar(path, "model", "", "the `MODEL` file: model.safetensors in a run's directory")
+}
+
 // modelFlags declares the options of every command that predicts.
 func modelFlags(f *pflag.FlagSet, path *string, threshold *float64) {
-	f.StringVar(path, "model", "", "the `MODEL` file: model.safetensors in a run's directory")
+	modelFlag(f, path)
 	f.Func("threshold", "of two classes, predict the positive one when its probability is at least `P` (default: the likelier class)", func(text string) (err error) {
 		if *threshold, err = strconv.ParseFloat(text, 64); err != nil || !(*threshold > 0 && *threshold < 1) {
 			return errors.New("want a probability above 0 and below 1, such as 0.3")

@@ -19,12 +19,12 @@ import (
 func export() *cobra.Command {
 	var from, to string
 	cmd := &cobra.Command{
-		Use: "export --model MODEL --onnx FILE", Short: "Write a model as one ONNX graph, which takes raw columns", Args: cobra.NoArgs,
+		Use: "export --model MODEL --onnx FILE", Short: "Write a model as one ONNX graph, which takes raw columns", Args: onlyFlags,
 		Example: "  lockstep export --model model.safetensors --onnx model.onnx",
 		RunE:    func(*cobra.Command, []string) error { return exportONNX(from, to, console.New(os.Stderr)) },
 	}
 	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: func(f *pflag.FlagSet) {
-		f.StringVar(&from, "model", "", "the `MODEL` file: model.safetensors in a run's directory")
+		modelFlag(f, &from)
 		f.StringVar(&to, "onnx", "", "the `FILE` to write")
 	}})
 	return cmd
@@ -33,7 +33,7 @@ func export() *cobra.Command {
 func exportONNX(from, to string, log *console.Console) error {
 	switch {
 	case from == "":
-		return fault.Inputf("--model is needed: give the model.safetensors of a run")
+		return errNoModel
 	case to == "":
 		return fault.Inputf("--onnx is needed: name the file to write, such as model.onnx")
 	case isModel(to):

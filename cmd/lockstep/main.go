@@ -21,3 +21,10 @@ func oneFile(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+func onlyFlags(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("want only flags, as in: lockstep %s", cmd.Use)
+	}
+	return nil
+}

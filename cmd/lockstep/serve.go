@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -21,12 +20,7 @@ func serve() *cobra.Command {
 			"  curl localhost:8080/model\n" +
 			`  curl localhost:8080/predict -d '{"rows": [{"months": 3, "plan": "monthly"}]}'` + "\n" +
 			"  curl localhost:8080/predict --data-binary @new.csv",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return errors.New("want only flags, as in: lockstep serve --model MODEL")
-			}
-			return nil
-		},
+		Args: onlyFlags,
 		RunE: func(*cobra.Command, []string) error {
 			if o.Model == "" {
 				return errNoModel

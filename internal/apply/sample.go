@@ -44,26 +44,13 @@ func (s *Sample) Offer(b *features.Binding, answers *features.Answers, rows iter
 	b.Encode(s.Cells, starts, taken)
 }
 
-// Offer shows a sample the file's rows, in order. It says nothing of them, since Score has.
+// Offer shows a sample the file's rows, in order.
 func (f File) Offer(s *Sample, encoding *features.Encoding) error {
-	reader, err := table.Open(f.Path, f.Reading)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = reader.Close() }() // it was only read
-	for t, err := range reader.Batches(append(encoding.Wants(), encoding.Target.Want())) {
-		if err != nil {
-			return err
-		}
-		answers, err := encoding.Target.Answers(t, t.Columns[len(t.Columns)-1])
-		if err != nil {
-			return err
-		}
+	return f.answered(encoding, func(t *table.Table, answers *features.Answers) {
 		s.Offer(encoding.Bind(t.Columns), answers, func(yield func(int32) bool) {
 			for row := int32(0); int(row) < t.Rows && yield(row); {
 				row++
 			}
 		})
-	}
-	return nil
+	})
 }

@@ -20,15 +20,22 @@ func answersIn(t *table.Table, target *features.Target) (*features.Answers, erro
 
 // Check reads the file as Score will, so that its faults show before there is a model.
 func (f File) Check(encoding *features.Encoding) error {
+	return f.answered(encoding, func(*table.Table, *features.Answers) {})
+}
+
+// answered passes on each batch with its answers. It says nothing of them, since Score does.
+func (f File) answered(encoding *features.Encoding, use func(*table.Table, *features.Answers)) error {
 	f.Log = console.New(io.Discard)
 	return f.read(encoding, []table.Want{encoding.Target.Want()}, func(batches Batches) (Count, error) {
 		for t, err := range batches {
-			if err == nil {
-				_, err = answersIn(t, &encoding.Target)
-			}
 			if err != nil {
 				return Count{}, err
 			}
+			answers, err := answersIn(t, &encoding.Target)
+			if err != nil {
+				return Count{}, err
+			}
+			use(t, answers)
 		}
 		return Count{}, nil
 	})

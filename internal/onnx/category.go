@@ -34,7 +34,7 @@ func (g *graph) category(c *features.Category, labels string) (value string, cou
 		count++
 		absent = count
 	}
-	return g.do("Where", g.matches(labels, []string{missingPattern}), g.single(float32(absent)), value), count
+	return g.do("Where", g.matches(labels, []string{missingPattern()}), g.single(float32(absent)), value), count
 }
 
 // patternBytes keeps one expression well within the memory that RE2 allows it.

@@ -16,7 +16,13 @@ import (
 )
 
 // missingPattern matches what table.IsMissing does.
-const missingPattern = `(?i:|\?|#?NA|#?N/A|-?NaN|null|<NA>|n\.a\.|\\N)`
+func missingPattern() string {
+	words := table.MissingSpellings()
+	for i, word := range words {
+		words[i] = regexp.QuoteMeta(word)
+	}
+	return "(?i:" + strings.Join(words, "|") + ")"
+}
 
 // An alphabet gives, for a piece of a key, the other characters that are read as that piece: "ss" has ß and ẞ.
 type alphabet map[string][]rune

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -22,6 +23,9 @@ var (
 // IsMissing reports whether a cell is empty or a usual spelling of "no value",
 // in any letter case. "None" is not one, except in a column of numbers.
 func IsMissing(text string) bool { return oneOf(missingSpellings, trim(text)) }
+
+// MissingSpellings lists the words of [IsMissing].
+func MissingSpellings() []string { return slices.Clone(missingSpellings) }
 
 func isMissingNumber(text string) bool {
 	return oneOf(missingSpellings, text) || oneOf(missingNumberSpellings, text)
