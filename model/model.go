@@ -112,7 +112,7 @@ func Outputs(classes int, output nn.Activation) int {
 func Load(path string) (*Model, error) {
 	file, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.Inputf("reading the model: %w", err)
+		return nil, fault.Inputf("reading the model: %w; give the model.safetensors of a run", err)
 	}
 	m, err := Decode(file)
 	if err != nil {

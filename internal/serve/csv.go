@@ -2,7 +2,9 @@ package serve
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
@@ -15,7 +17,11 @@ func keptColumns(r *http.Request) (keep []string, err error) {
 	if r.URL.RawQuery == "" {
 		return nil, nil
 	}
-	for name, values := range r.URL.Query() {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the query cannot be read: %v", err)
+	}
+	for name, values := range query {
 		if name != "keep" { // one such as threshold must not seem to have been obeyed
 			return nil, refuse(http.StatusBadRequest, "the only parameter is keep, not %.60q", name)
 		}
@@ -49,5 +55,23 @@ func (e *edition) answerCSV(x *exchange, format *apply.Format, keep []string, re
 		}
 		found[name] = true
 	}
-	return apply.Write(x, format, e.pool, reader.Batches(slices.Concat(e.pool.Wants, kept)))
+	count, err := apply.Write(x, format, e.pool, reader.Batches(slices.Concat(e.pool.Wants, kept)))
+	if err != nil {
+		err = cmp.Or(e.absentColumn(reader, x.body.Bytes()), err)
+	}
+	return count, err
+}
+
+// absentColumn refuses a header for the first of the model's columns that it lacks, if any.
+func (e *edition) absentColumn(reader *table.Reader, body []byte) error {
+	for _, want := range e.pool.Wants {
+		if _, err := reader.Find(want.Name); err != nil {
+			r := &refusal{status: http.StatusBadRequest, Message: err.Error(), Field: want.Name}
+			if !bytes.ContainsAny(body, "\r\n") {
+				r.Message += ". The body has no line break: give curl a file with --data-binary, since -d drops them"
+			}
+			return r
+		}
+	}
+	return nil
 }

@@ -122,6 +122,8 @@ func (s *server) readBody(body *bytes.Buffer, w http.ResponseWriter, r *http.Req
 		return refuse(http.StatusBadRequest, "the body is cut short: %v", err)
 	case table.Packed(body.Bytes()):
 		return refuse(http.StatusUnsupportedMediaType, "the body is compressed or Parquet; send plain JSON or CSV")
+	case strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/"): // its framing would be read as rows
+		return refuse(http.StatusUnsupportedMediaType, "the body is a form; send the file itself, as curl does with --data-binary @FILE")
 	case body.Len() == 0:
 		return refuse(http.StatusBadRequest, "the body is empty; send %s, or CSV with a header", jsonShape)
 	}

@@ -152,7 +152,9 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{post, "{}", refusal{400, jsonShape, 0, ""}},
 		{post, "", refusal{400, "empty", 0, ""}},
 		{post, columns + "1,2,3,4,a,b\n\n1,2,many,4,a,b\n", refusal{400, "line 4", 2, "support_calls"}},
-		{post, "months,plan\n1,a\n", refusal{400, `no column "monthly_fee"`, 0, ""}},
+		{post, "months,plan\n1,a\n", refusal{400, `no column "monthly_fee"`, 0, "monthly_fee"}},
+		{post, strings.TrimSpace(columns) + "1,2,3,4,a,b", refusal{400, "--data-binary", 0, "region"}},
+		{post + "?keep=plan;region", columns + "1,2,3,4,a,b\n", refusal{400, "query", 0, ""}},
 		{post, "\x1f\x8b", refusal{415, "compressed", 0, ""}},
 		{post, strings.Repeat(" ", 1<<20) + oneRow, refusal{413, "--max-body-mib", 0, ""}},
 		{post + "?threshold=0.3", oneRow, refusal{400, "threshold", 0, ""}},
@@ -169,6 +171,9 @@ func TestBadRequestsAreExplained(t *testing.T) {
 				t.Errorf("%s %.200s: got %d %s, want %+v", c.line, c.body, answer.Code, answer.Body, c.want)
 			}
 		}
+	}
+	if answer := r.ask(post, columns+"1,2,3,4,a,b\n", "Content-Type: multipart/form-data; boundary=x"); answer.Code != http.StatusUnsupportedMediaType {
+		t.Errorf("a form: %s", answer.Body)
 	}
 	if answer := r.ask(post, oneRow); answer.Code != http.StatusOK {
 		t.Errorf("a good request after them: %s", answer.Body)
@@ -249,6 +254,7 @@ func TestUnsafeOrFaultyOptionsStopTheStart(t *testing.T) {
 		"--tls-key":        func(o *Options) { o.TLSCert = o.Model },
 		"--timeout":        func(o *Options) { o.Timeout = 0 },
 		"--encoding":       func(o *Options) { o.Reading.Encoding = "klingon" },
+		"of a run":         func(o *Options) { o.Model = t.TempDir() },
 		"cannot be served": func(o *Options) { check(t, os.Truncate(o.Model, 100)) },
 	} {
 		o := defaults(t)

@@ -40,6 +40,9 @@ func (s *server) load() (*watcher, error) {
 		err = w.read(info)
 	}
 	if err != nil {
+		if _, unread := errors.AsType[*os.PathError](err); unread {
+			err = fmt.Errorf("%w; give the model.safetensors of a run", err)
+		}
 		return nil, fault.Inputf("%s cannot be served: %w", s.Model, err)
 	}
 	return w, nil
