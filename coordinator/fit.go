@@ -82,7 +82,7 @@ func (j *job) inherit(t *columns, log *console.Console) error {
 	j.binding.CountUnseen(unseen)
 	for i, count := range unseen {
 		if count > 0 {
-			log.Printf("Column %q has a value that the starting model does not know in %s. Such values stay unknown.", e.Categories[i].Name, console.Count(count, "row"))
+			j.say(log, []features.Note{features.Remark(e.Categories[i].Name, "has a value that the starting model does not know in %s. Such values stay unknown", console.Count(count, "row"))})
 		}
 	}
 	return nil
@@ -117,10 +117,10 @@ func (j *job) complete(inputs []*table.Column, target *features.Target) {
 	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Columns: inputs, Classes: len(target.Classes)})
 }
 
-// say also keeps the sentences, for the report.
-func (j *job) say(log *console.Console, sentences []string) {
-	j.notes = append(j.notes, sentences...)
-	for _, sentence := range sentences {
-		log.Printf("%s", sentence)
+// say also keeps the notes, for the report.
+func (j *job) say(log *console.Console, notes []features.Note) {
+	j.notes = append(j.notes, notes...)
+	for _, note := range notes {
+		log.Printf("%v", note)
 	}
 }

@@ -23,8 +23,8 @@ type job struct {
 	*wire.Run
 	identity rundir.Identity
 	settings *recipe.Settings
-	header   []string // every column of the table
-	notes    []string // what was said of the columns
+	header   []string        // every column of the table
+	notes    []features.Note // what was said of the columns
 
 	rows       *split.Split
 	binding    *features.Binding

@@ -28,6 +28,7 @@ func (r *run) writeReport(m *outcome, predictor *model.Predictor) error {
 		Header: r.header, Notes: r.notes, Split: r.rows, Settings: r.settings,
 		Predictor: predictor, Digest: fmt.Sprintf("%x", m.digest), Command: r.options.command(),
 		Steps: m.Steps, TrainedRows: int(m.RowsPerSecond * m.TrainSeconds), Seconds: m.TrainSeconds, History: history,
+		KeptStart: m.Validation != nil && m.Validation.KeptStart,
 	}
 	if page.Data = r.options.Data; page.Data == "-" {
 		page.Data = "standard input"

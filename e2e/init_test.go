@@ -46,6 +46,12 @@ func TestAnEnsembleContinuesToTheSameBytesAnywhere(t *testing.T) {
 		t.Errorf("the preprocessing is now:\n%s", columns("run"))
 	}
 
+	text := m.reports("run", "continued from a trained model.", "KIND category 2 values", "It has a value that the starting model does not know",
+		"extra left out The starting model has no input", "--init old/model.safetensors", "starting model is "+m.model("old"))
+	if strings.Contains(text, "that it never saw") {
+		t.Error("the report vouches for rows that the starting model may have seen")
+	}
+
 	want := m.model("run")
 	m.run(options + "--out cluster --workers 2 --spawn --target Y --hidden 8 --task classify")
 	checkpoints, _ := filepath.Glob(m.path("run/checkpoints/step-*"))
@@ -68,6 +74,7 @@ func TestContinuingKeepsAModelThatItCannotBetter(t *testing.T) {
 	if m.model("run") != m.model("old") {
 		t.Error("the model changed")
 	}
+	m.reports("run", "kept it unchanged")
 }
 
 func TestAPlainModelContinuesWithoutValidation(t *testing.T) {

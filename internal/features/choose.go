@@ -16,7 +16,7 @@ import (
 
 // Choose leaves out the columns that name rows rather than describe them, and
 // says why. It comes before the split, since a name makes every row look distinct.
-func Choose(columns []*table.Column, o Options) (chosen []*table.Column, notes []string) {
+func Choose(columns []*table.Column, o Options) (chosen []*table.Column, notes []Note) {
 	reasons := make([]string, len(columns))
 	parallel.For(len(columns), func(i int) {
 		switch c := columns[i]; {
@@ -33,14 +33,10 @@ func Choose(columns []*table.Column, o Options) (chosen []*table.Column, notes [
 		if reasons[i] == "" {
 			chosen = append(chosen, c)
 		} else {
-			notes = append(notes, leftOut(c, reasons[i]))
+			notes = append(notes, leftOut(c.Name, reasons[i]))
 		}
 	}
 	return chosen, notes
-}
-
-func leftOut(c *table.Column, reason string) string {
-	return fmt.Sprintf("Column %q is left out: %s.", c.Name, reason)
 }
 
 // identifies reports whether most values stand for a single row. A handful of rows cannot show that.

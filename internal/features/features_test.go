@@ -44,7 +44,7 @@ func first(training int, tab *table.Table) *split.Split {
 	return s
 }
 
-func fit(t *testing.T, text string, training int, o Options) (*Encoding, []string) {
+func fit(t *testing.T, text string, training int, o Options) (*Encoding, []Note) {
 	t.Helper()
 	tab := read(t, text)
 	columns, notes := Choose(tab.Columns, o)
@@ -72,9 +72,9 @@ func inputs(t *testing.T, e *Encoding, text string) (spelt string, unseen []int)
 	return spelt, unseen
 }
 
-func requireNotes(t *testing.T, notes []string, wants ...string) {
+func requireNotes(t *testing.T, notes []Note, wants ...string) {
 	t.Helper()
-	if !slices.EqualFunc(notes, wants, strings.Contains) {
+	if !slices.EqualFunc(notes, wants, func(n Note, want string) bool { return strings.Contains(n.String(), want) }) {
 		t.Errorf("got the notes %q, want %q", notes, wants)
 	}
 }
@@ -221,7 +221,7 @@ func TestTaskInference(t *testing.T) {
 }
 
 // fitTarget trains on all rows but the held last ones.
-func fitTarget(tab *table.Table, classify bool, held int, positive string) (t Target, a *Answers, notes []string, err error) {
+func fitTarget(tab *table.Table, classify bool, held int, positive string) (t Target, a *Answers, notes []Note, err error) {
 	if t, _, err = NewTarget(tab.Columns[0], classify, Options{}); err != nil {
 		return t, nil, nil, err
 	}

@@ -2,7 +2,6 @@ package features
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
@@ -38,11 +37,11 @@ const (
 type fitted struct {
 	numbers    []Number
 	categories []Category
-	notes      []string
+	notes      []Note
 }
 
 // Fit learns an encoding from the training and validation rows of columns, and returns it bound to them, with sentences for the user.
-func Fit(columns []*table.Column, rows *split.Split, target Target, answers *Answers, o Options) (b *Binding, notes []string, err error) {
+func Fit(columns []*table.Column, rows *split.Split, target Target, answers *Answers, o Options) (b *Binding, notes []Note, err error) {
 	results, sample := make([]fitted, len(columns)), rows.Sample(quantileRows)
 	var known []outcome
 	if o.Bins > 0 && o.Thresholds > 0 {
@@ -91,9 +90,9 @@ func (n *Number) isFinite() bool {
 // useless is the result for a column that has no values, or one.
 func useless(column *table.Column, empty bool) fitted {
 	if empty {
-		return fitted{notes: []string{leftOut(column, "it has no values in the training rows")}}
+		return fitted{notes: []Note{leftOut(column.Name, "it has no values in the training rows")}}
 	}
-	return fitted{notes: []string{leftOut(column, "it is constant in the training rows")}}
+	return fitted{notes: []Note{leftOut(column.Name, "it is constant in the training rows")}}
 }
 
 // fitNumbers fits a number, or each part of a time that varies.
@@ -121,7 +120,7 @@ func fitNumbers(column *table.Column, rows *split.Split, sample []int32, edges f
 		for _, n := range f.numbers {
 			parts = append(parts, n.Part)
 		}
-		f.notes = []string{fmt.Sprintf("Column %q is a date or time, and gives the numbers %v.", column.Name, parts)}
+		f.notes = []Note{Remark(column.Name, "is a date or time, and gives the numbers %v", parts)}
 	}
 	return f
 }
@@ -156,9 +155,9 @@ func fitCategory(column *table.Column, rows *split.Split, o Options) fitted {
 	}
 	notes := merged(c.Name, labels)
 	if column.Overflowed {
-		notes = append(notes, fmt.Sprintf("Column %q has too many values to count: the commonest %d of the first %d get an input each, and the rest none.", c.Name, maxValues, len(column.Values)))
+		notes = append(notes, Remark(c.Name, "has too many values to count: the commonest %d of the first %d get an input each, and the rest none", maxValues, len(column.Values)))
 	} else if len(labels) > maxValues {
-		notes = append(notes, fmt.Sprintf("Column %q has many values: the commonest %d get an input each, and the rest none.", c.Name, maxValues))
+		notes = append(notes, Remark(c.Name, "has many values: the commonest %d get an input each, and the rest none", maxValues))
 	}
 	for _, l := range commonest(labels, maxValues) {
 		c.Values = append(c.Values, l.key)

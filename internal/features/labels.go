@@ -108,10 +108,11 @@ func (m Match) tally(column *table.Column, sides []split.Side) (labels []label, 
 }
 
 // merged says so if some label has several spellings.
-func merged(name string, labels []label) []string {
+func merged(name string, labels []label) []Note {
 	for _, l := range labels {
 		if l.other != "" {
-			return []string{fmt.Sprintf("In column %q, spellings such as %q and %q are one label (--keep-case keeps them apart).", name, l.spelling, l.other)}
+			said := fmt.Sprintf("spellings such as %q and %q are one label (--keep-case keeps them apart).", l.spelling, l.other)
+			return []Note{{Text: fmt.Sprintf("In column %q, %s", name, said), Columns: []string{name}, Beside: said}}
 		}
 	}
 	return nil

@@ -46,7 +46,7 @@ func leakSample(target *Target, answers *Answers, rows *split.Split) []int32 {
 
 // Leaks names the columns that alone give the target away. With the rows sorted by
 // such a column, neighbours have nearly the same answer, whatever form the link takes.
-func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *split.Split) []string {
+func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *split.Split) []Note {
 	sample := leakSample(target, answers, rows)
 	order, stream := make([]int32, len(sample)), random.New(0, random.Sample)
 	stream.Permute(order) // or ties would keep the file's order, which may follow the target
@@ -78,7 +78,7 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 		return nil
 	}
 
-	notes := make([]string, len(columns))
+	notes := make([]Note, len(columns))
 	parallel.For(len(columns), func(i int) {
 		c := columns[i]
 		sorted := sorting.By(shuffled, func(a answered) float64 {
@@ -88,8 +88,11 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 			return c.Numbers[a.row]
 		})
 		if disagreement(sorted) <= limit {
-			notes[i] = fmt.Sprintf("Warning: column %q alone gives %q away. If it will not be known when predicting, leave it out with --ignore, or the scores will flatter.", c.Name, target.Name)
+			notes[i] = Note{
+				Text:    fmt.Sprintf("column %q alone gives %q away. If it will not be known when predicting, leave it out with --ignore, or the scores will flatter.", c.Name, target.Name),
+				Columns: []string{c.Name}, Beside: "alone it gives the target away.", Warning: true,
+			}
 		}
 	})
-	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+	return slices.DeleteFunc(notes, func(n Note) bool { return !n.Warning })
 }

@@ -22,7 +22,7 @@ const (
 // Screen leaves out the numbers that alone tell no more of the target than chance, if there are
 // so many that a network would learn the rows by them before it found the few that matter.
 // It keeps them all if together they show more than chance, as where each holds a little of the answer.
-func Screen(columns []*table.Column, target *Target, answers *Answers, rows *split.Split, o Options) (kept []*table.Column, notes []string) {
+func Screen(columns []*table.Column, target *Target, answers *Answers, rows *split.Split, o Options) (kept []*table.Column, notes []Note) {
 	numbers := slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool { return c.Kind != table.Number || slices.Contains(o.Numeric, c.Name) })
 	if len(numbers) <= manyNumbers || rows.Training >= rowsPerNumber*len(numbers) {
 		return columns, nil
@@ -49,6 +49,16 @@ func Screen(columns []*table.Column, target *Target, answers *Answers, rows *spl
 	if len(idle) == 0 || excess > 4*math.Sqrt(float64(2*len(numbers))) { // four deviations of a sum of squared normals
 		return columns, nil
 	}
-	notes = []string{fmt.Sprintf("The rows are few for %d columns of numbers, so the %d that alone tell no more than chance are left out (--numeric keeps any).", len(numbers), len(idle))}
-	return slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool { return idle[c] }), notes
+	note := Note{
+		Text:   fmt.Sprintf("The rows are few for %d columns of numbers, so the %d that alone tell no more than chance are left out (--numeric keeps any).", len(numbers), len(idle)),
+		Beside: "alone it tells no more than chance (--numeric keeps it).",
+	}
+	for _, c := range columns {
+		if idle[c] {
+			note.Columns = append(note.Columns, c.Name)
+		} else {
+			kept = append(kept, c)
+		}
+	}
+	return kept, []Note{note}
 }

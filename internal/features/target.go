@@ -70,7 +70,7 @@ func InferTask(column *table.Column) (string, error) {
 }
 
 // NewTarget finds the classes, if it is to classify, among all rows, so that held-out ones can be scored.
-func NewTarget(column *table.Column, classify bool, o Options) (t Target, notes []string, err error) {
+func NewTarget(column *table.Column, classify bool, o Options) (t Target, notes []Note, err error) {
 	t = Target{Name: column.Name, Numeric: column.Kind == table.Number}
 	if column.Kind == table.Time {
 		return t, nil, fault.Inputf("the target %q holds dates or times: choose another --target, or name it in --categorical if they are classes", t.Name)
@@ -102,7 +102,7 @@ func NewTarget(column *table.Column, classify bool, o Options) (t Target, notes 
 }
 
 // Fit learns the training rows' mean and spread, or class shares. An empty positive takes the rarer of two classes.
-func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (notes []string, err error) {
+func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (notes []Note, err error) {
 	if t.Classes == nil {
 		if positive != "" {
 			return nil, fault.Inputf("--positive needs classes: give --task classify, or leave it out")
@@ -136,7 +136,7 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 		}
 	}
 	if oneSided != nil {
-		notes = append(notes, fmt.Sprintf("Classes too rare to split, or in too few groups, lack held-out or training rows, so the scores say little of them: %s.", console.Some(oneSided)))
+		notes = append(notes, Note{Text: fmt.Sprintf("Classes too rare to split, or in too few groups, lack held-out or training rows, so the scores say little of them: %s.", console.Some(oneSided))})
 	}
 	return notes, t.choosePositive(positive)
 }

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/features"
@@ -23,8 +22,18 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 		named[name] = &column{Name: name}
 		columns = append(columns, named[name])
 	}
+	find := func(name string) *column {
+		if c := named[name]; c != nil {
+			return c
+		}
+		// The model of --init may spell it in another case.
+		if i := slices.IndexFunc(r.Header, func(h string) bool { return strings.EqualFold(h, name) }); i >= 0 {
+			return columns[i]
+		}
+		return new(column)
+	}
 	set := func(name, use string, sentences ...string) {
-		if c := named[name]; c != nil && c.Use == "" {
+		if c := find(name); c.Use == "" {
 			c.Use, c.Sentences = use, append(c.Sentences, sentences...)
 		}
 	}
@@ -43,26 +52,25 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 		set(c.Name, "category", describeCategory(c))
 	}
 	for _, name := range s.Ignore {
-		if c := named[name]; c != nil {
-			c.Sentences = []string{"--ignore names it."}
-		}
+		find(name).Sentences = []string{"--ignore names it."}
 	}
 
 	general = reasons(e)
-	for _, note := range r.Notes {
-		name, said, found := subject(note)
-		switch c := named[name]; {
-		case strings.HasPrefix(note, "Warning: ") && len(warnings) < listed:
-			warnings = append(warnings, capital(strings.TrimPrefix(note, "Warning: ")))
-		case found && c != nil:
-			c.Sentences = append(c.Sentences, said)
-		default:
-			general = append(general, note)
-		}
-	}
 	unexplained := "The model has no input for it."
-	if strings.Contains(strings.Join(general, " "), "no more than chance") { // screening has one note for all its columns
-		unexplained = "Alone it tells no more than chance."
+	if s.Start != nil {
+		general = append(general, "All of this was settled by the starting model’s table.")
+		unexplained = "The starting model has no input for it."
+	}
+	for _, note := range r.Notes {
+		if note.Warning {
+			warnings = append(warnings, capital(note.Text))
+		} else if len(note.Columns) != 1 {
+			general = append(general, note.Text)
+		}
+		for _, name := range note.Columns {
+			c := find(name)
+			c.Sentences = append(c.Sentences, capital(note.Beside))
+		}
 	}
 	for _, c := range columns {
 		if c.Use == "" {
@@ -71,7 +79,7 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 			}
 		}
 	}
-	return columns, general, warnings
+	return columns, general, first(listed, warnings)
 }
 
 // reasons explains, once for all columns, the treatments that any has.
@@ -92,26 +100,6 @@ func reasons(e *features.Encoding) (sentences []string) {
 }
 
 func isScaled(n features.Number) bool { return n.Center != 0 || n.Scale != 1 }
-
-// subject returns the column that a note begins by naming, and the note as it reads beside that name.
-func subject(note string) (name, said string, found bool) {
-	rest, found := strings.CutPrefix(note, "Column ")
-	if !found {
-		rest, found = strings.CutPrefix(note, "In column ")
-	}
-	quoted, err := strconv.QuotedPrefix(rest)
-	if !found || err != nil {
-		return "", "", false
-	}
-	name, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
-	rest = rest[len(quoted):]
-	for _, link := range []string{" is left out: ", ", "} {
-		if reason, linked := strings.CutPrefix(rest, link); linked {
-			return name, capital(reason), true
-		}
-	}
-	return name, "It" + rest, true
-}
 
 func capital(sentence string) string {
 	at := min(len(sentence), 1)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/lockstep-train/lockstep/internal/features"
 	"github.com/lockstep-train/lockstep/internal/recipe"
 )
 
@@ -11,7 +12,10 @@ func TestEachColumnGetsItsOwnNotes(t *testing.T) {
 	p, _ := linear(t, 1, 1, nil)
 	r := &Run{
 		Predictor: p, Settings: &recipe.Settings{Target: "y", Weight: "w"}, Header: []string{"x0", `a "b"`, "screened", "w", "y"},
-		Notes: []string{`Column "a \"b\"" is left out: it is constant.`, `Warning: column "x0" gives "y" away.`, "Some tell no more than chance."},
+		Notes: []features.Note{
+			features.Remark(`a "b"`, "is constant"), {Text: `column "x0" gives "y" away.`, Warning: true},
+			{Text: "Some tell no more than chance.", Columns: []string{"screened", "w"}, Beside: "alone it tells no more than chance."},
+		},
 	}
 	columns, general, warnings := r.describeColumns()
 	got := fmt.Sprintln(general, warnings)
@@ -22,7 +26,7 @@ func TestEachColumnGetsItsOwnNotes(t *testing.T) {
 x0: number [Taken as it is.]
 a "b": left out [It is constant.]
 screened: left out [Alone it tells no more ]
-w: weight [Says how much each row ]
+w: weight [Says how much each row  Alone it tells no more ]
 y: target [What the model predicts]
 `
 	if got != want {

@@ -17,13 +17,14 @@ import (
 
 // A Run is a finished run, as its report needs it.
 type Run struct {
-	Data     string   // the table's name; empty for the synthetic sample
-	Header   []string // all its columns
-	Notes    []string // what was said of them
+	Data     string          // the table's name; empty for the synthetic sample
+	Header   []string        // all its columns
+	Notes    []features.Note // what was said of them
 	Split    *split.Split
 	Settings *recipe.Settings
 
 	Predictor *model.Predictor
+	KeptStart bool   // it is the model of --init, unchanged
 	Digest    string // the SHA-256 of the model's file
 	Command   string
 
