@@ -49,9 +49,16 @@ func (m machine) agreesWithONNX(path, data, separator string) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, &complaints)
 	}
-	got, err := csv.NewReader(bytes.NewReader(out)).ReadAll()
+	m.agree(path, string(out), m.run("lockstep predict --model %s %s", path, data).stdout.String())
+}
+
+// agree compares what onnxruntime and predict wrote for a model.
+func (m machine) agree(path, fromRuntime, fromPredict string) {
+	t := m.t
+	t.Helper()
+	got, err := csv.NewReader(strings.NewReader(fromRuntime)).ReadAll()
 	check(t, err)
-	want, err := csv.NewReader(strings.NewReader(m.run("lockstep predict --model %s %s", path, data).stdout.String())).ReadAll()
+	want, err := csv.NewReader(strings.NewReader(fromPredict)).ReadAll()
 	check(t, err)
 	if len(got) != len(want) || !slices.Equal(got[0], want[0]) {
 		t.Fatalf("%d lines under %q, want %d under %q", len(got), got[0], len(want), want[0])

@@ -20,7 +20,13 @@ import (
 // serve starts a server on a free port, and returns its address.
 func (m machine) serve(options string) (*process, string) {
 	m.t.Helper()
-	p := m.start("lockstep serve --listen 127.0.0.1:0 %s", options).says(" at http://")
+	return m.start("lockstep serve --listen 127.0.0.1:0 %s", options).serving()
+}
+
+// serving waits for a server's address.
+func (p *process) serving() (*process, string) {
+	p.t.Helper()
+	p.says(" at http://")
 	return p, regexp.MustCompile(` at http://([0-9.:]+)`).FindStringSubmatch(p.stderr.String())[1]
 }
 
