@@ -67,6 +67,9 @@ func (m machine) shell(line string) *process {
 
 // The lines run as written. The environment only shortens the training, and moves ports and files out of others' way.
 func TestTheReadmeLeadsFromATableToOnePredictionEverywhere(t *testing.T) {
+	if racing {
+		t.Skip("the README builds its own commands, without the race detector")
+	}
 	t.Parallel()
 	clone, err := filepath.Abs("..")
 	check(t, err)
