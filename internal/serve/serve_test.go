@@ -45,7 +45,7 @@ func stored(t testing.TB, version int) []byte {
 
 // defaults serve a copy of a stored model, with no token from the environment.
 func defaults(t testing.TB) (o Options) {
-	for _, variable := range []string{TokenVariable, token.Variable, "LOCKSTEP_TOKEN_FILE"} {
+	for _, variable := range []string{tokenVariable, token.Variable, "LOCKSTEP_TOKEN_FILE"} {
 		t.Setenv(variable, "")
 	}
 	o.Flags(pflag.NewFlagSet("", pflag.ContinueOnError))
@@ -152,7 +152,9 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{post, "{}", refusal{400, jsonShape, 0, ""}},
 		{post, "", refusal{400, "empty", 0, ""}},
 		{post, columns + "1,2,3,4,a,b\n\n1,2,many,4,a,b\n", refusal{400, "line 4", 2, "support_calls"}},
-		{post, "months,plan\n1,a\n", refusal{400, `no column "monthly_fee"`, 0, ""}},
+		{post, "months,plan\n1,a\n", refusal{400, `no column "monthly_fee"`, 0, "monthly_fee"}},
+		{post, strings.TrimSpace(columns) + "1,2,3,4,a,b", refusal{400, "--data-binary", 0, "region"}},
+		{post + "?keep=plan;region", columns + "1,2,3,4,a,b\n", refusal{400, "query", 0, ""}},
 		{post, "\x1f\x8b", refusal{415, "compressed", 0, ""}},
 		{post, strings.Repeat(" ", 1<<20) + oneRow, refusal{413, "--max-body-mib", 0, ""}},
 		{post + "?threshold=0.3", oneRow, refusal{400, "threshold", 0, ""}},
@@ -169,6 +171,9 @@ func TestBadRequestsAreExplained(t *testing.T) {
 				t.Errorf("%s %.200s: got %d %s, want %+v", c.line, c.body, answer.Code, answer.Body, c.want)
 			}
 		}
+	}
+	if answer := r.ask(post, columns+"1,2,3,4,a,b\n", "Content-Type: multipart/form-data; boundary=x"); answer.Code != http.StatusUnsupportedMediaType {
+		t.Errorf("a form: %s", answer.Body)
 	}
 	if answer := r.ask(post, oneRow); answer.Code != http.StatusOK {
 		t.Errorf("a good request after them: %s", answer.Body)
@@ -203,7 +208,7 @@ func TestModelIsDescribed(t *testing.T) {
 func TestWhoIsAnswered(t *testing.T) {
 	o := defaults(t)
 	open := newRig(t, o)
-	t.Setenv(TokenVariable, secret)
+	t.Setenv(tokenVariable, secret)
 	closed := newRig(t, o)
 	for _, c := range []struct {
 		rig          rig
@@ -241,14 +246,15 @@ func TestUnsafeOrFaultyOptionsStopTheStart(t *testing.T) {
 	for want, change := range map[string]func(*Options){
 		"needs a token":    func(o *Options) { o.Listen = ":0" },
 		"other machines":   func(o *Options) { o.Listen = "0.0.0.0:0"; t.Setenv(token.Variable, secret) },
-		"the cluster's":    func(*Options) { t.Setenv(TokenVariable, secret); t.Setenv(token.Variable, secret) },
-		"short enough":     func(*Options) { t.Setenv(TokenVariable, "short") },
+		"the cluster's":    func(*Options) { t.Setenv(tokenVariable, secret); t.Setenv(token.Variable, secret) },
+		"short enough":     func(*Options) { t.Setenv(tokenVariable, "short") },
 		"absent or empty":  func(o *Options) { o.TokenFile = o.Model + ".absent" },
 		"want HOST:PORT":   func(o *Options) { o.Listen = "8080" },
 		"another address":  func(o *Options) { o.Listen = taken.Addr().String() },
 		"--tls-key":        func(o *Options) { o.TLSCert = o.Model },
 		"--timeout":        func(o *Options) { o.Timeout = 0 },
 		"--encoding":       func(o *Options) { o.Reading.Encoding = "klingon" },
+		"of a run":         func(o *Options) { o.Model = t.TempDir() },
 		"cannot be served": func(o *Options) { check(t, os.Truncate(o.Model, 100)) },
 	} {
 		o := defaults(t)
