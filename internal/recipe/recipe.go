@@ -180,6 +180,10 @@ func (s *Settings) layOut(e *features.Encoding) (*nn.Network, error) {
 
 // RateAt returns the learning rate of a step, counted from 0.
 func (s *Settings) RateAt(step, steps int) float64 {
+	return s.scheduled(step, steps) * s.localShare(step)
+}
+
+func (s *Settings) scheduled(step, steps int) float64 {
 	switch s.Schedule {
 	case "constant":
 		return s.Rate
