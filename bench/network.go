@@ -58,7 +58,7 @@ func (b *bench) replicas() error {
 		rain := filepath.Join(b.publicTasks(), "rain")
 		printHeader("Table", "Options", "Error over one host's", "Seconds", "One host's", "Ratio")
 		for _, c := range []struct{ name, data, test, options, local string }{
-			{"rain", rain + "-train.csv.gz", rain + "-test.csv.gz", "--target RainTomorrow", "--sync-every 200"},
+			{"rain", rain + "-train.csv.gz", rain + "-test.csv.gz", "--target RainTomorrow", "--sync-every 100"},
 			{"10 million rows", b.path("large.csv"), b.path("test.csv"), "--target y --members 1 --epochs 2", "--sync-every 200"},
 		} {
 			var alone, together trial

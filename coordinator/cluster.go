@@ -294,7 +294,7 @@ func (c *cluster) close(outcome error) {
 	} else if errors.Is(outcome, nn.ErrDiverged) {
 		end = &pb.End{Failure: nn.ErrDiverged.Error()}
 	}
-	if outcome == nil && c.timesheet.rounds > 0 {
+	if outcome == nil && c.timesheet.steps > 0 {
 		c.log.Printf("%v", &c.timesheet)
 	}
 	var linger time.Duration

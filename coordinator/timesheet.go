@@ -11,8 +11,9 @@ import (
 // A timesheet divides a cluster's rounds between computing, waiting for the slowest worker, and exchanging.
 type timesheet struct {
 	run                       *wire.Run
-	rounds, steps, together   int
-	workers                   int // that answered the latest round
+	steps, together           int
+	stride                    int // the most steps in a round
+	workers                   int // that answered the latest of them
 	total, computing, waiting time.Duration
 	work                      time.Duration // of all workers together, which is what one would need alone
 
@@ -30,7 +31,9 @@ func (t *timesheet) computed(d time.Duration) {
 func (t *timesheet) endRound(d time.Duration, round *wire.Round) {
 	longest := min(t.longest, d)
 	mean := min(t.sum/time.Duration(max(t.answers, 1)), longest)
-	t.rounds, t.steps, t.workers = t.rounds+1, t.steps+round.Steps(), t.answers
+	if round.Kind != wire.Validate { // whose time is spread over the steps
+		t.steps, t.stride, t.workers = t.steps+round.Steps(), max(t.stride, round.Steps()), t.answers
+	}
 	if round.Together {
 		t.together++
 	}
@@ -46,7 +49,11 @@ func (t *timesheet) String() string {
 		text += fmt.Sprintf(" The workers took %.0f%% of the steps among themselves.", 100*float64(t.together)/float64(t.steps))
 	}
 	if exchanging > t.computing {
-		text += "\nMost of it is exchange. A larger --batch gives the workers more to do for the same traffic."
+		if text += "\nMost of it is exchange."; t.run.Plan.Batch < t.run.Plan.Rows {
+			text += " A larger --batch gives the workers more to do for the same traffic."
+		}
+	} else if 2*t.waiting > t.computing && t.run.Replicas > 0 {
+		text += "\nThe workers' loads are uneven. More --replicas divide more evenly; so does a count of workers that divides them."
 	} else if 2*t.waiting > t.computing {
 		text += "\nThe workers' loads are uneven. A larger --batch makes more shards, which divide more evenly; so does a count of workers that divides the shards."
 	}
@@ -78,7 +85,7 @@ func (t *timesheet) modes(exchanging time.Duration) (text string) {
 	}
 	const allowed = 0.1 // of the computing
 	times := math.Ceil(slower * exchanging.Seconds() / (allowed * max(t.computing.Seconds(), 1e-9)))
-	if every := times * math.Round(float64(t.steps)/float64(t.rounds)); n > 1 && gain(slower/times) >= 1.2 && every <= float64(t.steps)/leastAveragings {
+	if every := times * float64(t.stride); n > 1 && gain(slower/times) >= 1.2 && every <= float64(t.steps)/leastAveragings {
 		text += fmt.Sprintf("\n--sync-every %.0f --replicas %d should be about %.1f times as fast. It gives another model, so compare its scores.", every, t.workers, gain(slower/times))
 	}
 	return text

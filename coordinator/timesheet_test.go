@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -19,7 +20,7 @@ func TestTheTimesheetDividesAStepAndSaysWhatToChange(t *testing.T) {
 		{[2]time.Duration{3, 17}, 18, []string{"7 ms of waiting", "uneven"}},
 		{[2]time.Duration{2, 2}, 9, []string{"7 ms of exchanging", "larger --batch", "in 4 ms, so try it without --workers"}},
 	} {
-		sheet := timesheet{run: &wire.Run{}}
+		sheet := timesheet{run: &wire.Run{Plan: shard.Plan{Rows: 2, Batch: 1}}}
 		for range 3 {
 			sheet.computed(c.computing[0] * time.Millisecond)
 			sheet.computed(c.computing[1] * time.Millisecond)

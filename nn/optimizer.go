@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -48,7 +49,17 @@ type State struct {
 	// the rate would, and at every step, so training need not know when it will end.
 	Average []float32 `json:"-"`
 
+	// These are for a replica.
 	began int // the step at which the moments were zero
+	span  int // in place of averageSpan
+}
+
+// Result is the weights that training would leave now.
+func (s *State) Result() []float32 {
+	if len(s.Average) > 0 {
+		return s.Average
+	}
+	return s.Weights
 }
 
 // Vectors lists the parts that have the layout of the weights.
@@ -181,7 +192,8 @@ func (o *Optimizer) update(_, i int) {
 		k.SGD(vectors, weights, sum, o.scales[p.quantity], rate, keep, moments[0][p.start:], float32(o.rule.Momentum))
 	}
 	if o.rule.Averaged {
-		k.Average(vectors, weights, o.state.Average[p.start:], averageSpan/float32(o.state.Step-1+averageSpan))
+		span := cmp.Or(o.state.span, averageSpan)
+		k.Average(vectors, weights, o.state.Average[p.start:], float32(span)/float32(o.state.Step-o.state.began-1+span))
 	}
 }
 

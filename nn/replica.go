@@ -16,21 +16,21 @@ type replica struct {
 // Wander takes a step at each rate from a state's weights, with moments that start at zero, and
 // adds to sum how far each weight has fallen, and the mean loss. To an [Optimizer] that is one
 // block of one row, so descending on several replicas' at a rate of 1 averages them.
+// Under a rule that averages, the fall is to the mean of the weights along the way, which is far less noisy.
 //
 // blocks gives those of a step. Wander gives up, leaving sum alone, if it reports false.
 func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
-	rule := s.Rule
-	rule.Averaged = false
 	if s.replica.state == nil {
-		s.replica = replica{s.NewState(aligned(s.size), rule), s.NewSum()}
+		s.replica = replica{s.NewState(aligned(s.size), s.Rule), s.NewSum()}
 	}
 	state, lossSum, allRows := s.replica.state, 0.0, 0
 	copy(state.Weights, from.Weights)
+	copy(state.Average, from.Weights)
 	clear(state.Scales)
 	for _, moment := range state.Moments {
 		clear(moment)
 	}
-	state.began = from.Step
+	state.began, state.span = from.Step, 1
 	for i, rate := range rates {
 		step, wanted := blocks(from.Step + i)
 		if !wanted {
@@ -42,7 +42,7 @@ func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step i
 			var loss float64
 			var err error
 			s.Engine().Gradient(s.replica.sum, state, step)
-			if loss, applied, err = s.Optimizer(rule).Apply(state, s.replica.sum, rows, len(step), rate); err != nil {
+			if loss, applied, err = s.Optimizer(s.Rule).Apply(state, s.replica.sum, rows, len(step), rate); err != nil {
 				sum.Peaks[0] = infinity
 				return
 			}
@@ -54,7 +54,7 @@ func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step i
 	for q, t := range s.tensors {
 		scale, peak := from.Scales.factor(q), sum.Peaks[q]
 		for i := t.Offset; i < t.end(); i++ {
-			peak = max(peak, kernel.RoundAndAdd(&sum.Values[i], from.Weights[i]-state.Weights[i], scale))
+			peak = max(peak, kernel.RoundAndAdd(&sum.Values[i], from.Weights[i]-state.Result()[i], scale))
 		}
 		sum.Peaks[q] = peak
 	}

@@ -116,7 +116,7 @@ func (c *Course) Next() *wire.Round {
 		c.ask(wire.Validate, func(int) bool { return true })
 	case searching && c.due(step) && c.ask(wire.Validate, func(m int) bool { return !c.Members[m].Stopped && c.Members[m].Validated < step }):
 		for i, m := range c.round.Members {
-			c.round.States[i] = &nn.State{Step: step, Weights: c.Members[m].result(), Scales: c.Members[m].Scales}
+			c.round.States[i] = &nn.State{Step: step, Weights: c.Members[m].Result(), Scales: c.Members[m].Scales}
 		}
 	case c.ask(c.training(), func(m int) bool { return c.Members[m].Step == step && step < c.end(m) }):
 		c.setRates()

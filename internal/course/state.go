@@ -60,14 +60,6 @@ func (s *State) Sound() bool {
 		})
 }
 
-// result is the weights that the member would leave now.
-func (m *Member) result() []float32 {
-	if len(m.Average) > 0 {
-		return m.Average
-	}
-	return m.Weights
-}
-
 // Set makes s a copy of other, in the memory that s already has. Blends and losses never change, so they are shared.
 func (s *State) Set(other *State) {
 	for len(s.Members) < len(other.Members) {
@@ -94,7 +86,7 @@ func (c *Course) Networks() (networks []nn.Trained) {
 		if b.Weights[m] == 0 {
 			continue
 		}
-		weights := member.result()
+		weights := member.Result()
 		if member.Stopped { // it was not refitted
 			weights = c.best(m)
 		}

@@ -74,7 +74,7 @@ func (m *Member) note(loss float64, first bool) {
 		m.GainStep, m.GainLoss = m.Step, loss
 	}
 	if first || loss < m.BestLoss {
-		m.BestStep, m.BestLoss, m.Best = m.Step, loss, append(m.Best[:0], m.result()...)
+		m.BestStep, m.BestLoss, m.Best = m.Step, loss, append(m.Best[:0], m.Result()...)
 	}
 	m.Validated = m.Step
 }

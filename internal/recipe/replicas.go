@@ -14,6 +14,9 @@ func (s *Settings) completeReplicas(t Table) {
 	}
 	choose(s, "replicas", &s.Replicas, min(2, shard.NewPlan(t.Rows, t.Validation, s.Batch, 0).Shards))
 	choose(s, "outer-lr", &s.OuterRate, 1)
+	if s.Rule.Averaged { // a replica's mean weights are only half way to its last
+		choose(s, "outer-momentum", &s.OuterMomentum, 0.6)
+	}
 }
 
 // localShare is the share of the rate that a replica takes at a step. AdamW's steps do not shrink with a
