@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/spool"
+	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -61,6 +63,32 @@ func (j *job) deal() error {
 		j.shards, err = append(j.shards, &nn.Examples{Layout: j.Layout, Cells: cells}), cmp.Or(err, failed)
 	}
 	return err
+}
+
+// ownRows is the most training rows that are scored for want of any others.
+const ownRows = 4096
+
+// keepScored frees the table's rows, which the shards now hold, but for those that
+// may be scored: the held-out ones, or else the validation rows, or else a sample.
+func (j *job) keepScored(t *table.Table) error {
+	rows, count := j.rows.Rows(split.Held), j.rows.Held
+	if count == 0 {
+		rows, count = j.rows.Rows(split.Validation), j.rows.Validation
+	}
+	if count == 0 {
+		j.scored = j.rows.Sample(ownRows)
+	} else {
+		j.scored = slices.AppendSeq(make([]int32, 0, count), rows)
+	}
+	defer runtime.GC() // so that training reuses the table's memory
+	return t.Keep(j.scored)
+}
+
+// kept yields the scored rows as the binding and the answers number them.
+func (j *job) kept(yield func(int32) bool) {
+	for row := int32(0); int(row) < len(j.scored) && yield(row); {
+		row++
+	}
 }
 
 // dealValidation ends each shard with its validation rows, and keeps their answers in the same order.

@@ -28,6 +28,7 @@ type job struct {
 	notes    []string // what was said of the columns
 
 	rows       *split.Split
+	scored     []int32 // once the shards are dealt, the only rows that binding and answers have
 	binding    *features.Binding
 	answers    *features.Answers
 	weights    *features.Weights
@@ -81,7 +82,10 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	j.identity = rundir.Identity{Data: fingerprint(t.Table), Options: s.Values(), Arithmetic: nn.ArithmeticVersion}
 	j.ID = j.identity.ID()
 	j.announce(log)
-	return j, j.deal()
+	if err := j.deal(); err != nil {
+		return nil, err
+	}
+	return j, j.keepScored(t.Table)
 }
 
 func sameFile(a, b string) bool {

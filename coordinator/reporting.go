@@ -2,21 +2,15 @@ package coordinator
 
 import (
 	"fmt"
-	"iter"
 	"path/filepath"
-	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/report"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/score"
-	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/model"
 )
-
-// ownRows is the most training rows that are scored for want of any others.
-const ownRows = 4096
 
 // writeReport needs nothing that a finished run's directory and its table lack.
 func (r *run) writeReport(m *outcome, predictor *model.Predictor) error {
@@ -36,27 +30,24 @@ func (r *run) writeReport(m *outcome, predictor *model.Predictor) error {
 	}
 
 	own, tested := report.Scored{Scores: m.Holdout, Source: report.Held}, r.options.TestData != ""
-	var rows iter.Seq[int32]
 	switch {
 	case r.rows.Held > 0:
-		rows = r.rows.Rows(split.Held)
-	case tested:
 	case r.rows.Validation > 0:
-		own.Source, rows = report.Validation, r.rows.Rows(split.Validation)
+		own.Source = report.Validation
 	default:
-		own.Source, rows = report.Training, slices.Values(r.rows.Sample(ownRows))
+		own.Source = report.Training
 	}
-	if rows != nil {
+	if r.rows.Held > 0 || !tested {
 		if own.Scores == nil || own.Tally == nil { // this process has not scored them
 			tally := score.NewTally(&r.binding.Target)
-			err := apply.Rows(predictor, r.binding, rows, func(row int, prediction []float64) { tally.Add(r.answers.At(row), prediction) })
+			err := apply.Rows(predictor, r.binding, r.kept, func(row int, prediction []float64) { tally.Add(r.answers.At(row), prediction) })
 			if err != nil {
 				return err
 			}
 			own.Scores = tally.Scores()
 		}
 		own.Offer = func(s *apply.Sample) error {
-			s.Offer(r.binding, r.answers, rows)
+			s.Offer(r.binding, r.answers, r.kept)
 			return nil
 		}
 		page.Scored = append(page.Scored, own)

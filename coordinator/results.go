@@ -15,7 +15,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/score"
-	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -73,8 +72,8 @@ func (r *run) scoreHoldout(predictor *model.Predictor) (*score.Scores, error) {
 	tally := score.NewTally(target)
 	err := r.dir.Write(rundir.Holdout, func(out io.Writer) error {
 		w := apply.NewWriter(out, target, []string{"row", "actual"})
-		err := apply.Rows(predictor, r.binding, r.rows.Rows(split.Held), func(row int, prediction []float64) {
-			answer, cells := r.answers.At(row), [2]string{strconv.Itoa(row + 1)}
+		err := apply.Rows(predictor, r.binding, r.kept, func(row int, prediction []float64) {
+			answer, cells := r.answers.At(row), [2]string{strconv.Itoa(int(r.scored[row]) + 1)}
 			if target.Classes != nil {
 				cells[1] = target.Classes[int(answer)]
 			} else {

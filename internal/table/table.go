@@ -10,6 +10,9 @@ package table
 import (
 	"errors"
 	"io"
+
+	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/spool"
 )
 
 // Kind is how a column's cells are read.
@@ -70,6 +73,44 @@ type Table struct {
 	Columns []*Column
 	places
 	arrays []io.Closer
+}
+
+// Keep cuts the Numbers and Codes that ReadAll gave down to some rows, which are then
+// numbered from 0 in this order, and frees the rest. The table forgets their lines.
+// It must have no Text column.
+func (t *Table) Keep(rows []int32) error {
+	arrays := make([]io.Closer, len(t.Columns))
+	err := parallel.Try(len(arrays), func(i int) (err error) {
+		if c := t.Columns[i]; c.Kind == Category {
+			arrays[i], err = keep(&c.Codes, rows)
+		} else {
+			arrays[i], err = keep(&c.Numbers, rows)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = t.Close()
+	t.Rows, t.places, t.arrays = len(rows), places{}, arrays
+	return err
+}
+
+func keep[T spool.Element](cells *[]T, rows []int32) (io.Closer, error) {
+	const chunkRows = 8192 // worth a system call
+	kept, err := spool.New[T](len(rows))
+	chunk := make([]T, min(len(rows), chunkRows))
+	for first := 0; first < len(rows) && err == nil; first += chunkRows {
+		some := rows[first:min(first+chunkRows, len(rows))]
+		for i, row := range some {
+			chunk[i] = (*cells)[row]
+		}
+		err = kept.WriteAt(chunk[:len(some)], first)
+	}
+	if err == nil {
+		*cells, err = kept.Slice()
+	}
+	return kept, err
 }
 
 // Close frees the Numbers and Codes that ReadAll gave, which must not be used
