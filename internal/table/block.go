@@ -64,7 +64,9 @@ func (b *block) parse(fields []*field) {
 	defer scratches.Put(s)
 	b.file.split(b, s)
 	for i, f := range fields {
-		if !f.idle.Load() {
+		if f.idle.Load() {
+			b.pieces[i] = piece{}
+		} else {
 			b.pieces[i].read(&b.columns[i], f.Kind, s)
 		}
 	}
@@ -88,7 +90,8 @@ const aheadBytes = 12 << 20
 func (r *Reader) parseAhead(f *file, fields []*field) iter.Seq[*block] {
 	return func(yield func(*block) bool) {
 		// Several for each core keep them busy when blocks differ in cost.
-		depth := max(2, min(4*runtime.GOMAXPROCS(0), aheadBytes/blockBytes(len(f.names))))
+		// It starts with two, since each column is read as every kind until the first rows have settled it.
+		depth, deepest := 2, max(2, min(4*runtime.GOMAXPROCS(0), aheadBytes/blockBytes(len(f.names))))
 		var queue []chan *block
 		for {
 			b := r.newBlock(f, len(fields))
@@ -106,6 +109,7 @@ func (r *Reader) parseAhead(f *file, fields []*field) iter.Seq[*block] {
 				if !yield(<-queue[0]) {
 					return
 				}
+				depth = min(depth+1, deepest)
 			}
 			if err != nil {
 				if !errors.Is(err, io.EOF) {

@@ -107,12 +107,11 @@ func (g *gatherer) add(b *block) error {
 
 // reserve sizes the columns once, when enough has been read to foretell the rows.
 func (g *gatherer) reserve(share float64) (err error) {
-	const enoughCells, margin = 2 << 20, 1.1
-	share = cmp.Or(share, 1.0/16) // a stream that has run this long is probably much longer
-	if g.reserved || g.table.Rows < enoughCells/max(1, len(g.columns)) {
+	const enoughCells, enoughShare, margin = 2 << 20, 0.25, 1.2
+	if g.reserved || share < enoughShare && g.table.Rows < enoughCells/max(1, len(g.columns)) {
 		return nil
 	}
-	g.reserved = true
+	g.reserved, share = true, cmp.Or(share, 1.0/16) // a stream that has run this long is probably much longer
 	rows := int(min(maxRows, margin*float64(g.table.Rows)/share))
 	for _, c := range g.columns {
 		err = cmp.Or(err, c.last().numbers.reserve(rows), c.last().codes.reserve(rows))
