@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -55,7 +56,7 @@ func vectors(i int, m *course.Member) map[string]*[]float32 {
 	return named
 }
 
-func (c Checkpoint) encode(members []nn.Member, run string) []byte {
+func (c Checkpoint) write(w io.Writer, members []nn.Member, run string) error {
 	header, _ := json.Marshal(checkpointHeader{run, nn.ArithmeticVersion, c.State, c.Timing}) // all are finite
 	f := tensorfile.New(map[string]string{"state": string(header)})
 	for i, m := range c.Members {
@@ -63,7 +64,7 @@ func (c Checkpoint) encode(members []nn.Member, run string) []byte {
 			f.Put(prefix, members[i].Network, *vector)
 		}
 	}
-	return f.Encode(checkpointFormat)
+	return f.Write(w, checkpointFormat)
 }
 
 // decode returns a checkpoint of the run that began in the state first.
@@ -102,7 +103,7 @@ func (d *Dir) checkpointNames() []string {
 // Save writes a checkpoint, and only then removes the oldest.
 func (d *Dir) Save(members []nn.Member, c Checkpoint) error {
 	name := path.Join(checkpoints, fmt.Sprintf("step-%012d.safetensors", c.Step()))
-	if err := d.WriteBytes(name, c.encode(members, d.identity.ID())); err != nil {
+	if err := d.Write(name, func(w io.Writer) error { return c.write(w, members, d.identity.ID()) }); err != nil {
 		return err
 	}
 	// Any that are later than this one are damaged, and must not crowd it out.

@@ -223,7 +223,9 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 		c, err := decode(file, members, storedRun, first)
 		check(t, err)
 		tensors := func(file []byte) []byte { return file[8+binary.LittleEndian.Uint64(file):] }
-		again := c.encode(members, storedRun)
+		var written bytes.Buffer
+		check(t, c.write(&written, members, storedRun))
+		again := written.Bytes()
 		if c.Step() != 48 || c.TrainSeconds == 0 || !bytes.Equal(tensors(again), tensors(file)) || version == checkpointFormat.Version && !bytes.Equal(again, file) {
 			t.Errorf("version %d opens at step %d, or does not encode to the same bytes", version, c.Step())
 		}

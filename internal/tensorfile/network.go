@@ -1,6 +1,7 @@
 package tensorfile
 
 import (
+	"bufio"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ func describe(prefix string, t nn.Tensor) (name string, shape []int) {
 }
 
 // Put stores a flat slice as a network's tensors, without padding, so files do not
-// depend on nn's layout. The slice is read by Encode.
+// depend on nn's layout. The slice is read by Write or Encode.
 func (f *File) Put(prefix string, net *nn.Network, flat []float32) {
 	for _, t := range net.Tensors() {
 		name, shape := describe(prefix, t)
@@ -34,11 +35,12 @@ func (f *File) Put(prefix string, net *nn.Network, flat []float32) {
 	}
 }
 
-func (t tensor) appendTo(file []byte) []byte {
+// writeTo leaves any error for w's Flush.
+func (t tensor) writeTo(w *bufio.Writer) {
 	for row := range t.layout.Rows {
-		file, _ = binary.Append(file, binary.LittleEndian, t.layout.Row(t.flat, row)) // floats cannot fail
+		spelt, _ := binary.Append(w.AvailableBuffer(), binary.LittleEndian, t.layout.Row(t.flat, row)) // floats cannot fail
+		_, _ = w.Write(spelt)
 	}
-	return file
 }
 
 // Get undoes Put, in a decoded file. It allocates only once it has seen that the file holds that much.

@@ -3,6 +3,7 @@
 package tensorfile
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
@@ -10,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -59,24 +61,46 @@ func New(metadata map[string]string) *File {
 	return &File{Metadata: metadata, tensors: map[string]tensor{}}
 }
 
-// Encode returns bytes that depend on nothing but the format and the contents.
+// Write writes bytes that depend on nothing but the format and the contents, and holds no copy of the tensors.
+func (f *File) Write(w io.Writer, format Format) error {
+	head, _ := f.head(format)
+	sum := sha256.New()
+	_ = f.writeAfter(head, sum) // a hash cannot fail
+	_, place, _ := bytes.Cut(head, []byte(checksumPrefix))
+	hex.Encode(place, sum.Sum(nil))
+	return f.writeAfter(head, w)
+}
+
+// Encode returns what Write writes.
 func (f *File) Encode(format Format) []byte {
+	head, size := f.head(format)
+	file := bytes.NewBuffer(make([]byte, 0, len(head)+size))
+	_ = f.writeAfter(head, file) // a buffer cannot fail
+	return Seal(file.Bytes())
+}
+
+func (f *File) writeAfter(head []byte, w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, 128<<10)
+	_, _ = buffered.Write(head) // Flush returns any error
+	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {
+		f.tensors[name].writeTo(buffered)
+	}
+	return buffered.Flush()
+}
+
+// head returns all that comes before the tensors, with a blank checksum, and their size.
+func (f *File) head(format Format) (head []byte, size int) {
 	metadata := map[string]string{"format": format.Name, "version": strconv.Itoa(format.Version), "sha256": blankChecksum}
 	maps.Copy(metadata, f.Metadata)
-	header, names, size := map[string]any{metadataKey: metadata}, slices.Sorted(maps.Keys(f.tensors)), 0
-	for _, name := range names {
+	header := map[string]any{metadataKey: metadata}
+	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {
 		t := f.tensors[name]
 		t.Offsets = [2]int{size, size + 4*t.layout.Rows*t.layout.Columns}
 		header[name], size = t, t.Offsets[1]
 	}
 	text, _ := json.Marshal(header)                  // strings and integers cannot fail
 	text = append(text, "       "[:-len(text)&7]...) // aligns the data for readers that map it
-	file := binary.LittleEndian.AppendUint64(make([]byte, 0, lengthBytes+len(text)+size), uint64(len(text)))
-	file = append(file, text...)
-	for _, name := range names {
-		file = f.tensors[name].appendTo(file)
-	}
-	return Seal(file)
+	return append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...), size
 }
 
 // Seal writes a file's checksum into its place, if it has one.
