@@ -83,6 +83,16 @@ func TestSpooledColumns(t *testing.T) {
 		if day, where := showTime(d[0]), got.Where(rows-1); day != "2024-01-02" || where != "t.csv, line 54001" {
 			t.Errorf("first day %s, last row at %s", day, where)
 		}
+		var odd []int32
+		for row := int32(1); row < rows; row += 2 {
+			odd = append(odd, row)
+		}
+		must(0, got.Keep(odd))
+		for i, row := range odd {
+			if c, n := got.Columns[1].Codes[i], got.Columns[2].Numbers[i]; got.Rows != len(odd) || c != row/top || n != float64(row%top) {
+				t.Fatalf("row %d is kept as %v, %v", row, c, n)
+			}
+		}
 		if must(0, got.Close()); spool.Budget.Load() != budget {
 			t.Errorf("a budget of %d became %d", budget, spool.Budget.Load())
 		}
