@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -49,6 +50,9 @@ type Interruption struct{ Signal syscall.Signal }
 
 func (i Interruption) Error() string { return fmt.Sprintf("stopped by a signal (%v)", i.Signal) }
 
+// echo is how long a signal's repeats count as the same one: timeout(1) sends each to the process and then to its group.
+const echo = 250 * time.Millisecond
+
 // Interruptible returns a context that SIGINT, SIGTERM or SIGHUP ends. A second
 // signal ends the process, but losing the reader of its output does not.
 func Interruptible() context.Context {
@@ -61,8 +65,9 @@ func Interruptible() context.Context {
 	signal.Ignore(syscall.SIGPIPE)
 	go func() {
 		s := <-signals
-		signal.Stop(signals)
 		cancel(Interruption{s.(syscall.Signal)})
+		time.Sleep(echo)
+		signal.Stop(signals)
 	}()
 	return ctx
 }
