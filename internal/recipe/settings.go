@@ -142,6 +142,9 @@ var inert = map[string]string{
 	"init": "",
 }
 
+// Inert returns the value that a flag has if Values leaves it out.
+func Inert(flag string) string { return inert[flag] }
+
 // Values spells every setting as its flag does, by name, and those in which a later member differs.
 // A start is spelt by its checksum, which stands for all that it settles.
 func (s *Settings) Values() map[string]string {

@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/lockstep-train/lockstep/internal/recipe"
 )
 
 // An Identity is everything that decides a run's model, and nothing else.
@@ -47,7 +50,7 @@ func (id Identity) differences(theirs Identity) (differences []string) {
 	flags, later := maps.Clone(id.Options), false
 	maps.Copy(flags, theirs.Options)
 	for _, flag := range slices.Sorted(maps.Keys(flags)) {
-		switch was, is := theirs.Options[flag], id.Options[flag]; {
+		switch was, is := cmp.Or(theirs.Options[flag], recipe.Inert(flag)), cmp.Or(id.Options[flag], recipe.Inert(flag)); {
 		case was == is:
 		case strings.Contains(flag, " "):
 			later = true
