@@ -1,6 +1,6 @@
 """Predicts a CSV file of numbers with pandas and PyTorch, and prints the seconds that took, imports aside.
 
-    python predict.py DATA OUT WIDTH...
+Usage: python predict.py DATA OUT WIDTH...
 """
 
 import json
@@ -9,7 +9,7 @@ import time
 from itertools import pairwise
 
 import pandas as pd
-import torch
+import torch  # type: ignore[import-not-found]
 
 CHUNK_ROWS = 2048  # keeps a layer's outputs in cache
 

@@ -121,7 +121,7 @@ func python(given string, packages ...string) (path string, err error) {
 	prefix := filepath.Join(cache, "lockstep", "peer-"+strings.Split(packages[0], "=")[0])
 	path = filepath.Join(prefix, "bin", "python")
 	if _, err = os.Stat(path); errors.Is(err, os.ErrNotExist) {
-		_, err = run(os.Stderr, append([]string{"micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.12"}, packages...)...)
+		_, err = run(os.Stderr, append([]string{"micromamba", "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", "python=3.12"}, packages...)...)
 	}
 	return path, err
 }
