@@ -45,14 +45,20 @@ func prepared(t testing.TB, args ...string) (*Options, *job, *nn.CPU) {
 }
 
 func TestTutorialsFollowTheFloat64Reference(t *testing.T) {
-	for name, table := range map[string]string{"attrition": "HR_comma_sep", "rain": "weatherAUS"} {
-		config := "../examples/" + name + ".yaml"
+	for _, c := range []struct {
+		name, table string
+		options     []string
+	}{
+		{"attrition", "HR_comma_sep", nil},
+		{"rain", "weatherAUS", []string{"--holdout", "0.8"}}, // the reference is slow, and a fifth of the rows makes as many shards
+	} {
+		name, config := c.name, "../examples/"+c.name+".yaml"
 		t.Run(name+" on the synthetic sample", func(t *testing.T) {
 			followReference(t, "--config", config, "--target", sample.Target, "--ignore", "region")
 		})
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			followReference(t, "--config", config, "--data", fixtures.Path(t, "raw/"+table+".csv.gz"))
+			followReference(t, append(c.options, "--config", config, "--data", fixtures.Path(t, "raw/"+c.table+".csv.gz"))...)
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 )
@@ -63,14 +64,22 @@ func (m machine) model(dir string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(m.read(dir+"/model.safetensors"))))
 }
 
+// references holds, by options, the hash of the model that a single process trains.
+var references sync.Map
+
 // finishes requires every process to succeed, and the model to be the one that a single process trains.
 func (c *cluster) finishes(processes ...*process) {
 	c.t.Helper()
 	for _, p := range processes {
 		p.exits(0)
 	}
-	c.run("coordinator --out alone %s", c.options)
-	if c.model("run") != c.model("alone") {
+	alone, known := references.Load(c.options)
+	if !known || strings.Contains(c.options, "--data") { // each test has its own files
+		c.run("coordinator --out alone %s", c.options)
+		alone = c.model("alone")
+		references.Store(c.options, alone)
+	}
+	if c.model("run") != alone {
 		c.t.Error("the model differs from that of one process")
 	}
 }

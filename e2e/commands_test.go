@@ -15,6 +15,7 @@ import (
 )
 
 func TestBadInputExitsWith2BeforeAnyWorkerIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, "")
 	c.write("t.csv", "size,colour,kind,same\n1,red,a,1\n2,blue,b,1\n3,red,a,1\n4,red,b,1\n")
 	c.write("ragged.csv", "x,y\n1,a\n2,b\n3,a,extra\n")
@@ -63,6 +64,7 @@ func TestBadInputExitsWith2BeforeAnyWorkerIsWaitedFor(t *testing.T) {
 func lines(text string) []string { return strings.Split(strings.TrimSpace(text), "\n") }
 
 func TestTrainInspectPredictEval(t *testing.T) {
+	t.Parallel()
 	m := newMachine(t)
 	coordinator := m.run("coordinator --epochs 5 --split last").says("synthetic").says("rows/s")
 	dirs, _ := filepath.Glob(m.path("runs/synthetic_churn-*"))
@@ -107,6 +109,7 @@ func TestTrainInspectPredictEval(t *testing.T) {
 }
 
 func TestSeparatorsAndCompressionGiveTheSameModel(t *testing.T) {
+	t.Parallel()
 	m, clean := newMachine(t), string(sample.CSV(300))+"1,2,3,4,yearly,east,\n"
 	var packed strings.Builder
 	w := gzip.NewWriter(&packed)
@@ -123,6 +126,7 @@ func TestSeparatorsAndCompressionGiveTheSameModel(t *testing.T) {
 }
 
 func TestANameColumnDoesNotHideDuplicates(t *testing.T) {
+	t.Parallel()
 	m, text := newMachine(t), "name,x,y\n"
 	for i := range 600 {
 		text += fmt.Sprintf("n%d,%d,%d\n", i, i%400, i%2)
@@ -132,7 +136,8 @@ func TestANameColumnDoesNotHideDuplicates(t *testing.T) {
 }
 
 func TestEachKindOfTargetIsLearned(t *testing.T) {
-	m, text := newMachine(t), "x,z,amount,quadrant\n"
+	t.Parallel()
+	m, text := newMachine(t).with(oneThread), "x,z,amount,quadrant\n"
 	for i := range 2000 {
 		x, z := math.Sin(float64(i)), math.Cos(float64(i)*0.37)
 		text += fmt.Sprintf("%.3f,%.3f,%.0f,%t-%t\n", x, z, 5e5+1e5*x*z, x > 0, z > 0)

@@ -87,16 +87,23 @@ func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
 	c.finishes(coordinator.signal(syscall.SIGCONT), workers[0], workers[1])
 }
 
-// Each slice is seconds of portable arithmetic, far longer than any silence that is acted on.
+// Each slice is over a second of portable arithmetic, longer than any silence that is acted on. A faster CPU gets a wider network.
 func TestLongStepsMoveNothing(t *testing.T) {
 	if racing || testing.Short() {
 		t.Skip("too slow with the race detector or -short")
 	}
-	m := newMachine(t)
-	coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --recipe plain --hidden 480,480 --batch full --epochs 2 --holdout 0")
-	if coordinator.said("Worker ") != 2 || coordinator.said("is exchange") > 0 || m.metrics("run").Longest < 1 {
-		t.Errorf("want two joins and no other news, in a step of over 1 s; it took %.1f s", m.metrics("run").Longest)
+	for width := 360; width < 3000; width += width / 2 {
+		m := newMachine(t)
+		coordinator := m.run("coordinator --out run --workers 2 --spawn --kernels portable --recipe plain --hidden %d,%[1]d --batch full --epochs 2 --holdout 0", width)
+		if m.metrics("run").Longest < 1 {
+			continue
+		}
+		if coordinator.said("Worker ") != 2 || coordinator.said("is exchange") > 0 {
+			t.Error("want two joins and no other news")
+		}
+		return
 	}
+	t.Error("no network's step took 1 s")
 }
 
 func TestAWorkerFrozenBeforeItsFirstTaskHearsOfTheEnd(t *testing.T) {

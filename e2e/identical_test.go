@@ -45,6 +45,7 @@ func emulateARM(t *testing.T) machine {
 
 // The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion, the model's format version or the recipe.
 func TestSameBytesOnAnyCluster(t *testing.T) {
+	t.Parallel()
 	const want = "db945eaee829b1959606f41625de9e904dac139889a38974d019e7bbeba918c6"
 	requireModel := func(t *testing.T, m machine) {
 		if got := m.model("run"); got != want {
@@ -63,6 +64,7 @@ func TestSameBytesOnAnyCluster(t *testing.T) {
 	}
 	// Go fuses multiplies and adds on arm64, so this also covers the arithmetic between the CSV text and the kernels.
 	t.Run("one process, emulated neon", func(t *testing.T) {
+		t.Parallel()
 		m := emulateARM(t)
 		m.run("arm64/coordinator --out run --threads 2 %s", brief).says("neon kernels")
 		requireModel(t, m)
@@ -89,6 +91,7 @@ func TestSameBytesOnAnyCluster(t *testing.T) {
 
 // testdata/run-1 is a run with a checkpoint of version 1. It never changes.
 func TestAStoredRunResumes(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, "--hidden 4 --bins 2 --epochs 200 --members 1 --validation 0 --embedding 0 --thresholds 0 --input-scale=false --average=false "+
 		"--activation relu --schedule linear --lr 0.01 --dropout 0.15 --weight-decay 1.6")
 	check(t, os.CopyFS(c.path("run"), os.DirFS("testdata/run-1")))
@@ -96,6 +99,7 @@ func TestAStoredRunResumes(t *testing.T) {
 }
 
 func TestThreeRowsOnEightWorkers(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, "--data three.csv --target y --holdout 0 --epochs 5")
 	c.write("three.csv", "x,y\n1,a\n2,b\n3,a\n")
 	c.finishes(c.start("coordinator --out run --workers 8 --spawn %s", c.options).says("A larger --batch makes more shards").says("ms of exchanging").says("not paying for itself"))
@@ -111,6 +115,7 @@ func TestSixtyFourWorkersAllCompute(t *testing.T) {
 
 // 50 million parameters are 200 MB, far beyond gRPC's limit on a message.
 func TestFiftyMillionParameters(t *testing.T) {
+	t.Parallel()
 	if racing || testing.Short() || len(nn.KernelSets()) == 1 {
 		t.Skip("too slow with the race detector, -short or portable kernels")
 	}

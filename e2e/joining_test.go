@@ -15,6 +15,7 @@ import (
 const tiny = "--hidden 8 --epochs 2"
 
 func TestAWorkerMayStartBeforeThereIsAToken(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, tiny)
 	early := c.worker().says("there is no token in")
 	coordinator := c.coordinator(2).says("worker --join " + c.address)
@@ -32,6 +33,7 @@ func TestAWorkerMayStartBeforeThereIsAToken(t *testing.T) {
 }
 
 func TestJoinsAreAnsweredWhileTheDataIsRead(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, tiny+" --target "+sample.Target)
 	check(t, syscall.Mkfifo(c.path("slow.csv"), 0o600))
 	coordinator, worker := c.coordinator(1, "--data slow.csv"), c.worker().says("Joined the coordinator")
@@ -40,11 +42,13 @@ func TestJoinsAreAnsweredWhileTheDataIsRead(t *testing.T) {
 }
 
 func TestAWorkerMayJoinThroughAnother(t *testing.T) {
+	t.Parallel()
 	c, seed := newCluster(t, tiny), freeAddress(t)
 	c.finishes(c.coordinator(2), c.worker("--listen", seed), c.start("worker --join %s", seed))
 }
 
 func TestWrongTokenAndAbsentCoordinatorReadDifferently(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, tiny)
 	c.machine = c.with("LOCKSTEP_TOKEN=the-clusters-own-token")
 	c.worker("--give-up-after 300ms").exits(1).says("gave up after 300ms: cannot reach a coordinator at " + c.address)
@@ -58,6 +62,7 @@ func TestWrongTokenAndAbsentCoordinatorReadDifferently(t *testing.T) {
 }
 
 func TestAWorkerThatStaysServesTheNextRun(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, tiny)
 	worker := c.worker("--stay")
 	c.coordinator(1, "--seed 5").exits(0)
@@ -83,11 +88,13 @@ func (c *cluster) withToken() *cluster {
 
 // Spawned workers share the coordinator's standard error, which closes only when all have gone.
 func TestSpawnedWorkersNeverOutliveTheirCoordinator(t *testing.T) {
+	t.Parallel()
 	coordinator := newMachine(t).start("coordinator --workers 3 --spawn --recipe plain --epochs 100000").says("Starting with 3 workers")
 	eventually(t, "the workers to exit", coordinator.signal(syscall.SIGKILL).exited)
 }
 
 func TestDivergenceEndsEveryoneWithItsCauseAndNoModel(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, "--optimizer sgd --lr 1e15 --scale none --recipe plain")
 	coordinator, worker := c.coordinator(1), c.worker()
 	coordinator.exits(1).says("no longer finite").says("lower --lr").says("--scale standard")

@@ -76,6 +76,9 @@ func newMachine(t testing.TB) machine {
 	return machine{t: t, home: home, env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}}
 }
 
+// oneThread is for tests that run beside others, where threads would spend their time waiting for each other.
+const oneThread = "LOCKSTEP_THREADS=1"
+
 func (m machine) with(variables ...string) machine {
 	m.env = slices.Concat(m.env, variables)
 	return m

@@ -39,6 +39,7 @@ func spell(header string, rows []sale, line func(i int, s sale) string) string {
 }
 
 func TestEveryFormGivesTheModelAndPredictionsOfTheCleanFile(t *testing.T) {
+	t.Parallel()
 	const header = "day,price,town,member,sold\n"
 	m, rows := newMachine(t), sales()
 	plain := func(_ int, s sale) string {
@@ -89,6 +90,7 @@ func TestEveryFormGivesTheModelAndPredictionsOfTheCleanFile(t *testing.T) {
 }
 
 func TestGroupsAndTestData(t *testing.T) {
+	t.Parallel()
 	m, text := newMachine(t), "customer,x,y\n"
 	for i := range 500 {
 		text += fmt.Sprintf("c%d,%d.5,%d\n", i%50, i, i%3)
@@ -116,6 +118,7 @@ func TestGroupsAndTestData(t *testing.T) {
 }
 
 func TestRawTablesTrainAsTheyAre(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ file, options, says string }{
 		{"HR_comma_sep.csv.gz", "left", "Found 3008 duplicate rows"},
 		{"adult.data.gz", "column15 --no-header", `positive one is ">50K"`},
@@ -127,7 +130,7 @@ func TestRawTablesTrainAsTheyAre(t *testing.T) {
 	} {
 		t.Run(c.file, func(t *testing.T) {
 			m := newMachine(t)
-			p := m.run("coordinator --out run --epochs 1 --data %s --target %s", fixtures.Path(t, "raw/"+c.file), c.options).says(c.says)
+			p := m.run("coordinator --out run --epochs 1 --hidden 8 --threads 1 --data %s --target %s", fixtures.Path(t, "raw/"+c.file), c.options).says(c.says)
 			if leaks := p.said("alone gives"); leaks != strings.Count(c.says, "alone gives") {
 				t.Errorf("%d columns are called leaks", leaks)
 			}

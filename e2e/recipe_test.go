@@ -19,7 +19,7 @@ func newLearner(t *testing.T) machine {
 	if racing {
 		t.Skip("too slow with the race detector")
 	}
-	return newMachine(t)
+	return newMachine(t).with(oneThread)
 }
 
 // generate writes a table of two normal numbers, x and z, and the further columns that a rule gives.
@@ -48,6 +48,7 @@ func (m machine) predicted(table, column string) (pairs [][2]float64) {
 func sigmoid(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
 
 func TestARareClassIsCalibratedUnlessClassesAreBalanced(t *testing.T) {
+	t.Parallel()
 	m := newLearner(t)
 	rule := func(x, z float64, r *rand.Rand) string {
 		p := sigmoid(1.2*x + 0.5*z - 5.4)
@@ -80,6 +81,7 @@ func TestARareClassIsCalibratedUnlessClassesAreBalanced(t *testing.T) {
 }
 
 func TestRowsCountByTheirWeight(t *testing.T) {
+	t.Parallel()
 	m := newLearner(t)
 	m.generate("t.csv", "y,w", 4000, func(x, _ float64, r *rand.Rand) string {
 		return []string{fmt.Sprint(x, ",1000"), fmt.Sprint(x+4, ",3000"), "1e6,0"}[r.IntN(3)]
@@ -102,6 +104,7 @@ func TestRowsCountByTheirWeight(t *testing.T) {
 }
 
 func TestASkewedAmountIsPredictedByItsMeanInItsOwnUnits(t *testing.T) {
+	t.Parallel()
 	m := newLearner(t)
 	m.generate("t.csv", "y,mean", 8000, func(x, _ float64, r *rand.Rand) string {
 		return fmt.Sprint(1e12*math.Exp(0.6*x+0.8*r.NormFloat64()), ",", 1e12*math.Exp(0.6*x+0.32))
@@ -117,6 +120,7 @@ func TestASkewedAmountIsPredictedByItsMeanInItsOwnUnits(t *testing.T) {
 }
 
 func TestTrainingStopsOnNoiseEvenWithNoHoldout(t *testing.T) {
+	t.Parallel()
 	m := newLearner(t)
 	m.generate("t.csv", "y", 3000, func(_, _ float64, r *rand.Rand) string { return fmt.Sprint(r.IntN(2)) })
 	m.run("coordinator --data t.csv --epochs 100000 %s", small).says("validating on").says("best step")
@@ -131,6 +135,7 @@ func TestTrainingStopsOnNoiseEvenWithNoHoldout(t *testing.T) {
 }
 
 func TestHeldOutAnswersNeverReachTheModel(t *testing.T) {
+	t.Parallel()
 	m, models := newLearner(t), map[string]bool{}
 	for _, flip := range []bool{false, true} {
 		row := 0
@@ -147,6 +152,7 @@ func TestHeldOutAnswersNeverReachTheModel(t *testing.T) {
 }
 
 func TestFewRowsOrFewPositivesDoNotMakeAModelTooSure(t *testing.T) {
+	t.Parallel()
 	m := newLearner(t)
 	for _, c := range []struct {
 		rows          int
@@ -167,6 +173,7 @@ func TestFewRowsOrFewPositivesDoNotMakeAModelTooSure(t *testing.T) {
 }
 
 func TestWhatOnlyTheValidationRowsShowIsLearned(t *testing.T) {
+	t.Parallel()
 	m, row := newLearner(t), 0
 	m.generate("t.csv", "y,shop", 1000, func(x, _ float64, _ *rand.Rand) string {
 		if row++; row > 900 && row%4 == 0 {
@@ -182,6 +189,7 @@ func TestWhatOnlyTheValidationRowsShowIsLearned(t *testing.T) {
 }
 
 func TestNoiseColumnsAreScreenedOutButManyWeakOnesAreKept(t *testing.T) {
+	t.Parallel()
 	m, others := newLearner(t), ""
 	for i := range 400 {
 		others += fmt.Sprint(",n", i)

@@ -78,7 +78,7 @@ func BenchmarkMemory(b *testing.B) {
 			}
 			for name, peak := range peaks {
 				if b.ReportMetric(peak, name); peak > target {
-					b.Errorf("%s is %.0f, above the target of %d", name, peak, target)
+					b.Errorf("%s is above the target of %d: %v", name, target, peaks) // a failure prints no metrics
 				}
 			}
 		})

@@ -13,12 +13,14 @@ import (
 
 // The rain table takes too long for a test with the default recipe, whose accuracy BenchmarkStall checks.
 func TestRealTablesFromFourWorkers(t *testing.T) {
+	t.Parallel()
 	for _, task := range []struct {
 		name, options string
 		accuracy      float64
 	}{{"hr", "left", 0.97}, {"rain", "RainTomorrow --recipe quick", 0.855}} {
 		t.Run(task.name, func(t *testing.T) {
 			c := newCluster(t, "--target "+task.options+" --data "+fixtures.Path(t, "tasks/"+task.name+"-train.csv.gz"))
+			c.machine = c.with(oneThread)
 			c.finishes(append(c.workers(4), c.coordinator(4))...)
 			eval := c.run("lockstep eval --json --model run/model.safetensors %s", fixtures.Path(t, "tasks/"+task.name+"-test.csv.gz"))
 			got := decode[scores](t, eval.stdout.String()).Accuracy
@@ -30,7 +32,8 @@ func TestRealTablesFromFourWorkers(t *testing.T) {
 }
 
 func TestTutorials(t *testing.T) {
-	m := newMachine(t)
+	t.Parallel()
+	m := newMachine(t).with(oneThread)
 	examples, err := filepath.Abs("../examples")
 	check(t, err)
 	m.run("coordinator --out attrition --config %s/attrition.yaml --data %s", examples, fixtures.Path(t, "raw/HR_comma_sep.csv.gz"))
