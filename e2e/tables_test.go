@@ -31,18 +31,27 @@ func TestRealTablesFromFourWorkers(t *testing.T) {
 	}
 }
 
-func TestTutorials(t *testing.T) {
+// tutorial trains one of the examples on a raw table, into "run".
+func (m machine) tutorial(name, table string) *process {
+	config, err := filepath.Abs("../examples/" + name + ".yaml")
+	check(m.t, err)
+	return m.with(oneThread).run("coordinator --out run --config %s --data %s", config, fixtures.Path(m.t, "raw/"+table))
+}
+
+func TestTheAttritionTutorial(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t).with(oneThread)
-	examples, err := filepath.Abs("../examples")
-	check(t, err)
-	m.run("coordinator --out attrition --config %s/attrition.yaml --data %s", examples, fixtures.Path(t, "raw/HR_comma_sep.csv.gz"))
-	if got := m.metrics("attrition"); got.Holdout.Accuracy < 0.93 || got.Steps != 10_000 || got.Parameters != 42 {
-		t.Errorf("attrition: %s", m.read("attrition/metrics.json"))
+	m := newMachine(t)
+	m.tutorial("attrition", "HR_comma_sep.csv.gz")
+	if got := m.metrics("run"); got.Holdout.Accuracy < 0.93 || got.Steps != 10_000 || got.Parameters != 42 {
+		t.Errorf("got %s", m.read("run/metrics.json"))
 	}
-	rain := m.run("coordinator --out rain --config %s/rain.yaml --data %s", examples, fixtures.Path(t, "raw/weatherAUS.csv.gz"))
+}
+
+func TestTheRainTutorial(t *testing.T) {
+	t.Parallel()
+	rain := newMachine(t).tutorial("rain", "weatherAUS.csv.gz")
 	if !strings.Contains(rain.stdout.String(), `no better than guessing: always answering "No" is right 79.8%`) {
-		t.Errorf("rain:\n%s", &rain.stdout)
+		t.Errorf("got:\n%s", &rain.stdout)
 	}
 }
 
