@@ -12,6 +12,7 @@ import (
 const everyRound = "--members 2 --hidden 190,150 --epochs 3 --validation 0.2 --holdout 0.7 --batch 256"
 
 func TestPeersGiveTheSameModel(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, everyRound)
 	coordinator := c.coordinator(3, "--exchange peers")
 	c.finishes(append(c.workers(2), c.worker("--threads 2 --listen", freeAddress(t)), coordinator)...)
@@ -21,6 +22,7 @@ func TestPeersGiveTheSameModel(t *testing.T) {
 }
 
 func TestReplicasGiveOneModelOnAnyCluster(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, everyRound+" --sync-every 4 --replicas 3")
 	c.finishes(append(c.workers(2), c.coordinator(2))...)
 	c.run("coordinator --out synchronous %s", everyRound)

@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	soakFaults = flag.Int("soak", 0, "the number of faults in TestSoak, which is skipped without this flag")
-	soakSeed   = flag.Uint64("soak-seed", 1, "chooses TestSoak's faults")
+	soakFaults  = flag.Int("soak", 0, "the number of faults in TestSoak, which is skipped without this flag")
+	soakSeed    = flag.Uint64("soak-seed", 1, "chooses TestSoak's faults")
+	soakOptions = flag.String("soak-options", "", "more options for TestSoak's coordinator, such as --exchange peers")
 )
 
 // goroutines ends a process with SIGQUIT, and counts those in the dump that the runtime did not start for itself.
@@ -27,6 +28,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("give -soak 200 to run it")
 	}
 	r, c := rand.New(rand.NewPCG(*soakSeed, 0)), lasting(t, 10+0.25*float64(*soakFaults))
+	c.options += " " + *soakOptions
 	coordinator, veteran, workers := c.coordinator(4), c.worker(), c.workers(3)
 	type size struct {
 		megabytes  float64

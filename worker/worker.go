@@ -62,6 +62,9 @@ type worker struct {
 	password atomic.Value // a string, once there is a token
 }
 
+// mostReasons bounds what a worker says, and remembers, during one wait.
+const mostReasons = 20
+
 // A final error is one that trying again cannot mend.
 type final struct{ error }
 
@@ -96,13 +99,14 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 	} else if o.GiveUpAfter > 0 {
 		patience = fmt.Sprint("up to ", o.GiveUpAfter)
 	}
-	said, alone := "", time.Now()
+	said, alone := map[string]bool{}, time.Now() // an absent coordinator can fail in several ways by turns
 	for {
 		served, err := w.attempt(ctx)
 		_, failed := errors.AsType[runFailure](err)
 		_, hopeless := errors.AsType[final](err)
 		if served {
-			said, alone = "", time.Now()
+			clear(said)
+			alone = time.Now()
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -118,9 +122,9 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		case err == nil:
 			err = errors.New("the run has finished")
 		}
-		if err.Error() != said {
-			said = err.Error()
-			log.Printf("Waiting %s: %s.", patience, said)
+		if why := err.Error(); !said[why] && len(said) < mostReasons {
+			said[why] = true
+			log.Printf("Waiting %s: %s.", patience, why)
 		}
 		select {
 		case <-ctx.Done():

@@ -1,0 +1,66 @@
+package nn
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+)
+
+// The replicas here are ordinary trainers, each started afresh.
+func TestTheOuterStepAveragesReplicas(t *testing.T) {
+	net, r := must(NewNetwork(stack([]int{9, 20, 3}, Tanh, Softmax))), rand.New(rand.NewPCG(1, 2))
+	objective, rates, cpu := Objective{Loss: CrossEntropy}, []float64{0.01, 0.02, 0.01}, testCPU(t, 1, "")
+	for _, averaged := range []bool{false, true} {
+		rule := Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.95, Averaged: averaged}
+		outer := newTrainer(net, objective, Rule{Method: SGD}, cpu)
+		outer.state.Step = 70
+		outer.state.Scales.SuitReplicas(2)
+		ensemble := must(NewEnsemble([]Member{{net, objective, rule}}, cpu))
+		want, wantLoss := make([]float64, net.Parameters()), 0.0
+		for range 2 {
+			blocks, alone := cut(randomExamples(r, net, 0, 90), inOrder(90), 30), newTrainer(net, objective, rule, cpu)
+			for i, rate := range rates {
+				wantLoss += must(alone.step(blocks[i:i+1], rate)) / 6
+				for j, w := range parameters(net, alone.state.Weights) {
+					if averaged {
+						want[j] += w / 6
+					} else if i == len(rates)-1 {
+						want[j] += w / 2
+					}
+				}
+			}
+			ensemble.Each([]int{0}, func(_ int, s *Seat) {
+				s.Wander(outer.sum, outer.state, rates, func(step int) ([]Block, bool) { return blocks[step-70:][:1], true })
+			})
+		}
+		loss, applied, err := outer.optimizer.Apply(outer.state, outer.sum, 2, 2, 1)
+		if !applied {
+			t.Fatalf("the first scales do not fit: %v", err)
+		}
+		requireClose(t, "weights", parameters(net, outer.state.Weights), want, 1e-6)
+		requireClose(t, "loss", []float64{loss}, []float64{wantLoss}, 1e-6)
+	}
+}
+
+func TestStreamTellsOfEachValueOnceItIsFinal(t *testing.T) {
+	for _, arch := range []Architecture{embedded([]int{9, 2}, ELU, 11), embedded([]int{190, 130, 5}, SiLU, 11)} {
+		net := must(NewNetwork(arch))
+		blocks := cut(embeddedExamples(rand.New(rand.NewPCG(1, 2)), net, 2200), inOrder(2200), 200)
+		tr := newTrainer(net, Objective{Loss: CrossEntropy}, Rule{Method: SGD}, testCPU(t, 2, ""))
+		must(tr.step(blocks, 0)) // finds the scales
+		tr.engine.Gradient(tr.sum, tr.state, blocks)
+		var mu sync.Mutex
+		want, told := slices.Clone(tr.sum.Values), make([]int32, net.SumSize())
+		tr.engine.Stream(tr.sum, tr.state, blocks, func(from, to int) {
+			mu.Lock()
+			defer mu.Unlock()
+			for i := from; i < to; i++ {
+				told[i] += tr.sum.Values[i]
+			}
+		})
+		if !slices.Equal(told, want) {
+			t.Errorf("%v: the values told of are not the gradient", arch.Widths)
+		}
+	}
+}
