@@ -11,7 +11,7 @@ import (
 
 func main() {
 	root := &cobra.Command{Use: "lockstep", Short: "Look at tables and models, and put a model to work. The coordinator command trains one."}
-	root.AddCommand(inspect(), predict(), eval(), serve(), export())
+	root.AddCommand(inspect(), predict(), eval(), serve(), export(), files())
 	cli.Main(root)
 }
 

@@ -1,0 +1,72 @@
+// Package transfer moves files through standard input and output, which is all that reaches a container with no shell.
+package transfer
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
+)
+
+// Put replaces a file with what in holds, if that is size bytes. A broken connection
+// ends the input as the end of a file does, and half a table would train without complaint.
+func Put(path string, in io.Reader, size int64) error {
+	dir, name := filepath.Split(path)
+	if info, err := os.Stat(path); name == "" || err == nil && !info.Mode().IsRegular() {
+		return fault.Inputf("%q is not a file's name: give one such as data/sales.csv", path)
+	}
+	if err := os.MkdirAll(filepath.Clean(dir), 0o777); err != nil {
+		return fault.Inputf("%w", err)
+	}
+	// The dot hides it from a coordinator that reads the directory.
+	f, err := os.Create(filepath.Join(dir, ".partial-"+rand.Text()))
+	if err != nil {
+		return fault.Inputf("writing %s: %w", path, err)
+	}
+	got, err := io.Copy(f, in)
+	if err == nil && got != size {
+		err = fault.Inputf("got %d bytes, and --bytes is %d; send it again, and give kubectl exec its -i", got, size)
+	}
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("%s was not written: %w", path, err), os.Remove(f.Name()))
+	}
+	return nil
+}
+
+// Get copies a file to out.
+func Get(out io.Writer, path string) error {
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		return fault.Inputf("there is no file at %s; lockstep files list shows what there is", path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return fault.Inputf("%w", err)
+	}
+	_, err = io.Copy(out, f)
+	return errors.Join(err, f.Close())
+}
+
+// List writes the size and path of each file.
+func List(out io.Writer, root fs.FS) error {
+	return fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil && !entry.IsDir() {
+			if info, err = entry.Info(); err == nil {
+				_, err = fmt.Fprintf(out, "%12d  %s\n", info.Size(), path)
+			}
+		}
+		// A run removes old checkpoints as it goes, and a volume's lost+found belongs to root.
+		if errors.Is(err, fs.ErrNotExist) || path == "lost+found" {
+			return nil
+		}
+		return err
+	})
+}
