@@ -1,0 +1,98 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: lockstep-coordinator
+  labels: {app.kubernetes.io/name: lockstep, app.kubernetes.io/component: coordinator}
+spec:
+  backoffLimit: 3 # each attempt resumes from the last checkpoint
+  podReplacementPolicy: Failed # the old pod must have saved, and unlocked the run directory
+  podFailurePolicy:
+    rules:
+      - action: Ignore # evicted, preempted, or its node has gone
+        onPodConditions: [{type: DisruptionTarget}]
+      - action: Ignore # stopped by SIGTERM, as when the pod is deleted
+        onExitCodes: {containerName: coordinator, operator: In, values: [143]}
+      - action: FailJob # a fault in the options or the input, which another attempt would meet again
+        onExitCodes: {containerName: coordinator, operator: In, values: [2]}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: lockstep
+        app.kubernetes.io/component: coordinator
+        lockstep/volume: mounted
+    spec:
+      restartPolicy: Never
+      terminationGracePeriodSeconds: 120 # to write a checkpoint of several gigabytes
+      automountServiceAccountToken: false
+      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could pass for flags
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      affinity:
+        podAffinity: # the volume attaches to one node at a time, so its users go where the first one went
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels: {lockstep/volume: mounted}
+      containers:
+        - name: coordinator
+          image: localhost/lockstep:dev
+          command: [coordinator, --config=/etc/lockstep/options.yaml, "--listen=:7946", "--dashboard=:7940"]
+          workingDir: /volume
+          env:
+            - name: LOCKSTEP_TOKEN
+              valueFrom:
+                secretKeyRef: {name: lockstep-token, key: token}
+            - name: LOCKSTEP_THREADS
+              valueFrom:
+                resourceFieldRef: {resource: limits.cpu}
+          ports:
+            - {name: gossip, containerPort: 7946}
+            - {name: gossip-udp, containerPort: 7946, protocol: UDP}
+            - {name: grpc, containerPort: 7947}
+            - {name: monitor, containerPort: 7940}
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}
+            limits: {cpu: 2, memory: 4Gi}
+          readinessProbe: # it has read the data
+            httpGet: {path: /readyz, port: monitor}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe: # patient, since every core may be busy
+            httpGet: {path: /healthz, port: monitor}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: volume, mountPath: /volume}
+            - {name: options, mountPath: /etc/lockstep, readOnly: true}
+            - {name: spool, mountPath: /tmp}
+      volumes:
+        - name: volume
+          persistentVolumeClaim: {claimName: lockstep}
+        - name: options
+          configMap: {name: lockstep-options}
+        - name: spool
+          emptyDir: {}
+---
+# It has an address of its own, so no DNS cache keeps workers from a new coordinator.
+# Gossip then tells them the pod's address, where they reach gRPC.
+apiVersion: v1
+kind: Service
+metadata:
+  name: lockstep-coordinator
+  labels: {app.kubernetes.io/name: lockstep, app.kubernetes.io/component: coordinator}
+spec:
+  selector: {app.kubernetes.io/name: lockstep, app.kubernetes.io/component: coordinator}
+  publishNotReadyAddresses: true # workers join while the data is being read
+  ports:
+    - {name: gossip, port: 7946}
+    - {name: gossip-udp, port: 7946, protocol: UDP}

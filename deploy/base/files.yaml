@@ -1,0 +1,53 @@
+# Scaled to 1, this gives `kubectl exec` a pod in which `lockstep files` reaches the volume.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: lockstep-files
+  labels: {app.kubernetes.io/name: lockstep, app.kubernetes.io/component: files}
+spec:
+  replicas: 0
+  selector:
+    matchLabels: {app.kubernetes.io/name: lockstep, app.kubernetes.io/component: files}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: lockstep
+        app.kubernetes.io/component: files
+        lockstep/volume: mounted
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could pass for flags
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      affinity:
+        podAffinity: # the volume attaches to one node at a time, so its users go where the first one went
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels: {lockstep/volume: mounted}
+      containers:
+        - name: files
+          image: localhost/lockstep:dev
+          command: [lockstep, files, wait]
+          workingDir: /volume
+          resources:
+            requests: {cpu: 10m, memory: 64Mi}
+            limits: {cpu: 1, memory: 1Gi}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: volume, mountPath: /volume}
+            - {name: spool, mountPath: /tmp}
+      volumes:
+        - name: volume
+          persistentVolumeClaim: {claimName: lockstep}
+        - name: spool
+          emptyDir: {}

@@ -1,0 +1,5 @@
+# Serves the sample's model. Apply it once the base has trained that.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../../base]
+components: [../../components/serve]

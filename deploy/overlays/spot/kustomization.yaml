@@ -1,0 +1,5 @@
+# Trains with the workers on spot nodes.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../../base]
+components: [../../components/spot]
