@@ -84,7 +84,6 @@ spec:
           emptyDir: {}
 ---
 # It has an address of its own, so no DNS cache keeps workers from a new coordinator.
-# Gossip then tells them the pod's address, where they reach gRPC.
 apiVersion: v1
 kind: Service
 metadata:
@@ -96,3 +95,4 @@ spec:
   ports:
     - {name: gossip, port: 7946}
     - {name: gossip-udp, port: 7946, protocol: UDP}
+    - {name: grpc, port: 7947}

@@ -47,7 +47,6 @@ spec:
             limits: {cpu: 1, memory: 2Gi}
           readinessProbe: # it has a coordinator
             httpGet: {path: /readyz, port: monitor}
-            periodSeconds: 2
             timeoutSeconds: 5
           livenessProbe: # patient, since every core may be busy
             httpGet: {path: /healthz, port: monitor}
