@@ -226,6 +226,10 @@ func (o *operator) fetchAndServe() {
 	o.expect(o.follow("files get"), "data/customers.csv", "runs/first/holdout.csv")
 	o.run("cmp model.safetensors runs/first/model.safetensors")
 	o.expect(o.run("cat metrics.json report.html"), `"holdout"`, "</html>")
+	o.follow("files remove")
+	if left := o.run("kubectl exec deployment/lockstep-files -- lockstep files list"); strings.Contains(left, "runs/sample") {
+		o.Fatalf("the sample's run is still there:\n%s", left)
+	}
 	o.follow("components/serve")
 	if got, want := o.follow(predict), o.run("lockstep predict --model model.safetensors new.csv"); got != want {
 		o.Fatalf("the server answered:\n%swant:\n%s", got, want)

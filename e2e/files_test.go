@@ -38,3 +38,19 @@ func TestFilesGoInAndOutWholeOrNotAtAll(t *testing.T) {
 		t.Errorf("listed %q, want %q", got, want)
 	}
 }
+
+func TestFilesAreRemovedOnlyBelowTheWorkingDirectory(t *testing.T) {
+	t.Parallel()
+	m, other := newMachine(t), newMachine(t)
+	other.write("kept", "")
+	m.write("kept", "")
+	m.fed("a").run("lockstep files put runs/old/model --bytes 1")
+	check(t, os.Symlink(other.home, m.path("link")))
+	for _, path := range []string{".", "runs/..", "absent", other.path("kept"), "link/kept"} {
+		m.start("lockstep files remove %s", path).exits(2).says("below the working directory")
+	}
+	m.run("lockstep files remove runs/old")
+	if m.has("runs/old") || !m.has("runs") || !m.has("kept") || !other.has("kept") {
+		t.Error("want runs/old gone, and nothing else")
+	}
+}

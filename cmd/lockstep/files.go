@@ -33,7 +33,7 @@ func files() *cobra.Command {
 		Example: "  lockstep files get runs/first/model.safetensors > model.safetensors",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return fault.Inputf("want put, get, list or wait, as in: lockstep files list")
+			return fault.Inputf("want put, get, list, remove or wait, as in: lockstep files list")
 		},
 	}
 	cmd.AddCommand(put, &cobra.Command{
@@ -43,6 +43,9 @@ func files() *cobra.Command {
 		Use: "list", Short: "List the files under the working directory, with their sizes", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return transfer.List(os.Stdout, os.DirFS(".")) },
 	}, &cobra.Command{
+		Use: "remove PATH", Short: "Delete a file, or a directory and all in it, under the working directory", Args: onePath,
+		RunE: func(_ *cobra.Command, args []string) error { return transfer.Remove(args[0]) },
+	}, &cobra.Command{
 		Use: "wait", Short: "Keep a container running for the other commands, until a signal comes", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { <-cli.Interruptible().Done() },
 	})
@@ -51,7 +54,7 @@ func files() *cobra.Command {
 
 func onePath(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return errors.New("want one file, as in: lockstep files " + cmd.Use)
+		return errors.New("want one path, as in: lockstep files " + cmd.Use)
 	}
 	return nil
 }

@@ -54,6 +54,19 @@ func Get(out io.Writer, path string) error {
 	return errors.Join(err, f.Close())
 }
 
+// Remove deletes a file or a tree, which must be below the working directory.
+func Remove(path string) error {
+	root, err := os.OpenRoot(".")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }() // nothing is written through it
+	if _, err := root.Lstat(path); err != nil || filepath.Clean(path) == "." {
+		return fault.Inputf("there is no %q below the working directory; lockstep files list shows what there is", path)
+	}
+	return root.RemoveAll(path)
+}
+
 // List writes the size and path of each file.
 func List(out io.Writer, root fs.FS) error {
 	return fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
