@@ -25,7 +25,7 @@ const (
 	Report   = "report.html"
 
 	checkpoints  = "checkpoints"
-	identityFile = "run.json"
+	IdentityFile = "run.json"
 	lockFile     = ".lock"
 )
 
@@ -61,7 +61,7 @@ func Open(path string, identity Identity, overwrite bool) (*Dir, error) {
 
 // conflict describes what the directory holds, unless that is this run or nothing.
 func (d *Dir) conflict() string {
-	text, err := os.ReadFile(d.File(identityFile))
+	text, err := os.ReadFile(d.File(IdentityFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		names := []string{Model, Metrics, Progress, Holdout, Report}
 		if i := slices.IndexFunc(names, d.has); i >= 0 {
@@ -69,14 +69,23 @@ func (d *Dir) conflict() string {
 		}
 		return ""
 	}
-	var theirs Identity
-	if err == nil {
-		err = json.Unmarshal(text, &theirs)
-	}
 	if err != nil {
-		return fmt.Sprintf("a run whose %s cannot be read (%v).", identityFile, err)
+		return unreadable(err)
 	}
-	if differences := d.identity.differences(theirs); differences != nil {
+	return d.identity.Conflict(text)
+}
+
+func unreadable(err error) string {
+	return fmt.Sprintf("a run whose %s cannot be read (%v).", IdentityFile, err)
+}
+
+// Conflict describes the run whose IdentityFile has this text, unless it is this one.
+func (id Identity) Conflict(text []byte) string {
+	var theirs Identity
+	if err := json.Unmarshal(text, &theirs); err != nil {
+		return unreadable(err)
+	}
+	if differences := id.differences(theirs); differences != nil {
 		return "a different run:\n  " + strings.Join(differences, "\n  ")
 	}
 	return ""
@@ -107,13 +116,13 @@ func (d *Dir) Begin() error {
 	if err := os.MkdirAll(d.File(checkpoints), 0o777); err != nil {
 		return err
 	}
-	return d.WriteJSON(identityFile, d.identity)
+	return d.WriteJSON(IdentityFile, d.identity)
 }
 
 // Clear removes the files that a run writes and no others. The identity goes
 // last, so that a crash cannot leave one run's files to pass for another's.
 func (d *Dir) Clear() error {
-	for _, name := range slices.Concat([]string{Report, Metrics, Model, Holdout, Progress}, d.checkpointNames(), []string{identityFile}) {
+	for _, name := range slices.Concat([]string{Report, Metrics, Model, Holdout, Progress}, d.checkpointNames(), []string{IdentityFile}) {
 		if err := d.disk.Remove(d.File(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

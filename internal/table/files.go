@@ -42,6 +42,9 @@ type rowSource interface {
 
 // expand lists the files that a path stands for.
 func expand(path string, o *Options) (inputs []input, err error) {
+	if o.isRemote(path) {
+		return expandRemote(path, o)
+	}
 	roots := []string{path}
 	switch info, err := os.Stat(path); {
 	case err == nil && !info.IsDir():
@@ -86,10 +89,14 @@ func expand(path string, o *Options) (inputs []input, err error) {
 	if len(inputs) == 0 {
 		return nil, fault.Inputf("found no files to read at %s; give a CSV or Parquet file, a directory of them, or a pattern", path)
 	}
+	o.notePartition(path, partition)
+	return inputs, nil
+}
+
+func (o *Options) notePartition(path, partition string) {
 	if partition != "" {
 		o.notef("%s: names of directories, such as those for %s, are not read as columns", path, quoted(partition))
 	}
-	return inputs, nil
 }
 
 // hidden also covers what Spark and Hadoop leave beside data, such as _SUCCESS.
@@ -122,6 +129,9 @@ func sizeOf(in io.Reader) int64 {
 // open makes a path the Reader's one open file.
 func (r *Reader) open(path string, o *Options) (*file, error) {
 	_ = r.Close() // it was only read from
+	if o.isRemote(path) {
+		return r.openRemote(path, o)
+	}
 	in, err := os.Open(path)
 	if err != nil {
 		return nil, readError(path, err)

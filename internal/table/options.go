@@ -25,6 +25,8 @@ type Options struct {
 	Progress func(done, total int64)
 	// Note, if not nil, is given what the user should be told about the file.
 	Note func(sentence string)
+	// Remote, if not nil, gives the paths that it holds.
+	Remote Remote
 }
 
 // Flags declares the options that a user can set.

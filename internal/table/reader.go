@@ -13,8 +13,8 @@ type Reader struct {
 	name    string
 	options Options
 	inputs  []input
-	first   *file    // its columns are the table's
-	opened  *os.File // nil for a stream
+	first   *file     // its columns are the table's
+	opened  io.Closer // nil for a stream
 
 	used        bool
 	rows        int   // read so far

@@ -107,6 +107,9 @@ func sniff(in io.Reader, room int) (io.Reader, string, error) {
 }
 
 func readError(name string, err error) error {
+	if failed, ok := errors.AsType[transferError](err); ok {
+		return failed
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fault.Inputf("%s: %w; give the path of a readable CSV or Parquet file", name, pathErr.Err)
 	}
