@@ -22,7 +22,7 @@ type Options struct {
 	Reading        table.Options
 	Settings       *recipe.Settings
 
-	Out             string
+	Out, Upload     string
 	Overwrite       bool
 	CheckpointEvery time.Duration
 
@@ -49,11 +49,12 @@ const defaultDashboard = "127.0.0.1:7940"
 func (o *Options) Groups() []cli.Group {
 	return append([]cli.Group{
 		{Title: "Run", Declare: func(f *pflag.FlagSet) {
-			f.StringVar(&o.Data, "data", "", "the table: a CSV or Parquet `FILE`, a directory or glob of them, or - for standard input (default: a synthetic sample)")
+			f.StringVar(&o.Data, "data", "", "the table: a CSV or Parquet `FILE`, a directory or glob of them, s3://BUCKET/KEY, or - for standard input (default: a synthetic sample)")
 			f.StringVar(&o.TestData, "test-data", "", "another `FILE` to score the model on")
 			cli.ConfigFlag(f)
 			f.StringVar(&o.Out, "out", "", "the run's `DIRECTORY`, where the same command resumes (default: runs/<target>-<hash>)")
-			f.BoolVar(&o.Overwrite, "overwrite", false, "replace a different or finished run in --out")
+			f.StringVar(&o.Upload, "upload", "", "copy the model, scores and report to `s3://BUCKET/PREFIX`")
+			f.BoolVar(&o.Overwrite, "overwrite", false, "replace a different or finished run in --out, and a different one in --upload")
 			f.DurationVar(&o.CheckpointEvery, "checkpoint-every", 5*time.Second, "the time between checkpoints")
 		}},
 		{Title: "Reading", Declare: o.Reading.Flags},
@@ -84,7 +85,7 @@ func (o *Options) check() error {
 	case o.CheckpointEvery <= 0:
 		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
 	}
-	return nil
+	return o.checkUpload()
 }
 
 func isPipe(path string) bool {
