@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/rundir"
+	"github.com/lockstep-train/lockstep/internal/s3"
 	"github.com/lockstep-train/lockstep/internal/sample"
 	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/model"
@@ -30,6 +31,7 @@ type run struct {
 	timing  rundir.Timing
 	outcome *outcome // nil unless this process has finished the run
 	board   watch.Board
+	store   s3.Store // of --upload
 }
 
 // Run trains, resumes or reports the run that the options describe, and writes its scores to out.
@@ -49,6 +51,9 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 		return fault.Inputf("--precision: %w", err)
 	}
 	defer keepHeapSmall()()
+	if err := r.tryUpload(ctx); err != nil {
+		return err
+	}
 
 	var workers crew = &local{cpu: r.cpu, log: log}
 	if o.Workers == 0 && o.Listen != (gossip.Address{}) {
@@ -75,7 +80,7 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 	if path == "" {
 		path = r.identity.DefaultPath()
 	}
-	if r.dir, err = rundir.Open(path, r.identity, o.Overwrite); err != nil {
+	if r.dir, err = r.openDirectory(ctx, path); err != nil {
 		return err
 	}
 	defer r.dir.Close()
@@ -87,7 +92,7 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 		return err
 	}
 	r.board.Enter(watch.Done)
-	return r.report(out)
+	return r.deliver(ctx, out)
 }
 
 // finished reports whether the results are there and sound. If not, the last checkpoint gives them again.

@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/report"
 	"github.com/lockstep-train/lockstep/internal/rundir"
+	"github.com/lockstep-train/lockstep/internal/s3"
 	"github.com/lockstep-train/lockstep/internal/score"
 	"github.com/lockstep-train/lockstep/internal/split"
 	"github.com/lockstep-train/lockstep/internal/watch"
@@ -31,7 +32,7 @@ func (r *run) writeReport(m *outcome, predictor *model.Predictor) error {
 	}
 	if page.Data = r.options.Data; page.Data == "-" {
 		page.Data = "standard input"
-	} else if page.Data != "" {
+	} else if page.Data != "" && !s3.Is(page.Data) {
 		page.Data = filepath.Base(page.Data)
 	}
 

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/features"
 	"github.com/lockstep-train/lockstep/internal/infer"
+	"github.com/lockstep-train/lockstep/internal/s3"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/model"
 )
@@ -22,8 +23,10 @@ type File struct {
 }
 
 // Announcing makes a reader tell the console its notes, and its progress if it takes a while. Call done when it has ended.
+// It is how every command reads, so it also lets the reader take s3:// addresses.
 func Announcing(o table.Options, log *console.Console) (announcing table.Options, done func()) {
 	due := time.Now().Add(time.Second)
+	o.Remote = new(s3.Tables)
 	o.Note = func(sentence string) { log.Printf("%s", sentence) }
 	o.Progress = func(read, total int64) {
 		if now := time.Now(); now.After(due) {

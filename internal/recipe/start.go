@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/s3"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
@@ -35,8 +35,10 @@ func (s *Settings) LoadStart() error {
 	if s.StartPath == "" {
 		return nil
 	}
-	file, err := os.ReadFile(s.StartPath)
-	if err != nil {
+	file, err := s3.ReadFile(s.StartPath)
+	if err != nil && s3.Is(s.StartPath) {
+		return fmt.Errorf("--init: %w", err)
+	} else if err != nil {
 		return fault.Inputf("--init: %w; give the model.safetensors of a run", err)
 	}
 	m, err := model.Decode(file)
