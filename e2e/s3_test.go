@@ -15,6 +15,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -58,7 +59,11 @@ func startSeaweed(t *testing.T) bucket {
 	for _, flag := range []string{"s3.port", "s3.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc"} {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
-		held, server.Args = append(held, l), append(server.Args, fmt.Sprintf("-%s=%d", flag, l.Addr().(*net.TCPAddr).Port))
+		port := l.Addr().(*net.TCPAddr).Port
+		held, server.Args = append(held, l), append(server.Args, fmt.Sprintf("-%s=%d", flag, port))
+		if part, found := strings.CutSuffix(flag, ".port.grpc"); found { // no flag moves these
+			t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, port)) })
+		}
 	}
 	for _, l := range held {
 		check(t, l.Close())
@@ -72,7 +77,8 @@ func startSeaweed(t *testing.T) bucket {
 	}
 
 	var said output
-	server.Dir, server.Env, server.Stderr = m.home, append(m.env, "TMPDIR="+m.home), &said
+	server.Dir, server.Stderr = m.home, &said
+	server.Env = m.with("TMPDIR="+m.home, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1").env // a second volume takes it 13 s
 	check(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Kill()
