@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log"
-	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -26,7 +24,6 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/lockstep-train/lockstep/internal/s3"
 	"github.com/lockstep-train/lockstep/internal/sample"
 )
 
@@ -42,9 +39,10 @@ const (
 type bucket struct {
 	machine
 	endpoint *url.URL
+	client   *minio.Client
 }
 
-// startSeaweed runs SeaweedFS on loopback, and points this process at it too.
+// startSeaweed runs SeaweedFS on loopback, and makes the test parallel.
 func startSeaweed(t *testing.T) bucket {
 	weed, err := exec.LookPath("weed")
 	if err != nil {
@@ -69,21 +67,18 @@ func startSeaweed(t *testing.T) bucket {
 		check(t, l.Close())
 	}
 	endpoint := &url.URL{Scheme: "http", Host: held[0].Addr().String()}
-	keys := []string{"AWS_ACCESS_KEY_ID=writer", "AWS_SECRET_ACCESS_KEY=" + s3Secret, "AWS_SESSION_TOKEN=", "AWS_REGION=us-east-1",
-		"AWS_ENDPOINT_URL=" + endpoint.String(), "AWS_ENDPOINT_URL_S3=", "AWS_EC2_METADATA_DISABLED=true"}
-	for _, variable := range keys {
-		name, value, _ := strings.Cut(variable, "=")
-		t.Setenv(name, value)
-	}
+	keys := []string{"AWS_ACCESS_KEY_ID=writer", "AWS_SECRET_ACCESS_KEY=" + s3Secret, "AWS_REGION=us-east-1",
+		"AWS_ENDPOINT_URL=" + endpoint.String(), "AWS_EC2_METADATA_DISABLED=true"}
 
 	var said output
 	server.Dir, server.Stderr = m.home, &said
-	server.Env = m.with("TMPDIR="+m.home, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1").env // a second volume takes it 13 s
+	server.Env = m.with("TMPDIR="+m.home, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1").env
 	check(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Kill()
 		_ = server.Wait() // it was killed
 	})
+	t.Parallel() // a new server holds up writes for 15 s, which pass while other tests run
 	eventually(t, "SeaweedFS to listen", func() bool {
 		if text := said.String(); strings.Contains(text, "\nF") || strings.Contains(text, "flag provided but not defined") {
 			t.Fatal(text)
@@ -91,30 +86,34 @@ func startSeaweed(t *testing.T) bucket {
 		conn, err := net.Dial("tcp", endpoint.Host)
 		return err == nil && conn.Close() == nil
 	})
-	b := bucket{newMachine(t).with(keys...), endpoint}
 	client, err := minio.New(endpoint.Host, &minio.Options{Creds: credentials.NewStaticV4("writer", s3Secret, ""), Region: "us-east-1"})
 	check(t, err)
 	check(t, client.MakeBucket(t.Context(), "tables", minio.MakeBucketOptions{}))
-	return b
+	return bucket{newMachine(t).with(keys...), endpoint, client}
 }
 
 func (b bucket) put(key, text string) {
-	check(b.t, new(s3.Store).Write(b.t.Context(), "s3://tables/"+key, []byte(text), false))
+	_, err := b.client.PutObject(b.t.Context(), "tables", key, strings.NewReader(text), int64(len(text)), minio.PutObjectOptions{})
+	check(b.t, err)
 }
 
 func (b bucket) get(key string) string {
 	b.t.Helper()
-	text, err := s3.ReadFile("s3://tables/" + key)
+	object, err := b.client.GetObject(b.t.Context(), "tables", key, minio.GetObjectOptions{})
+	check(b.t, err)
+	text, err := io.ReadAll(object)
 	check(b.t, err)
 	return string(text)
 }
 
 func (b bucket) holds(prefix string, names ...string) {
 	b.t.Helper()
-	prefix = "s3://tables/" + prefix + "/"
-	sizes, err := new(s3.Tables).List(prefix)
-	check(b.t, err)
-	if got := strings.ReplaceAll(strings.Join(slices.Sorted(maps.Keys(sizes)), " "), prefix, ""); got != strings.Join(names, " ") {
+	var got []string
+	for object := range b.client.ListObjectsIter(b.t.Context(), "tables", minio.ListObjectsOptions{Prefix: prefix + "/"}) {
+		check(b.t, object.Err)
+		got = append(got, strings.TrimPrefix(object.Key, prefix+"/"))
+	}
+	if !slices.Equal(got, names) {
 		b.t.Errorf("%s holds %q, want %q", prefix, got, names)
 	}
 }
@@ -149,7 +148,7 @@ func TestS3(t *testing.T) {
 
 	story := func(name string, tell func(*testing.T, bucket)) {
 		t.Run(name, func(t *testing.T) {
-			b := bucket{newMachine(t), shared.endpoint}
+			b := bucket{newMachine(t), shared.endpoint, shared.client}
 			b.env = slices.Concat(shared.env, b.env)
 			tell(t, b)
 		})
@@ -215,9 +214,15 @@ func TestS3(t *testing.T) {
 			t.Error("a run was begun")
 		}
 		b.holds("foreign", "model.safetensors")
-		if err := new(s3.Store).Write(t.Context(), "s3://tables/foreign/model.safetensors", []byte("ours"), true); !errors.Is(err, fs.ErrExist) {
-			t.Errorf("a write that lost a race gave %v", err)
-		}
+	})
+
+	story("of two runs that finish into one prefix, the second fails", func(_ *testing.T, b bucket) {
+		b.through(func(r *http.Request, _ *httputil.ReverseProxy) {
+			if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "run.json") {
+				b.put("contested/run.json", "{}")
+			}
+		}).start(s3Training + " --data s3://tables/whole.csv --upload s3://tables/contested").exits(1).says("written by someone else")
+		b.holds("contested", "run.json")
 	})
 
 	story("an outage in a download is no fault of the table", func(_ *testing.T, b bucket) {
