@@ -16,7 +16,7 @@ func (b *bench) precision() error {
 	if err != nil {
 		return err
 	}
-	printHeader("Table", "Error in bf16 over fp32's", "Seconds in fp32", "In bf16")
+	printHeader("Table", "Error in bf16 over fp32's")
 	var ratios []float64
 	for _, name := range slices.Sorted(maps.Keys(tasks)) {
 		prefix := filepath.Join(b.publicTasks(), name)
@@ -26,8 +26,8 @@ func (b *bench) precision() error {
 			return err
 		}
 		ratios = append(ratios, half.Error/full.Error)
-		printRow(name, fmt.Sprintf("%.3f", half.Error/full.Error), fmt.Sprintf("%.1f", full.Seconds), fmt.Sprintf("%.1f", half.Seconds))
+		printRow(name, fmt.Sprintf("%.3f", half.Error/full.Error))
 	}
-	printRow("All", fmt.Sprintf("%.3f", stat.GeometricMean(ratios, nil)), "", "")
+	printRow("All", fmt.Sprintf("%.3f", stat.GeometricMean(ratios, nil)))
 	return atMost("the error in bf16 over fp32's", stat.GeometricMean(ratios, nil), 1.02)
 }
