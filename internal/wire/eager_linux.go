@@ -40,7 +40,13 @@ func eager(c net.Conn) net.Conn {
 	return c
 }
 
+// transfers orders each write before every later read, as package syscall does for the race detector. Without
+// it, a buffer that is reused once another connection has vouched for its arrival would look like a race.
+var transfers atomic.Uint32
+
 func transfer(call, socket uintptr, p []byte) (int, error) {
+	transfers.Add(1)
+	defer transfers.Load()
 	for {
 		n, _, errno := unix.RawSyscall(call, socket, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
 		if errno == 0 {
