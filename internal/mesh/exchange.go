@@ -145,7 +145,7 @@ func (x *Exchange) Wait() (err error) {
 	case <-x.done:
 	case <-x.ctx.Done():
 		err = context.Cause(x.ctx)
-		x.mesh.hangUp(nil) // what is queued is of no use, and a link may be the cause
+		x.mesh.hangUp() // what is queued is of no use, and a link may be the cause
 	}
 	x.cancel(nil)
 	x.mu.Lock()

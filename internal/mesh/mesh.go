@@ -38,13 +38,17 @@ func Serve(t token.Token, listener net.Listener) *Mesh {
 // Close ends every connection.
 func (m *Mesh) Close() {
 	m.server.Stop()
-	m.hangUp(nil)
+	m.hangUp()
 }
 
-// hangUp closes the links that have broken, and those to any address but some.
-func (m *Mesh) hangUp(keep []string) {
+func (m *Mesh) hangUp() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.prune(nil)
+}
+
+// prune closes the links that have broken, and those to any address but some. The caller holds the lock.
+func (m *Mesh) prune(keep []string) {
 	for address, l := range m.links {
 		if l.ctx.Err() != nil || !slices.Contains(keep, address) {
 			l.close()
@@ -55,9 +59,9 @@ func (m *Mesh) hangUp(keep []string) {
 
 // open links an exchange to its peers, and lets their chunks in.
 func (m *Mesh) open(x *Exchange) {
-	m.hangUp(x.Addresses)
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.prune(x.Addresses) // under the same lock, so a link that breaks is either replaced or fails x
 	x.links = make([]*link, len(x.Addresses))
 	for rank, address := range x.Addresses {
 		if rank == x.Rank {
