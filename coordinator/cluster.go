@@ -81,7 +81,7 @@ func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int))
 		need = schedule.Look
 	}
 	c.follow(round.All)
-	c.schedule.Begin(float64(c.job.Rows(round))/float64(c.job.Plan.Batch*c.job.settings.SyncEvery), need)
+	c.schedule.Begin(roundSize(c.job.Run, round, c.job.settings.SyncEvery), need)
 	if err := c.finish(ctx, round, staffed); err != nil {
 		return nil, err
 	} else if c.schedule.Lost() {
@@ -94,6 +94,15 @@ func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int))
 	}
 	c.timesheet.endRound(c.now()-began, round)
 	return c.total, nil
+}
+
+// roundSize compares a round with an ordinary one. That of replicas goes by its
+// steps, since it may always take in the short last batch of some epoch.
+func roundSize(run *wire.Run, round *wire.Round, syncEvery int) float64 {
+	if run.Replicas > 0 && round.Kind != wire.Validate {
+		return float64(round.Steps()) / float64(syncEvery)
+	}
+	return float64(run.Rows(round)) / float64(run.Plan.Seen(syncEvery))
 }
 
 // finish carries out the schedule's assignments until its round is done.
@@ -274,7 +283,7 @@ func (c *cluster) showWorkers() {
 			w.State, w.Shards = watch.Working, load.Shards*c.job.Plan.Shards/c.job.Units()
 		}
 		if load.Cost > 0 {
-			w.RowsPerSecond = float64(c.job.Plan.Batch*c.job.settings.SyncEvery) / float64(c.job.Units()) / load.Cost
+			w.RowsPerSecond = float64(c.job.Plan.Seen(c.job.settings.SyncEvery)) / float64(c.job.Units()) / load.Cost
 		}
 		workers = append(workers, w)
 	}
