@@ -229,6 +229,7 @@ func (c *cluster) count(l *link) {
 		c.cpu.Add(c.total, l.sum)
 		return
 	}
+	c.timesheet.begin()
 	*c.total, *l.sum, c.counted = *l.sum, *c.total, l.attempt
 	l.parts.Vector = spool.Bytes(l.sum.Values[:cap(l.sum.Values)])
 }

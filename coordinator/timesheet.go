@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/recipe"
 	"github.com/lockstep-train/lockstep/internal/wire"
 )
 
@@ -17,10 +18,13 @@ type timesheet struct {
 	total, computing, waiting time.Duration
 	work                      time.Duration // of all workers together, which is what one would need alone
 
-	// These are of the round in progress.
+	// These are of the attempt in progress.
 	answers      int
 	sum, longest time.Duration
 }
+
+// begin starts the count of an attempt. The answers to a void one are no part of the round's work.
+func (t *timesheet) begin() { t.answers, t.sum, t.longest = 0, 0, 0 }
 
 // computed notes the arithmetic behind a sum that counted.
 func (t *timesheet) computed(d time.Duration) {
@@ -38,7 +42,6 @@ func (t *timesheet) endRound(d time.Duration, round *wire.Round) {
 		t.together++
 	}
 	t.total, t.computing, t.waiting, t.work = t.total+d, t.computing+mean, t.waiting+longest-mean, t.work+t.sum
-	t.answers, t.sum, t.longest = 0, 0, 0
 }
 
 func (t *timesheet) String() string {
@@ -80,11 +83,12 @@ func (t *timesheet) modes(exchanging time.Duration) (text string) {
 	}
 	// Averagings go through the coordinator, so peers' rounds would take that much longer.
 	slower := 1.0
-	if t.run.Peers && n > 1 {
+	if 2*t.together > t.steps && n > 1 {
 		slower = n * n / (n - 1)
 	}
 	const allowed = 0.1 // of the computing
 	times := math.Ceil(slower * exchanging.Seconds() / (allowed * max(t.computing.Seconds(), 1e-9)))
+	times = min(times, float64(recipe.MaxSyncEvery/max(t.stride, 1)))
 	if every := times * float64(t.stride); n > 1 && gain(slower/times) >= 1.2 && every <= float64(t.steps)/leastAveragings {
 		text += fmt.Sprintf("\n--sync-every %.0f --replicas %d should be about %.1f times as fast. It gives another model, so compare its scores.", every, t.workers, gain(slower/times))
 	}

@@ -22,6 +22,8 @@ func TestTheTimesheetDividesAStepAndSaysWhatToChange(t *testing.T) {
 	} {
 		sheet := timesheet{run: &wire.Run{Plan: shard.Plan{Rows: 2, Batch: 1}}}
 		for range 3 {
+			sheet.computed(time.Second) // in an attempt that is void
+			sheet.begin()
 			sheet.computed(c.computing[0] * time.Millisecond)
 			sheet.computed(c.computing[1] * time.Millisecond)
 			sheet.endRound(c.total*time.Millisecond, &wire.Round{})
@@ -40,6 +42,7 @@ func TestTheTimesheetEstimatesOtherModes(t *testing.T) {
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{300, 300, 2}, Hidden: nn.ReLU, Output: nn.Softmax})
 	sheet := timesheet{run: &wire.Run{Members: []nn.Member{{Network: net}}}}
 	for range 4000 {
+		sheet.begin()
 		for range 4 {
 			sheet.computed(2 * time.Millisecond)
 		}
@@ -49,5 +52,12 @@ func TestTheTimesheetEstimatesOtherModes(t *testing.T) {
 		if !strings.Contains(sheet.String(), want) {
 			t.Errorf("got %q, want %q", &sheet, want)
 		}
+	}
+}
+
+func TestTheTimesheetAdvisesOnlyWhatTheFlagTakes(t *testing.T) {
+	sheet := timesheet{run: &wire.Run{}, steps: 1e7, stride: 1, workers: 2, total: 5000 * time.Second, computing: time.Second}
+	if want := "--sync-every 10000 "; !strings.Contains(sheet.String(), want) {
+		t.Errorf("got %q, want %q", &sheet, want)
 	}
 }

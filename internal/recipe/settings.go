@@ -54,7 +54,10 @@ type Settings struct {
 }
 
 // These are far more than helps.
-const maxBins, maxEmbedding, maxMembers, maxSyncEvery = 256, 64, 64, 10_000
+const maxBins, maxEmbedding, maxMembers = 256, 64, 64
+
+// MaxSyncEvery is the most steps between averagings. A task lists the rate of each.
+const MaxSyncEvery = 10_000
 
 // Default returns the settings that do not depend on the recipe.
 func Default() *Settings {
@@ -140,7 +143,7 @@ func (s *Settings) trainingFlags(f *pflag.FlagSet) {
 }
 
 func (s *Settings) replicaFlags(f *pflag.FlagSet) {
-	f.Var(cli.Int(&s.SyncEvery, 1, maxSyncEvery), "sync-every", "the steps that each replica takes by itself between averagings; above 1 it gives another model")
+	f.Var(cli.Int(&s.SyncEvery, 1, MaxSyncEvery), "sync-every", "the steps that each replica takes by itself between averagings; above 1 it gives another model")
 	f.Var(cli.Int(&s.Replicas, 1, shard.MaxShards), "replicas", "the copies that share each batch under --sync-every, and so the most workers that compute")
 	f.Var(cli.Positive(&s.OuterRate), "outer-lr", "how far the weights move towards the replicas' mean; 1 is all the way")
 	f.Var(cli.Share(&s.OuterMomentum), "outer-momentum", "the share of each such move that is carried into the next")
