@@ -32,6 +32,7 @@ func TestReplicasGiveOneModelOnAnyCluster(t *testing.T) {
 	}
 	c.start("coordinator --replicas 2").exits(2).says("--replicas needs --sync-every")
 	c.start("coordinator --sync-every 9 --replicas 3 --batch 100").exits(2).says("more than the 2 shards")
+	c.start("coordinator --recipe plain --optimizer sgd --lr 1e9 --sync-every 50").exits(1).says("lower --lr from")
 }
 
 func TestFaultsInOtherModes(t *testing.T) {
