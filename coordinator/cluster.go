@@ -10,7 +10,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/schedule"
-	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/spawn"
 	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
@@ -157,23 +156,6 @@ func (c *cluster) order(l *link, a schedule.Assignment, round *wire.Round) (o or
 	return o
 }
 
-// announce reports a change in the number of workers.
-func (c *cluster) announce(staffed func(int)) {
-	before, shards := c.staff, c.job.Units()
-	c.staff = c.schedule.Present()
-	staffed(c.staff)
-	switch {
-	case c.staff == 0 && before > 0:
-		c.log.Printf("No worker is left. Waiting for one to join or recover.")
-	case c.staff > shards && before <= shards && c.job.Replicas > 0:
-		c.log.Printf("Workers beyond %d are spares, one worker taking at least one replica. --replicas makes more.", shards)
-	case c.staff > shards && before <= shards && shards == shard.MaxShards:
-		c.log.Printf("Workers beyond %d are spares, as no run has more shards. More --threads each would use more cores.", shards)
-	case c.staff > shards && before <= shards:
-		c.log.Printf("Workers beyond %d are spares, one worker taking at least one shard. A larger --batch makes more shards, one for each %d rows.", shards, shard.SliceRows)
-	}
-}
-
 // await handles one event.
 func (c *cluster) await(ctx context.Context) error {
 	select {
@@ -234,15 +216,6 @@ func (c *cluster) count(l *link) {
 	l.parts.Vector = spool.Bytes(l.sum.Values[:cap(l.sum.Values)])
 }
 
-// noteReturn says so if what f tells the schedule brings an absent worker back.
-func (c *cluster) noteReturn(l *link, f func()) {
-	absent := c.schedule.Absent(l.id)
-	if f(); absent && !c.schedule.Absent(l.id) {
-		c.log.Printf("Worker %d is back and gets work again.", l.id)
-		c.note(l, watch.Returned, "")
-	}
-}
-
 func (c *cluster) tick() error {
 	for _, l := range c.links {
 		if l.heard.Swap(false) {
@@ -260,35 +233,6 @@ func (c *cluster) tick() error {
 		return errors.New("every spawned worker has exited")
 	}
 	return nil
-}
-
-func (c *cluster) showOn(board *watch.Board) { c.board = board }
-
-// note posts what the schedule has just been told of a worker.
-func (c *cluster) note(l *link, kind watch.EventKind, reason string) {
-	if reason == hasLeft {
-		kind = watch.Left
-	}
-	c.showWorkers()
-	c.board.Note(watch.Event{Kind: kind, Worker: int(l.id), Name: l.name, Reason: reason})
-}
-
-// showWorkers allocates, so it is called by the clock and not at each step.
-func (c *cluster) showWorkers() {
-	var workers []watch.Worker
-	for _, load := range c.schedule.Loads() {
-		w := watch.Worker{ID: int(load.Worker), Name: c.links[load.Worker].name, State: watch.Idle}
-		if load.Absent {
-			w.State = watch.Absent
-		} else if load.Shards > 0 {
-			w.State, w.Shards = watch.Working, load.Shards*c.job.Plan.Shards/c.job.Units()
-		}
-		if load.Cost > 0 {
-			w.RowsPerSecond = float64(c.job.Plan.Seen(c.job.settings.SyncEvery)) / float64(c.job.Units()) / load.Cost
-		}
-		workers = append(workers, w)
-	}
-	c.board.Staff(workers...)
 }
 
 // close tells the workers if the run is over for good. Otherwise they wait for a coordinator to resume it.
