@@ -39,7 +39,7 @@ func (o *Options) Flags(f *pflag.FlagSet) {
 	f.StringVar(&o.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else the file that the coordinator creates)")
 	f.BoolVar(&o.Stay, "stay", false, "wait for the next run when one ends, and never give up")
 	f.DurationVar(&o.GiveUpAfter, "give-up-after", 10*time.Minute, "exit with status 1 after this long without a coordinator; 0 for never")
-	f.Var(&o.Listen, "listen", "where to gossip (default: a free port, at the address that routes to --join)")
+	f.Var(&o.Listen, "listen", "where to gossip; peers, if the run has them, use PORT+1 (default: a free port, at the address that routes to --join)")
 	f.Var(&o.Advertise, "advertise", "the gossip address to tell other members (default: --listen)")
 	o.CPU.Flags(f)
 }
