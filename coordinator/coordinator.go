@@ -174,11 +174,12 @@ func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
 // remedy names the likeliest causes of a divergence.
 func (r *run) remedy() string {
 	advice := fmt.Sprintf("The steps were too large: lower --lr from %g", r.settings.Rate)
-	if r.course.Step() == 0 && r.Replicas > 0 { // they may have taken many steps before their first averaging
+	switch {
+	case r.course.Step() == 0 && r.Replicas > 0: // they may have taken many steps before their first averaging
 		advice += fmt.Sprintf(", or --init-scale from %g", r.settings.Init.Scale)
-	} else if r.course.Step() == 0 {
+	case r.course.Step() == 0:
 		advice = fmt.Sprintf("The first weights or the inputs are too large: lower --init-scale from %g", r.settings.Init.Scale)
-	} else if r.settings.Rate*r.settings.Rule.WeightDecay > 1 {
+	case r.settings.Rate*r.settings.Rule.WeightDecay > 1:
 		advice += fmt.Sprintf(", or --weight-decay from %g", r.settings.Rule.WeightDecay)
 	}
 	if r.course.Step() > 0 && r.settings.OuterRate > 1 {

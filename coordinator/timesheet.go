@@ -51,13 +51,14 @@ func (t *timesheet) String() string {
 	if t.together > 0 {
 		text += fmt.Sprintf(" The workers took %.0f%% of the steps among themselves.", 100*float64(t.together)/float64(t.steps))
 	}
-	if exchanging > t.computing {
+	switch {
+	case exchanging > t.computing:
 		if text += "\nMost of it is exchange."; t.run.Plan.Batch < t.run.Plan.Rows {
 			text += " A larger --batch gives the workers more to do for the same traffic."
 		}
-	} else if 2*t.waiting > t.computing && t.run.Replicas > 0 {
+	case 2*t.waiting > t.computing && t.run.Replicas > 0:
 		text += "\nThe workers' loads are uneven. More --replicas divide more evenly; so does a count of workers that divides them."
-	} else if 2*t.waiting > t.computing {
+	case 2*t.waiting > t.computing:
 		text += "\nThe workers' loads are uneven. A larger --batch makes more shards, which divide more evenly; so does a count of workers that divides the shards."
 	}
 	text += t.modes(exchanging)

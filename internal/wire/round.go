@@ -143,7 +143,7 @@ func (r *Run) Round(task *pb.Task, weights []float32) (round *Round, used int, e
 		}
 	}
 	together, training := task.GetGroup() != nil, round.Kind != Validate
-	if together && !(r.Peers && training) || (together || training && r.Replicas > 0) && len(round.Rates) != len(round.Members) {
+	if together && (!r.Peers || !training) || (together || training && r.Replicas > 0) && len(round.Rates) != len(round.Members) {
 		return nil, 0, errTask
 	}
 	for i, member := range round.Members {
