@@ -10,7 +10,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/schedule"
-	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/spawn"
 	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/token"
@@ -81,7 +80,7 @@ func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int))
 		need = schedule.Look
 	}
 	c.follow(round.All)
-	c.schedule.Begin(float64(c.job.Rows(round))/float64(c.job.Plan.Batch*c.job.settings.SyncEvery), need)
+	c.schedule.Begin(roundSize(c.job.Run, round, c.job.settings.SyncEvery), need)
 	if err := c.finish(ctx, round, staffed); err != nil {
 		return nil, err
 	} else if c.schedule.Lost() {
@@ -94,6 +93,15 @@ func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int))
 	}
 	c.timesheet.endRound(c.now()-began, round)
 	return c.total, nil
+}
+
+// roundSize compares a round with an ordinary one. That of replicas goes by its
+// steps, since it may always take in the short last batch of some epoch.
+func roundSize(run *wire.Run, round *wire.Round, syncEvery int) float64 {
+	if run.Replicas > 0 && round.Kind != wire.Validate {
+		return float64(round.Steps()) / float64(syncEvery)
+	}
+	return float64(run.Rows(round)) / float64(run.Plan.Seen(syncEvery))
 }
 
 // finish carries out the schedule's assignments until its round is done.
@@ -146,23 +154,6 @@ func (c *cluster) order(l *link, a schedule.Assignment, round *wire.Round) (o or
 	l.attempt, l.manner, l.sum.Values, l.peaks = attempt, a.Manner, l.sum.Values[:values], peaks
 	l.asked.Store(true)
 	return o
-}
-
-// announce reports a change in the number of workers.
-func (c *cluster) announce(staffed func(int)) {
-	before, shards := c.staff, c.job.Units()
-	c.staff = c.schedule.Present()
-	staffed(c.staff)
-	switch {
-	case c.staff == 0 && before > 0:
-		c.log.Printf("No worker is left. Waiting for one to join or recover.")
-	case c.staff > shards && before <= shards && c.job.Replicas > 0:
-		c.log.Printf("Workers beyond %d are spares, one worker taking at least one replica. --replicas makes more.", shards)
-	case c.staff > shards && before <= shards && shards == shard.MaxShards:
-		c.log.Printf("Workers beyond %d are spares, as no run has more shards. More --threads each would use more cores.", shards)
-	case c.staff > shards && before <= shards:
-		c.log.Printf("Workers beyond %d are spares, one worker taking at least one shard. A larger --batch makes more shards, one for each %d rows.", shards, shard.SliceRows)
-	}
 }
 
 // await handles one event.
@@ -220,17 +211,9 @@ func (c *cluster) count(l *link) {
 		c.cpu.Add(c.total, l.sum)
 		return
 	}
+	c.timesheet.begin()
 	*c.total, *l.sum, c.counted = *l.sum, *c.total, l.attempt
 	l.parts.Vector = spool.Bytes(l.sum.Values[:cap(l.sum.Values)])
-}
-
-// noteReturn says so if what f tells the schedule brings an absent worker back.
-func (c *cluster) noteReturn(l *link, f func()) {
-	absent := c.schedule.Absent(l.id)
-	if f(); absent && !c.schedule.Absent(l.id) {
-		c.log.Printf("Worker %d is back and gets work again.", l.id)
-		c.note(l, watch.Returned, "")
-	}
 }
 
 func (c *cluster) tick() error {
@@ -250,35 +233,6 @@ func (c *cluster) tick() error {
 		return errors.New("every spawned worker has exited")
 	}
 	return nil
-}
-
-func (c *cluster) showOn(board *watch.Board) { c.board = board }
-
-// note posts what the schedule has just been told of a worker.
-func (c *cluster) note(l *link, kind watch.EventKind, reason string) {
-	if reason == hasLeft {
-		kind = watch.Left
-	}
-	c.showWorkers()
-	c.board.Note(watch.Event{Kind: kind, Worker: int(l.id), Name: l.name, Reason: reason})
-}
-
-// showWorkers allocates, so it is called by the clock and not at each step.
-func (c *cluster) showWorkers() {
-	var workers []watch.Worker
-	for _, load := range c.schedule.Loads() {
-		w := watch.Worker{ID: int(load.Worker), Name: c.links[load.Worker].name, State: watch.Idle}
-		if load.Absent {
-			w.State = watch.Absent
-		} else if load.Shards > 0 {
-			w.State, w.Shards = watch.Working, load.Shards*c.job.Plan.Shards/c.job.Units()
-		}
-		if load.Cost > 0 {
-			w.RowsPerSecond = float64(c.job.Plan.Batch*c.job.settings.SyncEvery) / float64(c.job.Units()) / load.Cost
-		}
-		workers = append(workers, w)
-	}
-	c.board.Staff(workers...)
 }
 
 // close tells the workers if the run is over for good. Otherwise they wait for a coordinator to resume it.
