@@ -25,7 +25,8 @@ var (
 	everyPlatform = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
 
 	// shipped keep their paths, so that the links between them hold.
-	shipped = []string{"LICENSE", "README.md", "CHANGELOG.md", "docs", "examples", "deploy/systemd"}
+	shipped = []string{"LICENSE", "README.md", "CHANGELOG.md", "docs", "examples",
+		"deploy/base", "deploy/components", "deploy/overlays", "deploy/systemd"}
 )
 
 func main() {
