@@ -97,7 +97,8 @@ func run(o options, out io.Writer) (err error) {
 func compile(arch, dir string) error {
 	fmt.Fprintf(os.Stderr, "Building for linux/%s.\n", arch)
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), "./cmd/...")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	// The builder's own settings must not narrow the CPUs that the image runs on.
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch, "GOAMD64=v1", "GOARM64=v8.0")
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return fmt.Errorf("building for linux/%s: %w", arch, err)
