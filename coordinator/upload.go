@@ -28,6 +28,9 @@ func (o *Options) checkUpload() error {
 	within := func(table string) bool {
 		return table != "" && strings.HasPrefix(s3.Join(o.Upload, ""), s3.Join(table, ""))
 	}
+	replaces := func(input string) bool {
+		return slices.ContainsFunc(uploads, func(name string) bool { return input == s3.Join(o.Upload, name) })
+	}
 	switch {
 	case s3.Is(o.Out):
 		return fault.Inputf("--out must be a directory on disk; --upload copies its results to s3://")
@@ -37,8 +40,13 @@ func (o *Options) checkUpload() error {
 		return fault.Inputf("--upload must be of the form s3://bucket/prefix; --out names a directory on disk")
 	case within(o.Data) || within(o.TestData):
 		return fault.Inputf("--upload is within --data or --test-data, where the results would be read as rows: choose another prefix")
-	case o.Settings.StartPath == s3.Join(o.Upload, rundir.Model):
+	case replaces(o.Data) || replaces(o.TestData):
+		return fault.Inputf("--upload would replace the table of --data or --test-data with a result of the same name: choose another prefix")
+	case replaces(o.Settings.StartPath):
 		return fault.Inputf("--upload would lose the model of --init, which a resume needs: choose another prefix")
+	}
+	if err := s3.Check(o.Upload); err != nil {
+		return fmt.Errorf("--upload: %w", err)
 	}
 	return nil
 }

@@ -195,6 +195,10 @@ func TestS3(t *testing.T) {
 
 	story("faults show before training", func(t *testing.T, b bucket) {
 		b.put("foreign/model.safetensors", "theirs")
+		const overlay = "overlay.yaml" // as shipped, its options are known and name nobody's bucket
+		options, err := os.ReadFile("../deploy/overlays/s3/options.yaml")
+		check(t, err)
+		b.write(overlay, string(options))
 		for _, c := range []struct{ variable, flags, says string }{
 			{"A=", "--data s3://tables/absent.csv", "found no object to read at s3://tables/absent.csv"},
 			{"A=", "--data s3://absent/whole.csv", "no such bucket"},
@@ -205,6 +209,8 @@ func TestS3(t *testing.T) {
 			{"AWS_ACCESS_KEY_ID=reader", "--upload results", "--upload must be of the form"},
 			{"A=", "--upload s3://tables/foreign", "a model.safetensors of unknown origin"},
 			{"A=", "--data s3://tables/parts --upload s3://tables/parts/run", "would be read as rows"},
+			{"A=", "--test-data s3://tables/mine/holdout.csv --upload s3://tables/mine --overwrite", "would replace the table"},
+			{"A=", "--config " + overlay, "s3://<bucket>/runs/first is not of the form"},
 			{"A=", "--init s3://tables/first/model.safetensors --upload s3://tables/first/", "would lose the model"},
 			{"A=", "--out s3://tables/second", "--out must be a directory"},
 		} {

@@ -17,6 +17,12 @@ func Is(path string) bool { return strings.HasPrefix(path, scheme) }
 // Join returns the address of a name under a prefix.
 func Join(prefix, name string) string { return strings.TrimSuffix(prefix, "/") + "/" + name }
 
+// Check returns what is wrong with the form of an address, without a request.
+func Check(address string) error {
+	_, _, err := parse(address)
+	return err
+}
+
 // parse takes the key as it stands, without the escapes of a URL, as other S3 tools do.
 func parse(address string) (bucket, key string, err error) {
 	bucket, key, _ = strings.Cut(strings.TrimPrefix(address, scheme), "/")

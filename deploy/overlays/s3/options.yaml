@@ -1,6 +1,6 @@
-# No bucket can have a name with an underscore, so these reach nobody's until you change them.
-data: s3://YOUR_BUCKET/customers.csv
-upload: s3://YOUR_BUCKET/runs/first
+# <bucket> is not a valid name, so nothing is sent anywhere until you change it.
+data: s3://<bucket>/customers.csv
+upload: s3://<bucket>/runs/first
 target: churn
 workers: 4
 out: runs/first
