@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -11,6 +12,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/recipe"
+	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/internal/token"
 	"github.com/lockstep-train/lockstep/internal/watch"
@@ -84,10 +86,22 @@ func (o *Options) check() error {
 		return fault.Inputf("--group needs --split random")
 	case o.TestData == "-" || isPipe(o.TestData):
 		return fault.Inputf("--test-data is read before and after training, so it cannot be a pipe")
+	case o.isHoldoutFile(o.Data) || o.isHoldoutFile(o.TestData):
+		return fault.Inputf("the run would write its own %s over the table of --data or --test-data: give another --out", rundir.Holdout)
 	case o.CheckpointEvery <= 0:
 		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
 	}
 	return o.checkUpload()
+}
+
+// isHoldoutFile reports whether a table is where the run puts its held-out predictions, under a name that users choose too.
+func (o *Options) isHoldoutFile(table string) bool {
+	theirs, err := os.Stat(table)
+	if err != nil || o.Out == "" {
+		return false
+	}
+	ours, err := os.Stat(filepath.Join(o.Out, rundir.Holdout))
+	return err == nil && os.SameFile(theirs, ours)
 }
 
 func isPipe(path string) bool {

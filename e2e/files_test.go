@@ -46,11 +46,24 @@ func TestFilesAreRemovedOnlyBelowTheWorkingDirectory(t *testing.T) {
 	m.write("kept", "")
 	m.fed("a").run("lockstep files put runs/old/model --bytes 1")
 	check(t, os.Symlink(other.home, m.path("link")))
-	for _, path := range []string{".", "runs/..", "absent", other.path("kept"), "link/kept"} {
+	for _, path := range []string{".", "runs/..", "runs/old/..", "absent", other.path("kept"), "link/kept"} {
 		m.start("lockstep files remove %s", path).exits(2).says("below the working directory")
 	}
 	m.run("lockstep files remove runs/old")
 	if m.has("runs/old") || !m.has("runs") || !m.has("kept") || !other.has("kept") {
 		t.Error("want runs/old gone, and nothing else")
+	}
+}
+
+func TestARunNeverWritesOverItsOwnTable(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	const table = "a,b\n1,2\n"
+	m.write("holdout.csv", table)
+	for _, flag := range []string{"--data", "--test-data"} {
+		m.start("coordinator %s holdout.csv --target b --out %s --overwrite", flag, m.home).exits(2).says("give another --out")
+	}
+	if m.read("holdout.csv") != table {
+		t.Error("the table has changed")
 	}
 }

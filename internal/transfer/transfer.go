@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 )
@@ -56,6 +58,9 @@ func Get(out io.Writer, path string) error {
 
 // Remove deletes a file or a tree, which must be below the working directory.
 func Remove(path string) error {
+	if slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") { // runs/first/.. is every run
+		return fault.Inputf("%q has .. in it: give the plain path of something below the working directory", path)
+	}
 	root, err := os.OpenRoot(".")
 	if err != nil {
 		return err
