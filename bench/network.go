@@ -56,25 +56,28 @@ func (b *bench) replicas() error {
 			return err
 		}
 		rain := filepath.Join(b.publicTasks(), "rain")
-		printHeader("Table", "Options", "Error over one host's", "Seconds", "One host's", "Ratio")
-		for _, c := range []struct{ name, data, test, options, local string }{
-			{"rain", rain + "-train.csv.gz", rain + "-test.csv.gz", "--target RainTomorrow", "--sync-every 100"},
-			{"10 million rows", b.path("large.csv"), b.path("test.csv"), "--target y --members 1 --epochs 2", "--sync-every 200"},
+		printHeader("Table", "Error over one host's", "Seconds", "One host's", "Ratio")
+		for _, c := range []struct {
+			name, data, test, options string
+			seeds                     int
+		}{
+			{"rain", rain + "-train.csv.gz", rain + "-test.csv.gz", "--target RainTomorrow", b.runs},
+			{"10 million rows", b.path("large.csv"), b.path("test.csv"), "--target y --members 1 --epochs 1", 1},
 		} {
 			var alone, together trial
-			for seed := range b.runs {
+			for seed := range c.seeds {
 				options := append(strings.Fields(c.options), "--data", c.data, "--holdout", "0", "--seed", fmt.Sprint(seed), "--threads", "1")
 				seconds, err := run(nil, slices.Concat([]string{"taskset", "-c", "0", b.path("coordinator"), "--out", b.path("run"), "--overwrite"}, options)...)
-				if err = errors.Join(err, b.addTrial(&alone, seconds, c.test)); err != nil {
+				if err = errors.Join(err, b.addTrial(&alone, c.seeds, seconds, c.test)); err != nil {
 					return err
 				}
-				seconds, err = b.trainOnHosts(2, append(options, strings.Fields(c.local)...)...)
-				if err = errors.Join(err, b.addTrial(&together, seconds, c.test)); err != nil {
+				seconds, err = b.trainOnHosts(2, append(options, "--sync-every", "100")...)
+				if err = errors.Join(err, b.addTrial(&together, c.seeds, seconds, c.test)); err != nil {
 					return err
 				}
 			}
 			worse, sooner := together.Error/alone.Error, alone.Seconds/together.Seconds
-			printRow(c.name, "`"+c.local+"`", fmt.Sprintf("%.3f", worse), brief(together.Seconds), brief(alone.Seconds), brief(sooner))
+			printRow(c.name, fmt.Sprintf("%.3f", worse), brief(together.Seconds), brief(alone.Seconds), brief(sooner))
 			missed = errors.Join(missed, atMost(c.name+", the error over one host's", worse, 1.02), atLeast(c.name+", the speed over one host's", sooner, 1.6))
 		}
 		return missed

@@ -112,7 +112,7 @@ func (b *bench) compare(folder string) (c comparison, err error) {
 func (b *bench) try(prefix string, t task, options ...string) (mean trial, err error) {
 	for seed := range b.runs {
 		seconds, err := b.train(slices.Concat(t.options(prefix), options, []string{"--holdout", "0", "--seed", fmt.Sprint(seed)})...)
-		if err = errors.Join(err, b.addTrial(&mean, seconds, prefix+"-test.csv.gz")); err != nil {
+		if err = errors.Join(err, b.addTrial(&mean, b.runs, seconds, prefix+"-test.csv.gz")); err != nil {
 			return mean, err
 		}
 	}
@@ -120,12 +120,12 @@ func (b *bench) try(prefix string, t task, options ...string) (mean trial, err e
 }
 
 // addTrial scores the last run on a file, as one of the runs of a mean.
-func (b *bench) addTrial(mean *trial, seconds float64, test string) error {
+func (b *bench) addTrial(mean *trial, runs int, seconds float64, test string) error {
 	var s score.Scores
 	if err := decode(&s, b.path("lockstep"), "eval", "--json", "--model", b.model(), test); err != nil {
 		return err
 	}
-	mean.Error, mean.Seconds = mean.Error+errorOf(s)/float64(b.runs), mean.Seconds+seconds/float64(b.runs)
+	mean.Error, mean.Seconds = mean.Error+errorOf(s)/float64(runs), mean.Seconds+seconds/float64(runs)
 	return nil
 }
 
