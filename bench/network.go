@@ -62,7 +62,7 @@ func (b *bench) replicas() error {
 			seeds                     int
 		}{
 			{"rain", rain + "-train.csv.gz", rain + "-test.csv.gz", "--target RainTomorrow", b.runs},
-			{"10 million rows", b.path("large.csv"), b.path("test.csv"), "--target y --members 1 --epochs 1", 1},
+			{"10 million rows", b.path("large.csv"), b.path("test.csv"), "--target y --members 1 --epochs 1 --validation 0", 1},
 		} {
 			var alone, together trial
 			for seed := range c.seeds {

@@ -73,10 +73,10 @@ func (b *bench) measure(f *flow, s shape) error {
 	return atLeast(fmt.Sprint("with ", f.workers, " workers, the idlest one's share of the busiest's bytes"), slices.Min(bytes[1:])/f.worker, 0.5)
 }
 
-// load returns the bytes that the busiest link carries one after another, and the streams that its host serves.
+// load returns the bytes that the busiest link carries each way, and the streams that its host serves.
 func (f flow) load() (bytes, streams float64) {
-	if n := float64(f.workers); f.exchange == "coordinator" {
-		return f.coordinator + n*f.worker, n
+	if f.exchange == "coordinator" {
+		return f.coordinator, float64(f.workers)
 	}
 	return f.worker, float64(f.workers - 1)
 }
@@ -113,10 +113,7 @@ func project(flows []flow) error {
 		onwards := func(from, to float64) float64 {
 			return to + (to-from)*float64(workers-z.workers)/float64(z.workers-a.workers)
 		}
-		f := flow{z.exchange, workers, 0, onwards(a.coordinator, z.coordinator), z.worker}
-		if f.exchange == "peers" {
-			f.worker = onwards(a.worker, z.worker)
-		}
+		f := flow{z.exchange, workers, 0, onwards(a.coordinator, z.coordinator), onwards(a.worker, z.worker)}
 		bytes, streams := f.load()
 		cells := []string{"`--exchange " + f.exchange + "`"}
 		for _, rate := range []float64{1e9, 10e9, 25e9} {

@@ -13,6 +13,10 @@ type replica struct {
 	sum   *Sum
 }
 
+// leastPeak, 2^-6, is claimed for any smaller move, which is then still rounded about as finely as
+// a weight is. So no round, with all its steps, is repeated only because the weights moved little.
+const leastPeak = (127 - 6) << 23
+
 // Wander takes a step at each rate from a state's weights, with moments that start at zero, and
 // adds to sum how far each weight has fallen, and the mean loss. To an [Optimizer] that is one
 // block of one row, so descending on several replicas' at a rate of 1 averages them.
@@ -52,14 +56,14 @@ func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step i
 	}
 
 	for q, t := range s.tensors {
-		scale, peak := from.Scales.factor(q), sum.Peaks[q]
+		scale, peak, result := from.Scales.factor(q), max(sum.Peaks[q], leastPeak), state.Result()
 		for i := t.Offset; i < t.end(); i++ {
-			peak = max(peak, kernel.RoundAndAdd(&sum.Values[i], from.Weights[i]-state.Result()[i], scale))
+			peak = max(peak, kernel.RoundAndAdd(&sum.Values[i], from.Weights[i]-result[i], scale))
 		}
 		sum.Peaks[q] = peak
 	}
 	q, loss := len(s.tensors), float32(lossSum/math.Max(float64(allRows), 1))
-	sum.Peaks[q] = max(sum.Peaks[q], kernel.RoundAndAdd(&sum.Values[s.size], loss, from.Scales.factor(q)))
+	sum.Peaks[q] = max(sum.Peaks[q], leastPeak, kernel.RoundAndAdd(&sum.Values[s.size], loss, from.Scales.factor(q)))
 }
 
 func countRows(blocks []Block) (rows int) {
@@ -69,10 +73,9 @@ func countRows(blocks []Block) (rows int) {
 	return rows
 }
 
-// SuitReplicas sets the scales for sums from Wander of the usual size, up to
-// about 2, so that the first averaging seldom has to be computed twice.
+// SuitReplicas sets the scales for sums from Wander whose moves and losses are below 32, as nearly all are.
 func (s Scales) SuitReplicas(replicas int) {
 	for i := range s {
-		s[i] = 29 - int32(bits.Len(uint(replicas-1)))
+		s[i] = 25 - int32(bits.Len(uint(replicas-1)))
 	}
 }

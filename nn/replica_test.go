@@ -38,6 +38,15 @@ func TestTheOuterStepAveragesReplicas(t *testing.T) {
 		if !applied {
 			t.Fatalf("the first scales do not fit: %v", err)
 		}
+		clear(outer.sum.Values)
+		clear(outer.sum.Peaks)
+		ensemble.Each([]int{0}, func(_ int, s *Seat) {
+			blocks := cut(randomExamples(r, net, 0, 9), inOrder(9), 9)
+			s.Wander(outer.sum, outer.state, []float64{1e-7}, func(int) ([]Block, bool) { return blocks, true })
+		})
+		if _, applied, _ := outer.state.Judge(outer.sum, 2, 2); !applied {
+			t.Error("a round is repeated because it moved little")
+		}
 		requireClose(t, "weights", parameters(net, outer.state.Weights), want, 1e-6)
 		requireClose(t, "loss", []float64{loss}, []float64{wantLoss}, 1e-6)
 	}

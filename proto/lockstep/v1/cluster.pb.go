@@ -83,7 +83,7 @@ func (Task_Kind) EnumDescriptor() ([]byte, []int) {
 type ExchangeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sender's own values if the receiver owns the chunk, and else the total. Each run
-	// of 16 is a byte, a width from 0 to 32, and then the values in that many bits, lowest first.
+	// of 16 is a byte, a width up to 28 or else 32, and then the values in that many bits, lowest first.
 	// Eight zero bytes end it.
 	Packed        []byte `protobuf:"bytes,1,opt,name=packed,proto3" json:"packed,omitempty"`
 	Attempt       uint64 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
