@@ -211,9 +211,16 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 			}
 			return slices.Concat(tr.state.Weights, tr.state.Average)
 		}
+		sets := []string{"portable", "avx512", "avx2", "neon"}
+		if testing.Short() { // the portable set is very slow under the race detector, which it has nothing to show
+			sets = KernelSets()[:1]
+		}
 		for _, objective.Precision = range []Precision{FP32, BF16} {
-			want := train(t, "portable", 1, 1)
-			for _, kernels := range []string{"avx512", "avx2", "neon", "portable"} {
+			if testCPU(t, 1, sets[0]).Check(objective.Precision) != nil {
+				continue
+			}
+			want := train(t, sets[0], 1, 1)
+			for _, kernels := range sets {
 				t.Run(fmt.Sprint(arch.Widths, objective.Precision, "/", kernels), func(t *testing.T) {
 					for _, c := range [][2]int{{1, 3}, {2, 1}, {5, 4}} {
 						if !slices.Equal(train(t, kernels, c[0], c[1]), want) {
