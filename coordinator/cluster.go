@@ -139,7 +139,7 @@ func (c *cluster) order(l *link, a schedule.Assignment, round *wire.Round) (o or
 	}
 	if a.Manner == schedule.Together {
 		if o.task.Group = c.introduce(l, attempt); a.Lacks {
-			vectors = c.vectors()
+			vectors = nn.Vectors(c.states)
 		}
 	} else if a.Manner == schedule.Apart && l.attempt != attempt {
 		for _, state := range round.States {

@@ -86,7 +86,7 @@ func (o *Options) check() error {
 		return fault.Inputf("--group needs --split random")
 	case o.TestData == "-" || isPipe(o.TestData):
 		return fault.Inputf("--test-data is read before and after training, so it cannot be a pipe")
-	case o.isHoldoutFile(o.Data) || o.isHoldoutFile(o.TestData):
+	case o.overwrites(o.Data, rundir.Holdout) || o.overwrites(o.TestData, rundir.Holdout):
 		return fault.Inputf("the run would write its own %s over the table of --data or --test-data: give another --out", rundir.Holdout)
 	case o.CheckpointEvery <= 0:
 		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
@@ -94,13 +94,13 @@ func (o *Options) check() error {
 	return o.checkUpload()
 }
 
-// isHoldoutFile reports whether a table is where the run puts its held-out predictions, under a name that users choose too.
-func (o *Options) isHoldoutFile(table string) bool {
-	theirs, err := os.Stat(table)
+// overwrites reports whether an input is the file that the run writes under a name.
+func (o *Options) overwrites(input, name string) bool {
+	theirs, err := os.Stat(input)
 	if err != nil || o.Out == "" {
 		return false
 	}
-	ours, err := os.Stat(filepath.Join(o.Out, rundir.Holdout))
+	ours, err := os.Stat(filepath.Join(o.Out, name))
 	return err == nil && os.SameFile(theirs, ours)
 }
 

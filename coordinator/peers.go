@@ -39,16 +39,9 @@ func (c *cluster) mark() {
 	}
 }
 
-func (c *cluster) vectors() (all [][]float32) {
-	for _, s := range c.states {
-		all = append(all, s.Vectors()...)
-	}
-	return all
-}
-
 // restore takes a worker's answer to a recall.
 func (c *cluster) restore(answer *nn.Sum) {
-	wire.Scatter(c.vectors(), wire.Floats(*answer))
+	wire.Scatter(nn.Vectors(c.states), wire.Floats(*answer))
 	c.mark()
 }
 

@@ -2,8 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/blend"
@@ -41,7 +39,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	if err := s.LoadStart(); err != nil {
 		return nil, err
 	}
-	if s.Start != nil && o.Out != "" && sameFile(s.StartPath, filepath.Join(o.Out, rundir.Model)) {
+	if s.Start != nil && o.overwrites(s.StartPath, rundir.Model) {
 		return nil, fault.Inputf("--out %s would lose the model of --init, which a resume needs: choose another directory", o.Out)
 	}
 	t, err := read(o, log)
@@ -92,12 +90,6 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 		return nil, err
 	}
 	return j, j.keepScored(t.Table)
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 func (j *job) announce(log *console.Console) {

@@ -62,17 +62,20 @@ func (s *State) Result() []float32 {
 	return s.Weights
 }
 
-// Vectors lists the parts that have the layout of the weights.
-func (s *State) Vectors() [][]float32 {
-	vectors := append([][]float32{s.Weights}, s.Moments...)
-	if len(s.Average) > 0 {
-		vectors = append(vectors, s.Average)
+// Vectors lists, state by state, the parts that have the layout of the weights.
+func Vectors(states []*State) (vectors [][]float32) {
+	for _, s := range states {
+		if vectors = append(append(vectors, s.Weights), s.Moments...); len(s.Average) > 0 {
+			vectors = append(vectors, s.Average)
+		}
 	}
 	return vectors
 }
 
 // Vectors counts those of a state under the rule.
-func (r Rule) Vectors() int { return len((&Network{size: 1}).NewState([]float32{0}, r).Vectors()) }
+func (r Rule) Vectors() int {
+	return len(Vectors([]*State{(&Network{size: 1}).NewState([]float32{0}, r)}))
+}
 
 // Judge is [Optimizer.Apply] for the step and the scales alone, when the vectors are kept elsewhere.
 func (s *State) Judge(sum *Sum, rows, blocks int) (loss float64, applied bool, err error) {

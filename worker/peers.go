@@ -54,13 +54,6 @@ func (s *session) newPeer(run *wire.Run) (*peer, error) {
 	return p, nil
 }
 
-func (p *peer) vectors() (all [][]float32) {
-	for _, s := range p.states {
-		all = append(all, s.Vectors()...)
-	}
-	return all
-}
-
 var errTurn = errors.New("it sent a task that does not follow from the last")
 
 // commit applies the step that the last task summed, if the coordinator says that every worker has it.
@@ -81,7 +74,7 @@ func (s *session) commit(c *pb.Commit) error {
 
 func (s *session) recall() error {
 	s.sum.Values = s.sum.Values[:s.computer.run.StateSize()]
-	wire.Gather(wire.Floats(*s.sum)[:0], s.peer.vectors())
+	wire.Gather(wire.Floats(*s.sum)[:0], nn.Vectors(s.peer.states))
 	return s.answer(s.sum.Values, &pb.Result{})
 }
 
@@ -92,7 +85,7 @@ func (s *session) adopt(round *wire.Round, g *pb.Group) error {
 		if err := s.parts.Finish(len(spool.Bytes(s.weights))); err != nil {
 			return err
 		}
-		wire.Scatter(p.vectors(), s.weights)
+		wire.Scatter(nn.Vectors(p.states), s.weights)
 	}
 	for i, m := range round.Members {
 		p.states[m].Step, p.states[m].Scales, round.States[i] = round.States[i].Step, round.States[i].Scales, p.states[m]
