@@ -15,6 +15,8 @@ func (e *Engine) forward(p *pass, panels int, training bool) {
 		out, w := &p.values[i+1], operand{data: e.weights[l.Weight.Offset:], stride: l.Weight.Stride}
 		if training && e.bf16 != nil {
 			w = e.narrowed[i]
+		} else if training && e.forwards[i].panels {
+			w = e.forwards[i]
 		}
 		e.multiply(p, out.data, out.shape(panels), e.weights[l.Bias.Offset:], w, in.data, in.shape(panels))
 		if i+1 == len(e.net.Layers) {
@@ -95,6 +97,7 @@ type strip struct{ layer, first, units int }
 type ledger struct {
 	*tape
 	products      *kernel.Products
+	sieve         *kernel.Sieve // in place of those, if the deltas are sparse
 	first, panels int
 	sum           []int32
 	peaks         []uint32
@@ -102,8 +105,8 @@ type ledger struct {
 
 // accumulate adds each block's gradient for a strip: the weights' is delta times
 // input, summed over the block's rows, and the biases' is the sum of delta.
-func (e *Engine) accumulate(t *tape, s strip, sum []int32, peaks []uint32) {
-	b := ledger{tape: t, products: &e.kernels.Products, sum: sum, peaks: peaks}
+func (e *Engine) accumulate(p *pass, t *tape, s strip, sum []int32) {
+	b := ledger{tape: t, products: &e.kernels.Products, sum: sum, peaks: p.peaks}
 	for i := range t.blocks {
 		b.first, b.panels = b.first+b.panels, e.panels(&t.blocks[i])
 		if s.layer < 0 {
@@ -114,23 +117,30 @@ func (e *Engine) accumulate(t *tape, s strip, sum []int32, peaks []uint32) {
 		place, operand := b, deltas
 		if e.bf16 != nil {
 			place.products, place.first, place.panels, operand = &e.bf16.Products, b.first/2, b.panels/2, &t.paired[s.layer]
+		} else if _, sparse := e.sparse(s.layer); sparse {
+			place.sieve = p.sieve
 		}
 		e.addProducts(&place, &l.Weight, s.first, s.units, operand, s.first, t.inputs[s.layer], l.Weight.Columns)
 		e.addRows(&b, l.Bias.quantity, l.Bias.Offset+s.first, deltas.from(b.first)[s.first*lanes:], s.units, deltas.stride)
 		if s.layer == 0 && s.first == 0 { // one strip takes the loss along
-			e.addRows(&b, len(peaks)-1, e.net.size, t.losses[b.first*lanes:], 1, lanes)
+			e.addRows(&b, len(b.peaks)-1, e.net.size, t.losses[b.first*lanes:], 1, lanes)
 		}
 	}
 }
 
 // addProducts adds to some rows of a weight the products of as many units of deltas with its recorded inputs.
 func (e *Engine) addProducts(b *ledger, weight *Tensor, row, rows int, deltas *matrix, unit int, inputs []float32, columns int) {
-	b.peaks[weight.quantity] = max(b.peaks[weight.quantity], b.products.Accumulate(
-		b.sum[weight.Offset+row*weight.Stride:], weight.Stride, e.scales.factor(weight.quantity), &kernel.Product{
-			Rows: rows, Depth: b.panels * lanes, Panels: kernel.Vectors(columns),
-			A: deltas.from(b.first)[unit*lanes:], ARow: lanes, AGroup: deltas.stride,
-			B: inputs[b.first*lanes*lanes:], BPanel: b.stride,
-		}))
+	sum, scale, peak := b.sum[weight.Offset+row*weight.Stride:], e.scales.factor(weight.quantity), &b.peaks[weight.quantity]
+	product := kernel.Product{
+		Rows: rows, Depth: b.panels * lanes, Panels: kernel.Vectors(columns),
+		A: deltas.from(b.first)[unit*lanes:], ARow: lanes, AGroup: deltas.stride,
+		B: inputs[b.first*lanes*lanes:], BPanel: b.stride,
+	}
+	if b.sieve != nil {
+		*peak = max(*peak, b.sieve.Accumulate(sum, weight.Stride, scale, &product))
+	} else {
+		*peak = max(*peak, b.products.Accumulate(sum, weight.Stride, scale, &product))
+	}
 }
 
 // addRows adds the block's totals of some units of x to the sum, from an offset on.

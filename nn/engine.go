@@ -20,6 +20,7 @@ type Engine struct {
 	kernels   *kernel.Set
 	bf16      *kernel.BF16 // nil in fp32
 
+	forwards   []operand // the weights of each layer whose inputs are sparse
 	transposed []operand // each layer's weights, inputs × outputs
 	narrowed   []operand // in bf16, each layer's weights
 	zeros      []float32 // in bf16, a row that completes an odd layer
@@ -62,14 +63,18 @@ func NewEngine(net *Network, objective Objective, cpu *CPU) (*Engine, error) {
 	e, paired := newEngine(net, objective, cpu), objective.Precision == BF16
 	e.jobs.pack, e.jobs.group, e.jobs.propagate, e.jobs.accumulate = e.packJob, e.groupJob, e.propagateJob, e.accumulateJob
 	if paired {
-		e.bf16, e.zeros = e.kernels.BF16, aligned(Padded(slices.Max(net.Widths)))
+		e.bf16, e.zeros = e.kernels.BF16, kernel.Aligned(Padded(slices.Max(net.Widths)))
 	}
 	e.transposed = make([]operand, len(net.Layers))
 	for i, l := range net.Layers {
 		if paired {
 			e.narrowed = append(e.narrowed, newOperand(l.Weight.Rows, l.Weight.Columns, true))
 		}
-		if i > 0 || net.learnsInputs() {
+		switch _, sparse := e.sparse(i); {
+		case i == 0 && !net.learnsInputs():
+		case sparse:
+			e.transposed[i] = newPanelOperand(l.Weight.Columns, l.Weight.Rows)
+		default:
 			e.transposed[i] = newOperand(l.Weight.Stride, l.Weight.Rows, paired)
 		}
 		e.packs, e.strips = appendStrips(e.packs, i, l, packUnits), appendStrips(e.strips, i, l, stripUnits)
@@ -94,7 +99,14 @@ func appendStrips(strips []strip, i int, l Layer, units int) []strip {
 func newEngine(net *Network, objective Objective, cpu *CPU) *Engine {
 	e := &Engine{net: net, objective: objective, cpu: cpu, kernels: cpu.kernels}
 	for range cpu.Threads() {
-		e.passes = append(e.passes, newPass(net, objective))
+		p := newPass(net, objective)
+		p.sieve, e.passes = e.newSieve(), append(e.passes, p)
+	}
+	e.forwards = make([]operand, len(net.Layers))
+	for i, l := range net.Layers {
+		if sparse, _ := e.sparse(i); sparse {
+			e.forwards[i] = newPanelOperand(l.Weight.Rows, l.Weight.Columns)
+		}
 	}
 	return e
 }
@@ -189,7 +201,7 @@ func (e *Engine) groupJob(thread, task int) {
 		e.propagate(p, t, first, passPanels)
 	}
 	for _, s := range e.strips {
-		e.accumulate(t, s, e.sums[thread], p.peaks)
+		e.accumulate(p, t, s, e.sums[thread])
 	}
 }
 
@@ -210,7 +222,7 @@ func (e *Engine) accumulateJob(thread, task int) {
 			clear(e.sum.Values[r.from:r.to])
 		}
 	}
-	e.accumulate(e.tapes[0], s, e.sum.Values, e.passes[thread].peaks)
+	e.accumulate(e.passes[thread], e.tapes[0], s, e.sum.Values)
 	for _, r := range ranges {
 		if e.last && e.ready != nil && r.to > 0 {
 			e.ready(r.from, r.to)

@@ -29,6 +29,7 @@ type operand struct {
 	data   []float32
 	stride int
 	paired bool // each place holds two neighbours in bf16
+	panels bool // for a sparse product: 16 rows lie side by side, and the stride is between such panels
 }
 
 func newOperand(rows, columns int, paired bool) operand {
@@ -36,7 +37,7 @@ func newOperand(rows, columns int, paired bool) operand {
 	if paired {
 		stride = Padded(pairs(columns))
 	}
-	return operand{aligned(rows * stride), stride, paired}
+	return operand{data: kernel.Aligned(rows * stride), stride: stride, paired: paired}
 }
 
 // pairs counts those that n numbers make. An odd one goes with the zero that pads it.
@@ -44,6 +45,10 @@ func pairs(n int) int { return (n + 1) / 2 }
 
 // multiply sets c to the weights times the units of b, plus a bias, which may be nil.
 func (e *Engine) multiply(p *pass, c []float32, out kernel.Shape, bias []float32, w operand, b []float32, in kernel.Shape) {
+	if w.panels {
+		p.sieve.Multiply(c, out.Stride, bias, &kernel.Product{Rows: out.Units, Depth: in.Units, Panels: in.Panels, A: w.data, AGroup: w.stride, B: b, BPanel: in.Stride})
+		return
+	}
 	products := &e.kernels.Products
 	if w.paired {
 		for panel := range in.Panels {
@@ -76,6 +81,13 @@ func (e *Engine) pack(p *pass, s strip) {
 		for i := range count { // a row of odd vectors takes the next row's first along, which no product reads
 			e.bf16.Narrow(narrowed.data[(first+i)*narrowed.stride:], rows[i*w.Stride:], narrowed.stride/lanes)
 		}
+	}
+	if e.forwards[s.layer].panels {
+		e.packForward(p, s)
+	}
+	if transposed.panels {
+		e.packBackward(s)
+		return
 	}
 	if transposed.data == nil { // no gradient flows to the inputs
 		return

@@ -25,7 +25,7 @@ const leastPeak = (127 - 6) << 23
 // blocks gives those of a step. Wander gives up, leaving sum alone, if it reports false.
 func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
 	if s.replica.state == nil {
-		s.replica = replica{s.NewState(aligned(s.size), s.Rule), s.NewSum()}
+		s.replica = replica{s.NewState(kernel.Aligned(s.size), s.Rule), s.NewSum()}
 	}
 	state, lossSum, allRows := s.replica.state, 0.0, 0
 	copy(state.Weights, from.Weights)

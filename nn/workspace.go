@@ -2,9 +2,7 @@ package nn
 
 import (
 	"slices"
-	"unsafe"
 
-	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
@@ -18,7 +16,7 @@ type matrix struct {
 func newMatrix(units, panels int) matrix {
 	// One vector more keeps the panels of wide layers out of each other's cache sets.
 	stride := (Padded(units) + 1) * lanes
-	return matrix{aligned(panels * stride), units, stride}
+	return matrix{kernel.Aligned(panels * stride), units, stride}
 }
 
 func (m *matrix) from(panel int) []float32 { return m.data[panel*m.stride:] }
@@ -27,20 +25,15 @@ func (m *matrix) shape(panels int) kernel.Shape {
 	return kernel.Shape{Panels: panels, Units: m.units, Stride: m.stride}
 }
 
-// aligned returns zeros that start on a cache line, so that no vector straddles two.
-func aligned(n int) []float32 {
-	x := pages.Make[float32](n + lanes)
-	return x[-uintptr(unsafe.Pointer(&x[0]))/4%lanes:][:n]
-}
-
 // A pass is one thread's room for carrying a few panels through the network.
 type pass struct {
-	rows    []float32 // one panel's numbers, row by row
-	field   matrix    // what one number's embedding takes
-	values  []matrix  // the inputs, then each layer's outputs
-	passed  []matrix  // the same after the input scale or dropout; the very same where there is none
-	memos   []matrix  // of each hidden layer's activation, if it needs them
-	paired  matrix    // in bf16, the operand that is in use
+	rows    []float32     // one panel's numbers, row by row
+	field   matrix        // what one number's embedding takes
+	values  []matrix      // the inputs, then each layer's outputs
+	passed  []matrix      // the same after the input scale or dropout; the very same where there is none
+	memos   []matrix      // of each hidden layer's activation, if it needs them
+	paired  matrix        // in bf16, the operand that is in use
+	sieve   *kernel.Sieve // nil unless a layer is sparse
 	targets matrix
 	weights []float32 // of each row: 0 where it only pads a panel
 	keys    []uint32  // of each row's dropout
@@ -54,11 +47,11 @@ const passPanels = 8
 func newPass(net *Network, objective Objective) *pass {
 	const panels = passPanels
 	p := &pass{
-		rows:    aligned(lanes * Padded(net.Inputs())),
+		rows:    kernel.Aligned(lanes * Padded(net.Inputs())),
 		field:   newMatrix(net.numbers.Columns, panels),
 		memos:   make([]matrix, len(net.Layers)),
 		targets: newMatrix(net.Outputs(), panels),
-		weights: aligned(panels * lanes),
+		weights: kernel.Aligned(panels * lanes),
 		keys:    make([]uint32, panels*lanes),
 		peaks:   make([]uint32, net.Quantities(), net.Quantities()+lanes), // a cache line of its own
 	}
@@ -108,10 +101,10 @@ func (s span) rows() []int32 {
 }
 
 func newTape(net *Network, panels int, paired bool) *tape {
-	t := &tape{spans: make([]span, 0, panels), stride: (panels*lanes + 1) * lanes, losses: aligned(panels * lanes)}
+	t := &tape{spans: make([]span, 0, panels), stride: (panels*lanes + 1) * lanes, losses: kernel.Aligned(panels * lanes)}
 	for _, l := range net.Layers {
 		t.deltas = append(t.deltas, newMatrix(l.Weight.Rows, panels))
-		t.inputs = append(t.inputs, aligned(kernel.Vectors(l.Weight.Columns)*t.stride))
+		t.inputs = append(t.inputs, kernel.Aligned(kernel.Vectors(l.Weight.Columns)*t.stride))
 		if paired {
 			t.paired = append(t.paired, newMatrix(l.Weight.Rows, panels/2))
 		}
@@ -121,7 +114,7 @@ func newTape(net *Network, panels int, paired bool) *tape {
 		t.totals = make([]float32, net.categories.Rows*net.categories.Stride)
 	}
 	for _, bins := range net.Embedding.Bins {
-		t.fields = append(t.fields, aligned(kernel.Vectors(1+bins)*t.stride))
+		t.fields = append(t.fields, kernel.Aligned(kernel.Vectors(1+bins)*t.stride))
 	}
 	return t
 }

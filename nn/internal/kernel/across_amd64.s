@@ -106,3 +106,45 @@ panel:
 	MOVL   AX, ret+80(FP)
 	VZEROUPPER
 	RET
+
+// func siftAVX2(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)
+TEXT ·siftAVX2(SB), NOSPLIT, $0-96
+	MOVQ   values_base+0(FP), DI
+	MOVQ   masks_base+24(FP), R8
+	MOVQ   masks_len+32(FP), R9
+	MOVQ   a_base+48(FP), SI
+	MOVQ   aRow+72(FP), R10
+	MOVQ   aGroup+80(FP), R11
+	MOVQ   groups+88(FP), R12
+	VXORPS Y2, Y2, Y2
+
+row:
+	MOVQ SI, AX
+	MOVQ DI, BX
+	MOVQ $0, (R8)
+	XORL CX, CX
+
+group:
+	VMOVUPS   (AX), Y0
+	VMOVUPS   32(AX), Y1
+	VMOVUPS   Y0, (BX)
+	VMOVUPS   Y1, 32(BX)
+	VCMPPS    $4, Y2, Y0, Y0 // "not equal", true of NaN
+	VCMPPS    $4, Y2, Y1, Y1
+	VMOVMSKPS Y0, DX
+	VMOVMSKPS Y1, R13
+	MOVB      DX, (R8)(CX*2)
+	MOVB      R13, 1(R8)(CX*2)
+	LEAQ      (AX)(R11*4), AX
+	ADDQ      $64, BX
+	INCQ      CX
+	CMPQ      CX, R12
+	JB        group
+
+	LEAQ (SI)(R10*4), SI
+	ADDQ $256, DI
+	ADDQ $8, R8
+	DECQ R9
+	JNZ  row
+	VZEROUPPER
+	RET

@@ -8,6 +8,12 @@
 // multiply-adds in order of depth, so the shape of a tile cannot change it.
 package kernel
 
+import (
+	"unsafe"
+
+	"github.com/lockstep-train/lockstep/internal/pages"
+)
+
 //go:generate go run ./gen
 
 // Lanes is the number of rows in a panel.
@@ -15,6 +21,12 @@ const Lanes = 16
 
 // Vectors returns the number of vectors that n values fill.
 func Vectors(n int) int { return (n + Lanes - 1) / Lanes }
+
+// Aligned returns zeros that start on a cache line, so that no vector straddles two.
+func Aligned(n int) []float32 {
+	x := pages.Make[float32](n + Lanes)
+	return x[-uintptr(unsafe.Pointer(&x[0]))/word%Lanes:][:n]
+}
 
 // A Shape lays out a matrix: the value of a row's unit lies at
 // row/Lanes·Stride + unit·Lanes + row%Lanes. No count may be zero.

@@ -66,7 +66,7 @@ type tileArgs struct {
 	scale                              float32
 }
 
-var noBias [tileRows]float32
+var noBias [sparsePanels * Lanes]float32
 
 // product covers the output with tiles. A strip of A stays in the first-level cache while B streams past it.
 func (s *Products) product(p *Product, t tileArgs, bias []float32, accumulate bool) (peak uint32) {

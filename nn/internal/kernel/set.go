@@ -12,6 +12,10 @@ type Set struct {
 	lanewise
 	transpose func(dst, src []float32, d, s Walk, blocks int)
 	sumRows   func(shape Shape, sums []int32, x []float32, scale float32) uint32
+
+	// These are nil unless the set skips zeros.
+	sparseTiles []sparseTile // by their count of panels, from 1
+	sift        func(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)
 }
 
 // Portable is plain Go. It defines what the other sets must compute.

@@ -2,7 +2,7 @@ package kernel
 
 // Go requires NEON of every arm64 CPU.
 func vectorSets() []*Set {
-	return []*Set{{"neon", true, Products{peakLoopNEON, tilesNEON}, nil, lanewiseNEON, transposeNEON, sumRowsNEON}}
+	return []*Set{{"neon", true, Products{peakLoopNEON, tilesNEON}, nil, lanewiseNEON, transposeNEON, sumRowsNEON, nil, nil}}
 }
 
 func transposeNEON(dst, src []float32, d, s Walk, blocks int)

@@ -118,6 +118,39 @@ var tilesAVX2 = [tileRows][]tile{
 	{{1, multiply6x1AVX2, accumulate6x1AVX2}},
 }
 
+func multiplySparse1AVX2(t sparseArgs) uint32
+
+func accumulateSparse1AVX2(t sparseArgs) uint32
+
+func multiplySparse2AVX2(t sparseArgs) uint32
+
+func accumulateSparse2AVX2(t sparseArgs) uint32
+
+func multiplySparse3AVX2(t sparseArgs) uint32
+
+func accumulateSparse3AVX2(t sparseArgs) uint32
+
+func multiplySparse4AVX2(t sparseArgs) uint32
+
+func accumulateSparse4AVX2(t sparseArgs) uint32
+
+func multiplySparse5AVX2(t sparseArgs) uint32
+
+func accumulateSparse5AVX2(t sparseArgs) uint32
+
+func multiplySparse6AVX2(t sparseArgs) uint32
+
+func accumulateSparse6AVX2(t sparseArgs) uint32
+
+var sparseTilesAVX2 = []sparseTile{
+	{multiplySparse1AVX2, accumulateSparse1AVX2},
+	{multiplySparse2AVX2, accumulateSparse2AVX2},
+	{multiplySparse3AVX2, accumulateSparse3AVX2},
+	{multiplySparse4AVX2, accumulateSparse4AVX2},
+	{multiplySparse5AVX2, accumulateSparse5AVX2},
+	{multiplySparse6AVX2, accumulateSparse6AVX2},
+}
+
 func peakLoopAVX2(turns int) (flops int)
 
 var lanewiseAVX512 = lanewise{
@@ -274,6 +307,49 @@ var tilesAVX512 = [tileRows][]tile{
 	{{4, multiply4x4AVX512, accumulate4x4AVX512}, {2, multiply4x2AVX512, accumulate4x2AVX512}, {1, multiply4x1AVX512, accumulate4x1AVX512}},
 	{{4, multiply5x4AVX512, accumulate5x4AVX512}, {2, multiply5x2AVX512, accumulate5x2AVX512}, {1, multiply5x1AVX512, accumulate5x1AVX512}},
 	{{4, multiply6x4AVX512, accumulate6x4AVX512}, {2, multiply6x2AVX512, accumulate6x2AVX512}, {1, multiply6x1AVX512, accumulate6x1AVX512}},
+}
+
+func multiplySparse1AVX512(t sparseArgs) uint32
+
+func accumulateSparse1AVX512(t sparseArgs) uint32
+
+func multiplySparse2AVX512(t sparseArgs) uint32
+
+func accumulateSparse2AVX512(t sparseArgs) uint32
+
+func multiplySparse3AVX512(t sparseArgs) uint32
+
+func accumulateSparse3AVX512(t sparseArgs) uint32
+
+func multiplySparse4AVX512(t sparseArgs) uint32
+
+func accumulateSparse4AVX512(t sparseArgs) uint32
+
+func multiplySparse5AVX512(t sparseArgs) uint32
+
+func accumulateSparse5AVX512(t sparseArgs) uint32
+
+func multiplySparse6AVX512(t sparseArgs) uint32
+
+func accumulateSparse6AVX512(t sparseArgs) uint32
+
+func multiplySparse7AVX512(t sparseArgs) uint32
+
+func accumulateSparse7AVX512(t sparseArgs) uint32
+
+func multiplySparse8AVX512(t sparseArgs) uint32
+
+func accumulateSparse8AVX512(t sparseArgs) uint32
+
+var sparseTilesAVX512 = []sparseTile{
+	{multiplySparse1AVX512, accumulateSparse1AVX512},
+	{multiplySparse2AVX512, accumulateSparse2AVX512},
+	{multiplySparse3AVX512, accumulateSparse3AVX512},
+	{multiplySparse4AVX512, accumulateSparse4AVX512},
+	{multiplySparse5AVX512, accumulateSparse5AVX512},
+	{multiplySparse6AVX512, accumulateSparse6AVX512},
+	{multiplySparse7AVX512, accumulateSparse7AVX512},
+	{multiplySparse8AVX512, accumulateSparse8AVX512},
 }
 
 func peakLoopAVX512(turns int) (flops int)

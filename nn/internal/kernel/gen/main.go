@@ -3,7 +3,7 @@
 // kernels.go describes each lanewise kernel once, in the small language of
 // program.go. portable.go turns a description into Go, and x86.go and neon.go
 // into assembly, with what they share in assembly.go. The matrix product has
-// its own emitters in tiles.go and neon_tiles.go.
+// its own emitters in tiles.go and neon_tiles.go, and its sparse form in sparse.go.
 package main
 
 import (
@@ -69,6 +69,9 @@ func main() {
 				writeLanewise(set, asm, stubs, programs)
 			}
 			writeTiles(set, asm, stubs)
+			if set == avx2 || set == avx512 {
+				writeSparseTiles(set.(x86), asm, stubs)
+			}
 			writePeakLoop(set, asm, stubs)
 			files = append(files, asm)
 		}

@@ -25,8 +25,8 @@ func (neon) fits(rows, panels int) bool { return neonTile{rows: rows, panels: pa
 
 func (neon) tile(asm *file, rows, panels int, accumulate bool) {
 	t := neonTile{arm{asm}, rows, panels}
-	t.op("MOVD %s, R10\n\tMOVD %s, R11", tileField("b"), tileField("c"))
-	t.op("MOVD %s, R12\n\tMOVD ZR, R13", tileField("count"))
+	t.op("MOVD %s, R10\n\tMOVD %s, R11", tileFields.at("b"), tileFields.at("c"))
+	t.op("MOVD %s, R12\n\tMOVD ZR, R13", tileFields.at("count"))
 	t.line("tile:")
 	t.start(accumulate)
 	t.sumOverDepth()
@@ -36,7 +36,7 @@ func (neon) tile(asm *file, rows, panels int, accumulate bool) {
 		t.eachOutput(func(first int) { t.op("VST1 %s, (R15)", vectorList(first)) })
 	}
 	t.op("MOVD $%d, R14\n\tMADD R17, R11, R14, R11\n\tSUBS $1, R12\n\tBNE tile", panels)
-	t.op("LSRW $1, R13\n\tMOVW R13, %s\n\tRET", tileResult())
+	t.op("LSRW $1, R13\n\tMOVW R13, %s\n\tRET", tileFields.result())
 }
 
 // vectorList names the four registers of a vector.
@@ -55,7 +55,7 @@ func (t neonTile) start(accumulate bool) {
 		})
 		return
 	}
-	t.op("MOVD %s, R14", tileField("bias"))
+	t.op("MOVD %s, R14", tileFields.at("bias"))
 	for row := range t.rows {
 		t.op("VLD1R.P 4(R14), [V%d.S4]", t.sum(row, 0))
 		for col := 1; col < t.columns(); col++ {
@@ -67,16 +67,16 @@ func (t neonTile) start(accumulate bool) {
 // sumOverDepth takes whole groups of 16 steps, after each of which A jumps by
 // R14, and then the rest singly. It moves R10 to the next tile.
 func (t neonTile) sumOverDepth() {
-	t.op("MOVD %s, R0\n\tMOVD %s, R14", tileField("a"), tileField("aRow"))
+	t.op("MOVD %s, R0\n\tMOVD %s, R14", tileFields.at("a"), tileFields.at("aRow"))
 	for row := 1; row < t.rows; row++ {
 		t.op("ADD R14, R%d, R%d", row-1, row)
 	}
-	t.op("MOVD %s, R14", tileField("bPanel"))
+	t.op("MOVD %s, R14", tileFields.at("bPanel"))
 	for panel := range t.panels {
 		t.op("MOVD R10, %s\n\tADD R14, R10", t.panelPointer(panel))
 	}
-	t.op("MOVD %s, R14\n\tSUB $%d, R14", tileField("aGroup"), vectorBytes)
-	t.op("MOVD %s, R15\n\tSUBS $%d, R15\n\tBLT rest", tileField("depth"), lanes)
+	t.op("MOVD %s, R14\n\tSUB $%d, R14", tileFields.at("aGroup"), vectorBytes)
+	t.op("MOVD %s, R15\n\tSUBS $%d, R15\n\tBLT rest", tileFields.at("depth"), lanes)
 	t.line("group:")
 	t.op("MOVD $%d, R16\n\tPCALIGN $16", lanes/neonLanes)
 	t.line("steps:")
@@ -125,7 +125,7 @@ func (t neonTile) steps(n int, move string) {
 // eachOutput visits the first register of every vector of sums, with its
 // address in C in R15, and leaves C's panel stride in R17.
 func (t neonTile) eachOutput(visit func(first int)) {
-	t.op("MOVD R11, R14\n\tMOVD %s, R16\n\tMOVD %s, R17", tileField("cRow"), tileField("cPanel"))
+	t.op("MOVD R11, R14\n\tMOVD %s, R16\n\tMOVD %s, R17", tileFields.at("cRow"), tileFields.at("cPanel"))
 	for row := range t.rows {
 		if row > 0 {
 			t.op("ADD R16, R14")
@@ -145,7 +145,7 @@ func (t neonTile) eachOutput(visit func(first int)) {
 // No tile has sums in the last 8 registers.
 func (t neonTile) roundAndAdd() {
 	const scale, peak, doubled, old = 24, 25, 26, 28
-	t.op("MOVD $%s, R14\n\tVLD1R (R14), [V%d.S4]\n\tVDUP R13, V%d.S4", tileField("scale"), scale, peak)
+	t.op("MOVD $%s, R14\n\tVLD1R (R14), [V%d.S4]\n\tVDUP R13, V%d.S4", tileFields.at("scale"), scale, peak)
 	t.eachOutput(func(first int) {
 		t.op("VLD1 (R15), %s", vectorList(old))
 		for part := range neonParts {

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // tileRows is the height of the tallest tile: 6 rows fill 12 of AVX2's 16
 // registers and 24 of NEON's 32 with one panel, and 24 of AVX-512's 32 with four.
@@ -9,20 +12,24 @@ const tileRows = 6
 // unroll is the number of steps along the depth in one turn of the inner loop.
 const unroll = 4
 
-// tileFields lists the kernel package's tileArgs, whose offsets go vet checks.
-var tileFields = []string{"a", "b", "c", "bias", "aRow", "aGroup", "bPanel", "cRow", "cPanel", "rows", "depth", "count", "scale"}
+// fields names those of a struct that is a kernel's only argument, a word each. go vet checks their offsets.
+type fields []string
 
-func tileField(name string) string {
-	for i, field := range tileFields {
-		if field == name {
-			return fmt.Sprintf("t_%s+%d(FP)", name, 8*i)
-		}
+func (f fields) at(name string) string {
+	i := slices.Index(f, name)
+	if i < 0 {
+		panic("no field " + name)
 	}
-	panic("no tile field " + name)
+	return fmt.Sprintf("t_%s+%d(FP)", name, 8*i)
 }
 
-// tileResult names a tile's result, which follows its tileArgs.
-func tileResult() string { return fmt.Sprintf("ret+%d(FP)", 8*len(tileFields)) }
+// result names the uint32 that follows the struct.
+func (f fields) result() string { return fmt.Sprintf("ret+%d(FP)", 8*len(f)) }
+
+func (f fields) size() int { return 8*len(f) + 4 }
+
+// tileFields lists the kernel package's tileArgs.
+var tileFields = fields{"a", "b", "c", "bias", "aRow", "aGroup", "bPanel", "cRow", "cPanel", "rows", "depth", "count", "scale"}
 
 // writeTiles writes both kinds of product for every tile that fits in the registers, widest first.
 func writeTiles(set instructionSet, asm, stubs *file) {
@@ -37,7 +44,7 @@ func writeTiles(set instructionSet, asm, stubs *file) {
 			for _, kind := range []string{"multiply", "accumulate"} {
 				name := fmt.Sprintf("%s%dx%d%s", kind, rows, panels, set)
 				stubs.line("\nfunc %s(t tileArgs) uint32", name)
-				asm.text(name, 8*len(tileFields)+4)
+				asm.text(name, tileFields.size())
 				set.tile(asm, rows, panels, kind == "accumulate")
 				table += ", " + name
 			}
@@ -68,12 +75,11 @@ func (t tileWriter) peak() int               { return (t.rows+1)*t.columns() + 1
 
 // column addresses one register's worth of a row that starts at base, in panels R9 bytes apart.
 func (t tileWriter) column(base string, col, shift int) string {
-	panel := []string{"", "(R9*1)", "(R9*2)", "(R10*1)"}[col/t.parts()]
-	return fmt.Sprintf("%d(%s)%s", shift+col%t.parts()*t.width, base, panel)
+	return fmt.Sprintf("%d(%s)%s", shift+col%t.parts()*t.width, base, panelIndex[col/t.parts()])
 }
 
 func (t tileWriter) usePanelStride(field string) {
-	t.op("MOVQ %s, R9\n\tLEAQ (R9)(R9*2), R10", tileField(field))
+	t.op("MOVQ %s, R9\n\tLEAQ (R9)(R9*2), R10", tileFields.at(field))
 }
 
 func (x x86) fits(rows, panels int) bool {
@@ -82,26 +88,25 @@ func (x x86) fits(rows, panels int) bool {
 
 func (x x86) tile(asm *file, rows, panels int, accumulate bool) {
 	t := tileWriter{x, asm, rows, panels}
-	t.op("MOVQ %s, R8\n\tMOVQ %s, R11", tileField("aRow"), tileField("b"))
-	t.op("MOVQ %s, R12\n\tMOVQ %s, R13", tileField("c"), tileField("count"))
+	t.op("MOVQ %s, R8\n\tMOVQ %s, R11", tileFields.at("aRow"), tileFields.at("b"))
+	t.op("MOVQ %s, R12\n\tMOVQ %s, R13", tileFields.at("c"), tileFields.at("count"))
 	t.op("VXORPS %s, %[1]s, %[1]s", t.register(t.peak()))
 	t.line("tile:")
 	t.start(accumulate)
 	t.sumOverDepth()
 	t.op("LEAQ (R11)(R9*%d), R11", t.panels)
 	if accumulate {
-		t.roundAndAdd()
+		t.op("VBROADCASTSS %s, %s", tileFields.at("scale"), t.a())
+		t.eachOutput(func(sum, place string) { t.addRounded(asm, sum, place, t.a(), t.b(0), t.peak()) })
 	} else {
 		t.eachOutput(func(sum, place string) { t.op("VMOVUPS %s, %s", sum, place) })
 	}
 	t.op("LEAQ (R12)(R9*%d), R12\n\tDECQ R13\n\tJNZ tile", t.panels)
 	if accumulate {
-		t.largestLane()
-		t.op("VMOVSS X0, %s", tileResult())
+		t.returnPeak(asm, t.peak(), tileFields)
 	} else {
-		t.op("MOVL $0, %s", tileResult())
+		t.op("MOVL $0, %s\n\tVZEROUPPER\n\tRET", tileFields.result())
 	}
-	t.op("VZEROUPPER\n\tRET")
 }
 
 // start sets each sum to its row's bias and asks early for the outputs that will be added to.
@@ -110,7 +115,7 @@ func (t tileWriter) start(accumulate bool) {
 		t.eachOutput(func(sum, place string) { t.op("VXORPS %s, %[1]s, %[1]s\n\tPREFETCHT0 %s", sum, place) })
 		return
 	}
-	t.op("MOVQ %s, AX", tileField("bias"))
+	t.op("MOVQ %s, AX", tileFields.at("bias"))
 	for row := range t.rows {
 		for col := range t.columns() {
 			t.op("VBROADCASTSS %d(AX), %s", 4*row, t.sum(row, col))
@@ -121,9 +126,9 @@ func (t tileWriter) start(accumulate bool) {
 // sumOverDepth takes whole groups of 16 steps, after each of which A jumps by DX, and then the rest singly.
 func (t tileWriter) sumOverDepth() {
 	t.usePanelStride("bPanel")
-	t.op("MOVQ %s, SI\n\tLEAQ (SI)(R8*2), DI\n\tADDQ R8, DI\n\tMOVQ R11, BX", tileField("a"))
-	t.op("MOVQ %s, DX\n\tSUBQ $%d, DX", tileField("aGroup"), vectorBytes)
-	t.op("MOVQ %s, CX\n\tSUBQ $%d, CX\n\tJL rest", tileField("depth"), lanes)
+	t.op("MOVQ %s, SI\n\tLEAQ (SI)(R8*2), DI\n\tADDQ R8, DI\n\tMOVQ R11, BX", tileFields.at("a"))
+	t.op("MOVQ %s, DX\n\tSUBQ $%d, DX", tileFields.at("aGroup"), vectorBytes)
+	t.op("MOVQ %s, CX\n\tSUBQ $%d, CX\n\tJL rest", tileFields.at("depth"), lanes)
 	t.line("group:")
 	t.op("MOVL $%d, AX\n\tPCALIGN $32", lanes/unroll)
 	t.line("steps:")
@@ -156,7 +161,7 @@ func (t tileWriter) steps(n int) {
 // eachOutput visits every sum with its address in C, and leaves C's panel stride in R9.
 func (t tileWriter) eachOutput(visit func(sum, place string)) {
 	t.usePanelStride("cPanel")
-	t.op("MOVQ R12, AX\n\tMOVQ %s, CX", tileField("cRow"))
+	t.op("MOVQ R12, AX\n\tMOVQ %s, CX", tileFields.at("cRow"))
 	for row := range t.rows {
 		if row > 0 {
 			t.op("ADDQ CX, AX")
@@ -167,27 +172,24 @@ func (t tileWriter) eachOutput(visit func(sum, place string)) {
 	}
 }
 
-// roundAndAdd is the epilogue that turns a block's gradient into integers. It
+// addRounded is the epilogue that turns a block's gradient into integers. It
 // compares magnitudes as doubled bit patterns, among which NaN is the largest.
-func (t tileWriter) roundAndAdd() {
-	scale, scratch := t.a(), t.b(0)
-	t.op("VBROADCASTSS %s, %s", tileField("scale"), scale)
-	t.eachOutput(func(sum, place string) {
-		t.op("VPADDD %s, %[1]s, %s\n\tVPMAXUD %[2]s, %s, %[3]s", sum, scratch, t.register(t.peak()))
-		t.op("VMULPS %s, %s, %[2]s\n\tVCVTPS2DQ %[2]s, %[2]s", scale, sum)
-		t.op("VPADDD %s, %s, %[2]s\n\tVMOVUPS %[2]s, %[1]s", place, sum)
-	})
+func (x x86) addRounded(asm *file, sum, place, scale, scratch string, peak int) {
+	asm.op("VPADDD %s, %[1]s, %s\n\tVPMAXUD %[2]s, %s, %[3]s", sum, scratch, x.register(peak))
+	asm.op("VMULPS %s, %s, %[2]s\n\tVCVTPS2DQ %[2]s, %[2]s", scale, sum)
+	asm.op("VPADDD %s, %s, %[2]s\n\tVMOVUPS %[2]s, %[1]s", place, sum)
 }
 
-// largestLane leaves the largest magnitude's bits in the first lane of X0.
-func (t tileWriter) largestLane() {
-	t.op("VPSRLD $1, %s, %s", t.register(t.peak()), t.register(0))
-	if t.parts() == 1 {
-		t.op("VEXTRACTI64X4 $1, Z0, Y1\n\tVPMAXUD Y1, Y0, Y0")
+// returnPeak ends a kernel with the bits of the largest magnitude that addRounded has seen.
+func (x x86) returnPeak(asm *file, peak int, f fields) {
+	asm.op("VPSRLD $1, %s, %s", x.register(peak), x.register(0))
+	if x.parts() == 1 {
+		asm.op("VEXTRACTI64X4 $1, Z0, Y1\n\tVPMAXUD Y1, Y0, Y0")
 	}
 	for _, fold := range []string{"VEXTRACTI128 $1, Y0", "VPSHUFD $0x0e, X0", "VPSHUFD $0x01, X0"} {
-		t.op("%s, X1\n\tVPMAXUD X1, X0, X0", fold)
+		asm.op("%s, X1\n\tVPMAXUD X1, X0, X0", fold)
 	}
+	asm.op("VMOVSS X0, %s\n\tVZEROUPPER\n\tRET", f.result())
 }
 
 func (x x86) peakLoop(asm *file) {

@@ -1,0 +1,114 @@
+package kernel
+
+import "unsafe"
+
+// This file holds the products that skip the zeros of one operand, as ReLU leaves at least half. The other operand's
+// vectors are then loaded for each multiply-add, so a tile of them must stay in the first-level cache. A zero times a
+// finite number leaves a sum as it was, so the results are those of the dense products, but for the sign of a zero.
+
+const (
+	// chunk is the depth that one mask covers.
+	chunk = 64
+
+	// sparsePanels is the width of the widest tile: 32 KiB, and enough chains to keep two multiply-add ports busy.
+	sparsePanels = 8
+)
+
+// A Sieve is one thread's room for sparse products.
+type Sieve struct {
+	set         *Set
+	rows, depth int       // of the sparse operand, whose depth is in whole vectors
+	values      []float32 // by chunk, row, and place in the chunk
+	masks       []uint64  // by chunk and row: the places that are not zero
+	sums        []float32 // one tile's, row by row
+	args        sparseArgs
+}
+
+// SkipsZeros reports whether the set has a [Sieve].
+func (s *Set) SkipsZeros() bool { return s.sparseTiles != nil }
+
+// NewSieve returns one for sparse operands of at most these rows and depth.
+func (s *Set) NewSieve(rows, depth int) *Sieve {
+	chunks := (depth + chunk - 1) / chunk
+	return &Sieve{set: s, values: Aligned(chunks * rows * chunk), masks: make([]uint64, chunks*rows), sums: Aligned(rows * sparsePanels * Lanes)}
+}
+
+// Multiply is [Products.Multiply] for a sparse B. A(i, k) lies at i/16·AGroup + k·16 + i%16.
+// A, B and the bias must be padded with zeros to whole vectors of rows and of depth, and so is c.
+func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
+	s.rows, s.depth = p.Panels*Lanes, Vectors(p.Depth)*Lanes
+	for k := 0; k < s.depth; k += chunk {
+		values := s.values[k*s.rows:]
+		for i := 0; i < min(chunk, s.depth-k); i += Lanes {
+			s.set.Transpose(values[i:], Walk{chunk, Lanes * chunk}, p.B[(k+i)*Lanes:], Walk{Lanes, p.BPanel}, p.Panels)
+		}
+		s.sift(k, values, chunk, Lanes)
+	}
+	s.eachTile(bias, p.A, p.AGroup, Vectors(p.Rows), func(first, width int, t *sparseArgs) {
+		s.set.sparseTiles[width-1].multiply(*t)
+		for panel := range p.Panels {
+			s.set.Transpose(c[panel*cPanel+first*Lanes*Lanes:], Walk{Lanes, Lanes * Lanes}, s.sums[panel*Lanes*width*Lanes:], Walk{width * Lanes, Lanes}, width)
+		}
+	})
+}
+
+// Accumulate is [Products.Accumulate] for a sparse A, whose depth is in whole vectors.
+func (s *Sieve) Accumulate(c []int32, cRow int, scale float32, p *Product) (peak uint32) {
+	_ = c[Shape{p.Rows, p.Panels, cRow}.last()]
+	s.rows, s.depth = p.Rows, p.Depth
+	for k := 0; k < s.depth; k += chunk {
+		s.sift(k, p.A[k/Lanes*p.AGroup:], p.ARow, p.AGroup)
+	}
+	s.eachTile(nil, p.B, p.BPanel, p.Panels, func(first, width int, t *sparseArgs) {
+		t.c, t.cRow, t.scale = unsafe.Pointer(&c[first*Lanes]), cRow*word, scale
+		peak = max(peak, s.set.sparseTiles[width-1].accumulate(*t))
+	})
+	return peak
+}
+
+// sift takes the values and masks of the chunk at depth k from a, which is laid out as a Product's A.
+func (s *Sieve) sift(k int, a []float32, aRow, aGroup int) {
+	groups := Vectors(min(chunk, s.depth-k))
+	_ = a[(s.rows-1)*aRow+Shape{groups, 1, aGroup}.last()]
+	s.set.sift(s.values[k*s.rows:][:s.rows*chunk], s.masks[k/chunk*s.rows:][:s.rows], a, aRow, aGroup, groups)
+}
+
+// eachTile multiplies the sifted operand by a dense one, laid out as a Product's B, a few panels
+// at a time. It leaves their last chunk to finish, with arguments that would put the outputs in sums.
+func (s *Sieve) eachTile(bias, b []float32, bPanel, panels int, finish func(first, width int, t *sparseArgs)) {
+	_, _ = b[Shape{panels, s.depth, bPanel}.last()], s.sums[s.rows*sparsePanels*Lanes-1]
+	t := &s.args
+	*t = sparseArgs{bPanel: bPanel * word, aheadRow: min(chunk*Lanes/s.rows, Lanes) * word, rows: s.rows}
+	for first, left := 0, (panels-1)/len(s.set.sparseTiles)+1; left > 0; left-- {
+		width := (panels - first) / left // a very narrow tile would wait on its own results
+		t.from, t.fromRow = unsafe.Pointer(&noBias), 0
+		if bias != nil {
+			t.from = unsafe.Pointer(&bias[first*Lanes:][:width*Lanes][0])
+		}
+		t.c, t.cRow = unsafe.Pointer(&s.sums[0]), width*Lanes*word
+		for k := 0; ; k += chunk {
+			t.values, t.masks = unsafe.Pointer(&s.values[k*s.rows]), unsafe.Pointer(&s.masks[k/chunk*s.rows])
+			t.b = unsafe.Pointer(&b[first*bPanel+k*Lanes])
+			if k+chunk >= s.depth {
+				break
+			}
+			t.ahead = unsafe.Add(t.b, chunk*Lanes*word)
+			s.set.sparseTiles[width-1].multiply(*t)
+			t.from, t.fromRow = t.c, t.cRow
+		}
+		t.ahead = unsafe.Pointer(&b[(first+width)%panels*bPanel])
+		finish(first, width, t)
+		first += width
+	}
+}
+
+// A sparseTile takes every row of the sparse operand through one chunk of some panels.
+type sparseTile struct{ multiply, accumulate func(sparseArgs) uint32 }
+
+// sparseArgs has its strides in bytes. Sums start as from has them, and the next
+// tile, at ahead, is prefetched a little with each row. The generator knows the layout.
+type sparseArgs struct {
+	values, masks, b, ahead, from, c      unsafe.Pointer
+	bPanel, aheadRow, fromRow, cRow, rows int
+	scale                                 float32
+}
