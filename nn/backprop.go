@@ -13,9 +13,7 @@ func (e *Engine) forward(p *pass, panels int, training bool) {
 	}
 	for i, l := range e.net.Layers {
 		out, w := &p.values[i+1], operand{data: e.weights[l.Weight.Offset:], stride: l.Weight.Stride}
-		if training && e.bf16 != nil {
-			w = e.narrowed[i]
-		} else if training && e.forwards[i].panels {
+		if e.packed && e.forwards[i].data != nil {
 			w = e.forwards[i]
 		}
 		e.multiply(p, out.data, out.shape(panels), e.weights[l.Bias.Offset:], w, in.data, in.shape(panels))
@@ -70,7 +68,7 @@ func (e *Engine) backward(p *pass, t *tape, first, panels int) {
 // carryBack takes the gradient in a layer's sums to delta, the gradient in its inputs.
 func (e *Engine) carryBack(p *pass, delta []float32, t *tape, layer, first int, shape kernel.Shape) {
 	above := &t.deltas[layer]
-	e.multiply(p, delta, shape, nil, e.transposed[layer], above.from(first), above.shape(shape.Panels))
+	e.multiply(p, delta, shape, nil, e.backwards[layer], above.from(first), above.shape(shape.Panels))
 }
 
 // record transposes what some weights were multiplied by onto a part of the tape, from panel first on.
@@ -115,9 +113,9 @@ func (e *Engine) accumulate(p *pass, t *tape, s strip, sum []int32) {
 		}
 		l, deltas := &e.net.Layers[s.layer], &t.deltas[s.layer]
 		place, operand := b, deltas
-		if e.bf16 != nil {
+		if _, f := e.forms(s.layer); f == inPairs {
 			place.products, place.first, place.panels, operand = &e.bf16.Products, b.first/2, b.panels/2, &t.paired[s.layer]
-		} else if _, sparse := e.sparse(s.layer); sparse {
+		} else if f == inPanels {
 			place.sieve = p.sieve
 		}
 		e.addProducts(&place, &l.Weight, s.first, s.units, operand, s.first, t.inputs[s.layer], l.Weight.Columns)

@@ -20,22 +20,22 @@ type Engine struct {
 	kernels   *kernel.Set
 	bf16      *kernel.BF16 // nil in fp32
 
-	forwards   []operand // the weights of each layer whose inputs are sparse
-	transposed []operand // each layer's weights, inputs × outputs
-	narrowed   []operand // in bf16, each layer's weights
-	zeros      []float32 // in bf16, a row that completes an odd layer
-	packs      []strip   // of those two
-	strips     []strip   // of the sum
-	passes     []*pass   // by thread
-	tapes      []*tape   // by thread for a small network, else one
-	sums       [][]int32 // by thread for a small network
-	groups     [][]Block // each fills a tape
-	chunk      int       // the panels that a thread takes at a time
-	jobs       struct{ pack, group, propagate, accumulate func(thread, task int) }
+	forwards  []operand // each layer's weights, unless they serve as they lie
+	backwards []operand // their transposes, where a gradient flows to the inputs
+	zeros     []float32 // in bf16, a row that completes an odd layer
+	packs     []strip   // of those two
+	strips    []strip   // of the sum
+	passes    []*pass   // by thread
+	tapes     []*tape   // by thread for a small network, else one
+	sums      [][]int32 // by thread for a small network
+	groups    [][]Block // each fills a tape
+	chunk     int       // the panels that a thread takes at a time
+	jobs      struct{ pack, group, propagate, accumulate func(thread, task int) }
 
 	// The call in progress.
 	step    int
 	weights []float32
+	packed  bool // forwards has them too
 	scales  Scales
 	sum     *Sum
 	ready   func(from, to int) // may be nil
@@ -65,19 +65,13 @@ func NewEngine(net *Network, objective Objective, cpu *CPU) (*Engine, error) {
 	if paired {
 		e.bf16, e.zeros = e.kernels.BF16, kernel.Aligned(Padded(slices.Max(net.Widths)))
 	}
-	e.transposed = make([]operand, len(net.Layers))
+	e.makeForwards()
+	e.backwards = make([]operand, len(net.Layers))
 	for i, l := range net.Layers {
-		if paired {
-			e.narrowed = append(e.narrowed, newOperand(l.Weight.Rows, l.Weight.Columns, true))
+		if _, f := e.forms(i); i > 0 || net.learnsInputs() {
+			e.backwards[i] = newOperand(l.Weight.Stride, l.Weight.Rows, f)
 		}
-		switch _, sparse := e.sparse(i); {
-		case i == 0 && !net.learnsInputs():
-		case sparse:
-			e.transposed[i] = newPanelOperand(l.Weight.Columns, l.Weight.Rows)
-		default:
-			e.transposed[i] = newOperand(l.Weight.Stride, l.Weight.Rows, paired)
-		}
-		e.packs, e.strips = appendStrips(e.packs, i, l, packUnits), appendStrips(e.strips, i, l, stripUnits)
+		e.strips = appendStrips(e.strips, i, l, stripUnits)
 	}
 	e.strips = append(e.strips, net.inputStrips()...)
 	if net.size <= smallNetwork && cpu.Threads() > 1 {
@@ -99,14 +93,7 @@ func appendStrips(strips []strip, i int, l Layer, units int) []strip {
 func newEngine(net *Network, objective Objective, cpu *CPU) *Engine {
 	e := &Engine{net: net, objective: objective, cpu: cpu, kernels: cpu.kernels}
 	for range cpu.Threads() {
-		p := newPass(net, objective)
-		p.sieve, e.passes = e.newSieve(), append(e.passes, p)
-	}
-	e.forwards = make([]operand, len(net.Layers))
-	for i, l := range net.Layers {
-		if sparse, _ := e.sparse(i); sparse {
-			e.forwards[i] = newPanelOperand(l.Weight.Rows, l.Weight.Columns)
-		}
+		e.passes = append(e.passes, newPass(net, objective, cpu.kernels))
 	}
 	return e
 }
@@ -118,7 +105,7 @@ func (e *Engine) Gradient(sum *Sum, state *State, blocks []Block) { e.Stream(sum
 // Stream is Gradient that tells ready, from any of its threads, of each range of the sum's
 // values once that is final. Most of a large network's are, well before the end.
 func (e *Engine) Stream(sum *Sum, state *State, blocks []Block, ready func(from, to int)) {
-	e.step, e.weights, e.scales, e.sum, e.ready = state.Step, state.Weights, state.Scales, sum, ready
+	e.step, e.weights, e.scales, e.sum, e.ready, e.packed = state.Step, state.Weights, state.Scales, sum, ready, true
 	told := 0
 	switch {
 	case len(blocks) == 0:
@@ -192,7 +179,10 @@ func (e *Engine) group(blocks []Block, limit, tapes int) {
 	}
 }
 
-func (e *Engine) packJob(thread, task int) { e.pack(e.passes[thread], e.packs[task]) }
+func (e *Engine) packJob(thread, task int) {
+	e.packForward(e.packs[task])
+	e.packBackward(e.passes[thread], e.packs[task])
+}
 
 func (e *Engine) groupJob(thread, task int) {
 	p, t := e.passes[thread], e.tapes[thread]

@@ -177,7 +177,7 @@ func TestOptimizersFollowTheirFormulas(t *testing.T) {
 func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 	for _, arch := range []Architecture{
 		stack([]int{13, 10, 1}, Sigmoid, Sigmoid), stack([]int{40, 190, 130, 5}, ReLU, Softmax),
-		embedded([]int{9, 2}, ELU, 11), embedded([]int{190, 130, 5}, SiLU, 11),
+		embedded([]int{9, 2}, ELU, 11), embedded([]int{190, 130, 5}, SiLU, 11), embedded([]int{75, 64, 67}, ReLU, 11),
 	} {
 		net := must(NewNetwork(arch))
 		objective := Objective{map[Activation]Loss{Sigmoid: BinaryCrossEntropy, Softmax: CrossEntropy}[arch.Output], 0.2, 9, FP32}
@@ -209,7 +209,9 @@ func TestSameBitsHoweverTheWorkIsDivided(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			return slices.Concat(tr.state.Weights, tr.state.Average)
+			logits := make([]float32, len(blocks[6].Rows)*net.Outputs())
+			tr.engine.Logits(logits, tr.state.Average, examples, blocks[6].Rows)
+			return slices.Concat(tr.state.Weights, tr.state.Average, logits, NewPredictor(cpu, Trained{net, tr.state.Average}).Predict(examples))
 		}
 		sets := []string{"portable", "avx512", "avx2", "neon"}
 		if testing.Short() { // the portable set is very slow under the race detector, which it has nothing to show

@@ -45,6 +45,9 @@ const passRows = passPanels * lanes
 func (pr *Predictor) Predict(examples *Examples) []float32 {
 	lead, rows := pr.engines[0], examples.Len()
 	outputs := make([]float32, rows*lead.net.Outputs())
+	for _, e := range pr.engines {
+		e.packFor(rows)
+	}
 	lead.cpu.team.Run((rows+passRows-1)/passRows, func(thread, task int) {
 		var indexes [passRows]int32
 		for i := range indexes {
@@ -67,6 +70,18 @@ func (pr *Predictor) Predict(examples *Examples) []float32 {
 	return outputs
 }
 
+// packFor readies the weights for inference, which is in fp32, if there are rows enough to repay that.
+func (e *Engine) packFor(rows int) {
+	if e.packed = rows >= passRows && e.bf16 == nil; !e.packed {
+		return
+	} else if e.forwards == nil {
+		e.makeForwards()
+	}
+	for _, s := range e.packs {
+		e.packForward(s)
+	}
+}
+
 // infer takes a block of at most passRows to the last layer's sums, without dropout.
 func (e *Engine) infer(thread int, block *Block) *matrix {
 	var room [passPanels]span
@@ -83,6 +98,7 @@ func (e *Engine) infer(thread int, block *Block) *matrix {
 // Logits sets out, row by row, to the last layer's sums for some rows, before their activation and without dropout.
 func (e *Engine) Logits(out, weights []float32, examples *Examples, rows []int32) {
 	e.weights = weights
+	e.packFor(len(rows))
 	chunks := slices.Collect(slices.Chunk(rows, passRows))
 	e.cpu.team.Run(len(chunks), func(thread, task int) {
 		z := e.infer(thread, &Block{Examples: examples, Rows: chunks[task]})

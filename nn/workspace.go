@@ -27,13 +27,13 @@ func (m *matrix) shape(panels int) kernel.Shape {
 
 // A pass is one thread's room for carrying a few panels through the network.
 type pass struct {
-	rows    []float32     // one panel's numbers, row by row
-	field   matrix        // what one number's embedding takes
-	values  []matrix      // the inputs, then each layer's outputs
-	passed  []matrix      // the same after the input scale or dropout; the very same where there is none
-	memos   []matrix      // of each hidden layer's activation, if it needs them
-	paired  matrix        // in bf16, the operand that is in use
-	sieve   *kernel.Sieve // nil unless a layer is sparse
+	rows    []float32 // one panel's numbers, row by row
+	field   matrix    // what one number's embedding takes
+	values  []matrix  // the inputs, then each layer's outputs
+	passed  []matrix  // the same after the input scale or dropout; the very same where there is none
+	memos   []matrix  // of each hidden layer's activation, if it needs them
+	paired  matrix    // in bf16, the operand that is in use
+	sieve   *kernel.Sieve
 	targets matrix
 	weights []float32 // of each row: 0 where it only pads a panel
 	keys    []uint32  // of each row's dropout
@@ -44,9 +44,10 @@ type pass struct {
 // passPanels uses each weight for 128 rows while it is in cache. More would push the rows out.
 const passPanels = 8
 
-func newPass(net *Network, objective Objective) *pass {
+func newPass(net *Network, objective Objective, kernels *kernel.Set) *pass {
 	const panels = passPanels
 	p := &pass{
+		sieve:   kernels.NewSieve(),
 		rows:    kernel.Aligned(lanes * Padded(net.Inputs())),
 		field:   newMatrix(net.numbers.Columns, panels),
 		memos:   make([]matrix, len(net.Layers)),

@@ -27,16 +27,23 @@ type Sieve struct {
 // SkipsZeros reports whether the set has a [Sieve].
 func (s *Set) SkipsZeros() bool { return s.sparseTiles != nil }
 
-// NewSieve returns one for sparse operands of at most these rows and depth.
-func (s *Set) NewSieve(rows, depth int) *Sieve {
-	chunks := (depth + chunk - 1) / chunk
-	return &Sieve{set: s, values: Aligned(chunks * rows * chunk), masks: make([]uint64, chunks*rows), sums: Aligned(rows * sparsePanels * Lanes)}
+// NewSieve returns one that is empty, and grows to the largest operand that it is given.
+func (s *Set) NewSieve() *Sieve { return &Sieve{set: s} }
+
+func (s *Sieve) fit(rows, depth int) {
+	s.rows, s.depth = rows, depth
+	if n := (depth + chunk - 1) / chunk * rows; n > len(s.masks) {
+		s.values, s.masks = Aligned(n*chunk), make([]uint64, n)
+	}
+	if n := rows * sparsePanels * Lanes; n > len(s.sums) {
+		s.sums = Aligned(n)
+	}
 }
 
-// Multiply is [Products.Multiply] for a sparse B. A(i, k) lies at i/16·AGroup + k·16 + i%16.
+// Multiply is [Products.Multiply] for a sparse B. A is in panels too: A(i, k) lies at i/16·ARow + k·16 + i%16.
 // A, B and the bias must be padded with zeros to whole vectors of rows and of depth, and so is c.
 func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
-	s.rows, s.depth = p.Panels*Lanes, Vectors(p.Depth)*Lanes
+	s.fit(p.Panels*Lanes, Vectors(p.Depth)*Lanes)
 	for k := 0; k < s.depth; k += chunk {
 		values := s.values[k*s.rows:]
 		for i := 0; i < min(chunk, s.depth-k); i += Lanes {
@@ -44,7 +51,7 @@ func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 		}
 		s.sift(k, values, chunk, Lanes)
 	}
-	s.eachTile(bias, p.A, p.AGroup, Vectors(p.Rows), func(first, width int, t *sparseArgs) {
+	s.eachTile(bias, p.A, p.ARow, Vectors(p.Rows), func(first, width int, t *sparseArgs) {
 		s.set.sparseTiles[width-1].multiply(*t)
 		for panel := range p.Panels {
 			s.set.Transpose(c[panel*cPanel+first*Lanes*Lanes:], Walk{Lanes, Lanes * Lanes}, s.sums[panel*Lanes*width*Lanes:], Walk{width * Lanes, Lanes}, width)
@@ -55,7 +62,7 @@ func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 // Accumulate is [Products.Accumulate] for a sparse A, whose depth is in whole vectors.
 func (s *Sieve) Accumulate(c []int32, cRow int, scale float32, p *Product) (peak uint32) {
 	_ = c[Shape{p.Rows, p.Panels, cRow}.last()]
-	s.rows, s.depth = p.Rows, p.Depth
+	s.fit(p.Rows, p.Depth)
 	for k := 0; k < s.depth; k += chunk {
 		s.sift(k, p.A[k/Lanes*p.AGroup:], p.ARow, p.AGroup)
 	}
@@ -76,7 +83,7 @@ func (s *Sieve) sift(k int, a []float32, aRow, aGroup int) {
 // eachTile multiplies the sifted operand by a dense one, laid out as a Product's B, a few panels
 // at a time. It leaves their last chunk to finish, with arguments that would put the outputs in sums.
 func (s *Sieve) eachTile(bias, b []float32, bPanel, panels int, finish func(first, width int, t *sparseArgs)) {
-	_, _ = b[Shape{panels, s.depth, bPanel}.last()], s.sums[s.rows*sparsePanels*Lanes-1]
+	_ = b[Shape{panels, s.depth, bPanel}.last()]
 	t := &s.args
 	*t = sparseArgs{bPanel: bPanel * word, aheadRow: min(chunk*Lanes/s.rows, Lanes) * word, rows: s.rows}
 	for first, left := 0, (panels-1)/len(s.set.sparseTiles)+1; left > 0; left-- {
