@@ -72,7 +72,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 		if err != nil {
 			return nil, err
 		}
-		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective, Rule: member.Rule})
+		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective, Rule: member.StepRule()})
 	}
 	if most := wire.MaxLogits / j.Members[0].Outputs(); j.rows.Validation > most {
 		return nil, fault.Inputf("--validation %g takes %d rows, and the most is %d", s.Validation, j.rows.Validation, most)

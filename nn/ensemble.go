@@ -55,10 +55,10 @@ func (s *Seat) Engine() *Engine {
 	return s.engine
 }
 
-// Optimizer returns the member's optimizer. The rule must be the same at each call.
-func (s *Seat) Optimizer(rule Rule) *Optimizer {
+// Optimizer returns the member's optimizer.
+func (s *Seat) Optimizer() *Optimizer {
 	if s.optimizer == nil {
-		s.optimizer = NewOptimizer(s.Network, rule, s.cpu)
+		s.optimizer = NewOptimizer(s.Network, s.Rule, s.cpu)
 	}
 	s.optimizer.cpu = s.cpu
 	return s.optimizer

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -49,9 +48,7 @@ type State struct {
 	// the rate would, and at every step, so training need not know when it will end.
 	Average []float32 `json:"-"`
 
-	// These are for a replica.
-	began int // the step at which the moments were zero
-	span  int // in place of averageSpan
+	began int // in a replica, the step at which the moments were zero
 }
 
 // Result is the weights that training would leave now.
@@ -195,8 +192,7 @@ func (o *Optimizer) update(_, i int) {
 		k.SGD(vectors, weights, sum, o.scales[p.quantity], rate, keep, moments[0][p.start:], float32(o.rule.Momentum))
 	}
 	if o.rule.Averaged {
-		span := cmp.Or(o.state.span, averageSpan)
-		k.Average(vectors, weights, o.state.Average[p.start:], float32(span)/float32(o.state.Step-o.state.began-1+span))
+		k.Average(vectors, weights, o.state.Average[p.start:], averageSpan/float32(o.state.Step-o.state.began-1+averageSpan))
 	}
 }
 

@@ -29,7 +29,7 @@ type Predictor struct {
 	engines []*Engine
 }
 
-// NewPredictor returns a predictor that reads the networks' weights and never changes them.
+// NewPredictor returns a predictor that only reads the networks' weights, which must not change while it is in use.
 func NewPredictor(cpu *CPU, networks ...Trained) *Predictor {
 	pr := &Predictor{}
 	for _, n := range networks {
@@ -46,7 +46,9 @@ func (pr *Predictor) Predict(examples *Examples) []float32 {
 	lead, rows := pr.engines[0], examples.Len()
 	outputs := make([]float32, rows*lead.net.Outputs())
 	for _, e := range pr.engines {
-		e.packFor(rows)
+		if !e.packed {
+			e.packFor(rows)
+		}
 	}
 	lead.cpu.team.Run((rows+passRows-1)/passRows, func(thread, task int) {
 		var indexes [passRows]int32

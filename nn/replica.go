@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
@@ -18,9 +19,8 @@ type replica struct {
 const leastPeak = (127 - 6) << 23
 
 // Wander takes a step at each rate from a state's weights, with moments that start at zero, and
-// adds to sum how far each weight has fallen, and the mean loss. To an [Optimizer] that is one
-// block of one row, so descending on several replicas' at a rate of 1 averages them.
-// Under a rule that averages, the fall is to the mean of the weights along the way, which is far less noisy.
+// adds to sum how far each weight has fallen, and the mean loss, for [Network.Reunite].
+// Under a rule that averages, the fall is to the average, which is less noisy than the last weights.
 //
 // blocks gives those of a step. Wander gives up, leaving sum alone, if it reports false.
 func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
@@ -34,7 +34,7 @@ func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step i
 	for _, moment := range state.Moments {
 		clear(moment)
 	}
-	state.began, state.span = from.Step, 1
+	state.began = from.Step
 	for i, rate := range rates {
 		step, wanted := blocks(from.Step + i)
 		if !wanted {
@@ -46,7 +46,7 @@ func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step i
 			var loss float64
 			var err error
 			s.Engine().Gradient(s.replica.sum, state, step)
-			if loss, applied, err = s.Optimizer(s.Rule).Apply(state, s.replica.sum, rows, len(step), rate); err != nil {
+			if loss, applied, err = s.Optimizer().Apply(state, s.replica.sum, rows, len(step), rate); err != nil {
 				sum.Peaks[0] = infinity
 				return
 			}
@@ -64,6 +64,43 @@ func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step i
 	}
 	q, loss := len(s.tensors), float32(lossSum/math.Max(float64(allRows), 1))
 	sum.Peaks[q] = max(sum.Peaks[q], leastPeak, kernel.RoundAndAdd(&sum.Values[s.size], loss, from.Scales.factor(q)))
+}
+
+// An Outer step ends a round of replicas. It is SGD on the mean of their falls, so a rate of 1 without momentum averages them.
+type Outer struct {
+	Round          int // counted from 0
+	Rate, Momentum float64
+}
+
+// outerSpan is averageSpan for rounds, which are few.
+const outerSpan = 4
+
+// Reunite is [Optimizer.Apply] for all replicas' sum from [Seat.Wander], but leaves the step to the caller. The state's
+// one moment is the velocity. Its average follows the replicas' mean, and not the weights, which may overshoot that.
+func (n *Network) Reunite(state *State, sum *Sum, replicas int, o Outer) (loss float64, applied bool, err error) {
+	scales, step := slices.Clone(state.Scales), state.Step
+	if loss, applied, err = state.Judge(sum, replicas, replicas); !applied {
+		return 0, false, err
+	}
+	state.Step = step
+	rate, momentum, share := float32(o.Rate), float32(o.Momentum), outerSpan/float32(o.Round+outerSpan)
+	if o.Round == 0 { // that fall is far the longest, and says little of the next
+		rate = min(rate, 1)
+	}
+	for q, t := range n.tensors {
+		scale := float32(1 / (float64(replicas) * float64(scales.factor(q))))
+		for i := t.Offset; i < t.end(); i++ { // each product is converted, so that no CPU fuses it
+			fall := float32(float32(sum.Values[i]) * scale)
+			if len(state.Average) > 0 {
+				state.Average[i] += float32(share * (state.Weights[i] - fall - state.Average[i]))
+			}
+			velocity := float32(momentum*state.Moments[0][i]) + fall
+			if state.Weights[i] -= float32(rate * velocity); o.Round > 0 {
+				state.Moments[0][i] = velocity
+			}
+		}
+	}
+	return loss, true, nil
 }
 
 func countRows(blocks []Block) (rows int) {

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -9,7 +10,7 @@ import (
 
 // The replicas here are ordinary trainers, each started afresh.
 func TestTheOuterStepAveragesReplicas(t *testing.T) {
-	net, r := must(NewNetwork(stack([]int{9, 20, 3}, Tanh, Softmax))), rand.New(rand.NewPCG(1, 2))
+	net, r := must(NewNetwork(embedded([]int{20, 3}, Tanh, 11))), rand.New(rand.NewPCG(1, 2))
 	objective, rates, cpu := Objective{Loss: CrossEntropy}, []float64{0.01, 0.02, 0.01}, testCPU(t, 1, "")
 	for _, averaged := range []bool{false, true} {
 		rule := Rule{Method: AdamW, Momentum: 0.9, Beta2: 0.95, Averaged: averaged}
@@ -19,29 +20,25 @@ func TestTheOuterStepAveragesReplicas(t *testing.T) {
 		ensemble := must(NewEnsemble([]Member{{net, objective, rule}}, cpu))
 		want, wantLoss := make([]float64, net.Parameters()), 0.0
 		for range 2 {
-			blocks, alone := cut(randomExamples(r, net, 0, 90), inOrder(90), 30), newTrainer(net, objective, rule, cpu)
+			blocks, alone := cut(embeddedExamples(r, net, 90), inOrder(90), 30), newTrainer(net, objective, rule, cpu)
 			for i, rate := range rates {
 				wantLoss += must(alone.step(blocks[i:i+1], rate)) / 6
-				for j, w := range parameters(net, alone.state.Weights) {
-					if averaged {
-						want[j] += w / 6
-					} else if i == len(rates)-1 {
-						want[j] += w / 2
-					}
-				}
+			}
+			for j, w := range parameters(net, alone.state.Result()) {
+				want[j] += w / 2
 			}
 			ensemble.Each([]int{0}, func(_ int, s *Seat) {
 				s.Wander(outer.sum, outer.state, rates, func(step int) ([]Block, bool) { return blocks[step-70:][:1], true })
 			})
 		}
-		loss, applied, err := outer.optimizer.Apply(outer.state, outer.sum, 2, 2, 1)
+		loss, applied, err := net.Reunite(outer.state, outer.sum, 2, Outer{Round: 3, Rate: 1})
 		if !applied {
 			t.Fatalf("the first scales do not fit: %v", err)
 		}
 		clear(outer.sum.Values)
 		clear(outer.sum.Peaks)
 		ensemble.Each([]int{0}, func(_ int, s *Seat) {
-			blocks := cut(randomExamples(r, net, 0, 9), inOrder(9), 9)
+			blocks := cut(embeddedExamples(r, net, 9), inOrder(9), 9)
 			s.Wander(outer.sum, outer.state, []float64{1e-7}, func(int) ([]Block, bool) { return blocks, true })
 		})
 		if _, applied, _ := outer.state.Judge(outer.sum, 2, 2); !applied {
@@ -49,6 +46,29 @@ func TestTheOuterStepAveragesReplicas(t *testing.T) {
 		}
 		requireClose(t, "weights", parameters(net, outer.state.Weights), want, 1e-6)
 		requireClose(t, "loss", []float64{loss}, []float64{wantLoss}, 1e-6)
+	}
+}
+
+// Every tensor falls alike here, the input scale too, whose own higher rate belongs within a replica.
+func TestTheOuterStepStretchesAllButTheFirstFallAndTheAverage(t *testing.T) {
+	net := must(NewNetwork(embedded([]int{3}, Tanh, 11)))
+	state, sum := net.NewState(make([]float32, net.Size()), Rule{Method: SGD, Averaged: true}), net.NewSum()
+	state.Scales.SuitReplicas(2)
+	for round, want := range []struct{ weight, average float32 }{{-1, -1}, {-3, -1.8}, {-6, -1.8 - 2.2*4/6}} {
+		for q, tensor := range net.Tensors() { // each of two replicas falls by 1
+			sum.Peaks[q] = math.Float32bits(1)
+			for i := tensor.Offset; i < tensor.end(); i++ {
+				sum.Values[i] = int32(2 * state.Scales.factor(q))
+			}
+		}
+		if _, applied, err := net.Reunite(state, sum, 2, Outer{round, 2, 0.5}); !applied || state.Step != 0 {
+			t.Fatalf("round %d was not applied, or moved the step: %v", round, err)
+		}
+		for i, w := range state.Weights {
+			if w != want.weight || math.Abs(float64(state.Average[i]-want.average)) > 1e-6 {
+				t.Fatalf("after round %d, weight %d is %g with the average %g, want %v", round, i, w, state.Average[i], want)
+			}
+		}
 	}
 }
 

@@ -200,7 +200,7 @@ func (c *Computer) Apply(total *nn.Sum, round *wire.Round) {
 	c.parts = c.run.Divide(c.parts[:0], total, round)
 	rows, blocks := c.run.PlanOf(round).Size(round.Step())
 	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
-		_, _, _ = seat.Optimizer(seat.Rule).Apply(round.States[i], &c.parts[i], rows, blocks, round.Rates[i][0])
+		_, _, _ = seat.Optimizer().Apply(round.States[i], &c.parts[i], rows, blocks, round.Rates[i][0])
 	})
 }
 

@@ -5,14 +5,13 @@ import "github.com/lockstep-train/lockstep/nn"
 // stride is the steps of a round of training: 1, or those between two averagings of the replicas.
 func (c *Course) stride() int { return c.settings.SyncEvery }
 
-// rule returns the one by which the course itself moves a member. With replicas it is
-// the outer step, whose gradient is the mean of how far their weights have fallen.
+// rule returns the one whose vectors the course keeps for a member. The outer step has SGD's.
 func (c *Course) rule(m int) nn.Rule {
 	rule := c.run.Members[m].Rule
-	if c.run.Replicas == 0 {
-		return rule
+	if c.run.Replicas > 0 {
+		rule.Method = nn.SGD
 	}
-	return nn.Rule{Method: nn.SGD, Momentum: c.settings.OuterMomentum, Averaged: rule.Averaged}
+	return rule
 }
 
 // setRates gives each of the round's members the rate of each step that it is to take.
@@ -30,10 +29,8 @@ func (c *Course) setRates() {
 // average takes the outer step for the round's i-th member.
 func (c *Course) average(i int, seat *nn.Seat) (o outcome) {
 	state := c.round.States[i]
-	step := state.Step
-	state.Step /= c.stride() // the optimizer counts its own steps
-	o.loss, o.applied, o.err = seat.Optimizer(c.rule(c.round.Members[i])).Apply(state, &c.parts[i], c.run.Replicas, c.run.Replicas, c.settings.OuterRate)
-	if state.Step = step; o.applied {
+	outer := nn.Outer{Round: state.Step / c.stride(), Rate: c.settings.OuterRate, Momentum: c.settings.OuterMomentum}
+	if o.loss, o.applied, o.err = seat.Reunite(state, &c.parts[i], c.run.Replicas, outer); o.applied {
 		state.Step += len(c.round.Rates[i])
 	}
 	return o

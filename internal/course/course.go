@@ -184,7 +184,7 @@ func (c *Course) step() (r Report, err error) {
 		case c.round.Together:
 			o.loss, o.applied, o.err = state.Judge(&c.parts[i], rows, blocks)
 		default:
-			o.loss, o.applied, o.err = seat.Optimizer(seat.Rule).Apply(state, &c.parts[i], rows, blocks, c.round.Rates[i][0])
+			o.loss, o.applied, o.err = seat.Optimizer().Apply(state, &c.parts[i], rows, blocks, c.round.Rates[i][0])
 		}
 	})
 	outcomes := c.outcomes[:len(c.round.Members)]

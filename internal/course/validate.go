@@ -27,11 +27,14 @@ const (
 	hopelessRatio = 1.25
 )
 
-func (c *Course) interval() int {
+// spacing is the steps between validations, if they may fall on any.
+func (c *Course) spacing() int {
 	trained := trainedPerScored + c.run.Members[0].Outputs()/32 // with hundreds of classes, their losses cost the most
-	steps := max(trained*c.run.Plan.Validation/c.run.Plan.Batch, leastInterval)
-	return max((steps+c.stride()/2)/c.stride(), 1) * c.stride()
+	return max(trained*c.run.Plan.Validation/c.run.Plan.Batch, leastInterval)
 }
+
+// interval is the spacing in whole rounds.
+func (c *Course) interval() int { return max((c.spacing()+c.stride()/2)/c.stride(), 1) * c.stride() }
 
 // due reports whether the members are validated after a step.
 func (c *Course) due(step int) bool { return step%c.interval() == 0 || step == c.limit() }
@@ -62,7 +65,7 @@ func (c *Course) validate() (Report, error) {
 	}
 	for _, m := range c.round.Members {
 		member := c.Members[m]
-		patience := max(leastPatience, 3*c.interval()) + member.GainStep/2
+		patience := max(leastPatience, 3*c.spacing(), 2*c.interval()) + member.GainStep/2
 		hopeless := member.Step >= c.limit()/4 && member.BestLoss > hopelessRatio*leader
 		member.Stopped = member.Step == c.limit() || member.Step-member.GainStep >= patience || hopeless
 	}

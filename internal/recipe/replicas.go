@@ -13,10 +13,22 @@ func (s *Settings) completeReplicas(t Table) {
 		return
 	}
 	choose(s, "replicas", &s.Replicas, min(2, shard.NewPlan(t.Rows, t.Validation, s.Batch, 0).Shards))
-	choose(s, "outer-lr", &s.OuterRate, 1)
-	if s.Rule.Averaged { // a replica's mean weights are only half way to its last
-		choose(s, "outer-momentum", &s.OuterMomentum, 0.6)
+	rate, momentum := 1.0, 0.0
+	if s.stretches() {
+		// Replicas that stop while they still swing about a steep slope may have crossed it, and stretching that diverges.
+		// So short rounds gain by momentum instead. Either way a lasting move counts 3⅓ times.
+		settled := float64(min(s.SyncEvery, 100))
+		rate, momentum = (100+settled)/100, (700-float64(3*settled))/1000
 	}
+	choose(s, "outer-lr", &s.OuterRate, rate)
+	choose(s, "outer-momentum", &s.OuterMomentum, momentum)
+}
+
+// stretches reports whether replicas take short steps, so that they stay close, and the outer step makes up for
+// it. Under AdamW they need that, since each gains ground only by the root of its share of the batch.
+// The outer step then overshoots where the loss is steep, which only an average of the weights can afford.
+func (s *Settings) stretches() bool {
+	return s.Replicas > 1 && s.Rule.Method == nn.AdamW && s.Rule.Averaged
 }
 
 // localShare is the share of the rate that a replica takes at a step. AdamW's steps do not shrink with a
@@ -27,8 +39,20 @@ func (s *Settings) localShare(step int) float64 {
 	if s.Replicas == 0 || s.Rule.Method != nn.AdamW {
 		return 1
 	}
-	warm := min(refill, (s.SyncEvery+3)/4)
-	return min(float64(step%s.SyncEvery+1)/float64(warm), 1) / math.Sqrt(float64(s.Replicas))
+	warm, shorter := min(refill, s.SyncEvery), s.Replicas
+	if s.stretches() {
+		shorter *= 2
+	}
+	return min(float64(step%s.SyncEvery+1)/float64(warm), 1) / math.Sqrt(float64(shorter))
+}
+
+// StepRule is the rule of each step on rows. A replica's decay is cut as its gains are, to keep the two in balance.
+func (s *Settings) StepRule() nn.Rule {
+	rule := s.Rule
+	if s.stretches() {
+		rule.WeightDecay /= math.Sqrt(float64(s.Replicas))
+	}
+	return rule
 }
 
 // CheckReplicas reports options for local steps that do not suit each other or the plan.
