@@ -45,7 +45,7 @@ func (l *local) sum(ctx context.Context, round *wire.Round, staffed func(int)) (
 	}
 	staffed(1)
 	err := l.computer.Gather(ctx, round, l.shards, nil)
-	l.computer.Compute(ctx, l.total, round)
+	l.computer.Compute(ctx, l.total, round, nil)
 	return l.total, cmp.Or(err, context.Cause(ctx))
 }
 

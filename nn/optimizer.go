@@ -192,9 +192,12 @@ func (o *Optimizer) update(_, i int) {
 		k.SGD(vectors, weights, sum, o.scales[p.quantity], rate, keep, moments[0][p.start:], float32(o.rule.Momentum))
 	}
 	if o.rule.Averaged {
-		k.Average(vectors, weights, o.state.Average[p.start:], averageSpan/float32(o.state.Step-o.state.began-1+averageSpan))
+		k.Average(vectors, weights, o.state.Average[p.start:], averageShare(o.state.Step-o.state.began))
 	}
 }
+
+// averageShare is how far an average moves towards the weights that follow some steps.
+func averageShare(steps int) float32 { return averageSpan / float32(steps-1+averageSpan) }
 
 // power is x^n by squaring, for math.Pow is not the same on every CPU.
 func power(x float64, n int) float64 {

@@ -72,9 +72,6 @@ type Outer struct {
 	Rate, Momentum float64
 }
 
-// outerSpan is averageSpan for rounds, which are few.
-const outerSpan = 4
-
 // Reunite is [Optimizer.Apply] for all replicas' sum from [Seat.Wander], but leaves the step to the caller. The state's
 // one moment is the velocity. Its average follows the replicas' mean, and not the weights, which may overshoot that.
 func (n *Network) Reunite(state *State, sum *Sum, replicas int, o Outer) (loss float64, applied bool, err error) {
@@ -83,7 +80,7 @@ func (n *Network) Reunite(state *State, sum *Sum, replicas int, o Outer) (loss f
 		return 0, false, err
 	}
 	state.Step = step
-	rate, momentum, share := float32(o.Rate), float32(o.Momentum), outerSpan/float32(o.Round+outerSpan)
+	rate, momentum, share := float32(o.Rate), float32(o.Momentum), averageShare(o.Round+1)
 	if o.Round == 0 { // that fall is far the longest, and says little of the next
 		rate = min(rate, 1)
 	}

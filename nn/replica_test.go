@@ -54,7 +54,7 @@ func TestTheOuterStepStretchesAllButTheFirstFallAndTheAverage(t *testing.T) {
 	net := must(NewNetwork(embedded([]int{3}, Tanh, 11)))
 	state, sum := net.NewState(make([]float32, net.Size()), Rule{Method: SGD, Averaged: true}), net.NewSum()
 	state.Scales.SuitReplicas(2)
-	for round, want := range []struct{ weight, average float32 }{{-1, -1}, {-3, -1.8}, {-6, -1.8 - 2.2*4/6}} {
+	for round, want := range []struct{ weight, average float32 }{{-1, -1}, {-3, -17.0 / 9}, {-6, 0.2*-17/9 + 0.8*-4}} {
 		for q, tensor := range net.Tensors() { // each of two replicas falls by 1
 			sum.Peaks[q] = math.Float32bits(1)
 			for i := tensor.Offset; i < tensor.end(); i++ {

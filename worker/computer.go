@@ -158,13 +158,14 @@ func (c *Computer) fetchSlice(ctx context.Context, s *slice, fetch Fetch) (err e
 }
 
 // Compute sets a sum from [wire.Run.NewSum] to the round's answer for what was last gathered.
-// The sum is of no use if ctx has ended.
-func (c *Computer) Compute(ctx context.Context, sum *nn.Sum, round *wire.Round) {
+// The sum is of no use if ctx has ended. Unless it is nil, early is given, in order and one
+// call at a time, those of the sum's first values that are final long before the rest.
+func (c *Computer) Compute(ctx context.Context, sum *nn.Sum, round *wire.Round, early func(values []int32)) {
 	switch {
 	case round.Kind == wire.Validate:
 		c.validate(sum, round)
 	case c.run.Replicas > 0:
-		c.wander(ctx, sum, round)
+		c.wander(ctx, sum, round, early)
 	default:
 		c.Stream(sum, round, nil)
 	}
@@ -201,29 +202,6 @@ func (c *Computer) Apply(total *nn.Sum, round *wire.Round) {
 	rows, blocks := c.run.PlanOf(round).Size(round.Step())
 	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
 		_, _, _ = seat.Optimizer().Apply(round.States[i], &c.parts[i], rows, blocks, round.Rates[i][0])
-	})
-}
-
-// wander takes each replica of the slices through its own steps.
-func (c *Computer) wander(ctx context.Context, sum *nn.Sum, round *wire.Round) {
-	c.parts = c.run.Divide(c.parts[:0], sum, round)
-	clear(sum.Values)
-	clear(sum.Peaks)
-	replicas := map[int][]slice{} // sums of integers can be taken in any order
-	for _, s := range c.slices {
-		replicas[s.shard%c.run.Replicas] = append(replicas[s.shard%c.run.Replicas], s)
-	}
-	c.ensemble.Each(round.Members, func(i int, seat *nn.Seat) {
-		var blocks []nn.Block
-		for _, slices := range replicas {
-			seat.Wander(&c.parts[i], round.States[i], round.Rates[i], func(step int) ([]nn.Block, bool) {
-				blocks = blocks[:0]
-				for _, s := range slices {
-					blocks = shard.AppendBlocks(blocks, s.shard, s.examples, s.steps[step-round.Step()])
-				}
-				return blocks, ctx.Err() == nil
-			})
-		}
 	})
 }
 

@@ -55,7 +55,7 @@ func TestANewShardIsUsedBeforeItHasAllCome(t *testing.T) {
 			if err := c.Gather(t.Context(), round, []int{1}, fetch); err != nil {
 				t.Fatal(err)
 			}
-			c.Compute(t.Context(), sums[i], round)
+			c.Compute(t.Context(), sums[i], round, nil)
 		}
 		if !reflect.DeepEqual(sums[0], sums[1]) || reflect.DeepEqual(sums[0].Values, make([]int32, len(sums[0].Values))) {
 			t.Errorf("step %d: the newcomer's sum differs, or is empty", state.Step)

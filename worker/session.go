@@ -252,8 +252,14 @@ func (s *session) perform(ctx context.Context, task *pb.Task) (err error) {
 	if err != nil {
 		return err
 	}
-	result := s.timed(task, func() { s.computer.Compute(ctx, s.sum, round) })
-	err = s.answer(s.sum.Values, result)
+	sent := 0
+	result := s.timed(task, func() {
+		s.computer.Compute(ctx, s.sum, round, func(values []int32) {
+			sent += len(values)
+			_ = wire.Send(s, spool.Bytes(values), nil) // SendMsg has no error
+		})
+	})
+	err = s.answer(s.sum.Values[sent:], result)
 	runtime.Gosched() // gRPC's writer goes first
 	s.computer.Anticipate(round)
 	return err

@@ -14,11 +14,8 @@ func (s *Settings) completeReplicas(t Table) {
 	}
 	choose(s, "replicas", &s.Replicas, min(2, shard.NewPlan(t.Rows, t.Validation, s.Batch, 0).Shards))
 	rate, momentum := 1.0, 0.0
-	if s.stretches() {
-		// Replicas that stop while they still swing about a steep slope may have crossed it, and stretching that diverges.
-		// So short rounds gain by momentum instead. Either way a lasting move counts 3⅓ times.
-		settled := float64(min(s.SyncEvery, 100))
-		rate, momentum = (100+settled)/100, (700-float64(3*settled))/1000
+	if s.stretches() { // either way, a lasting move counts 3⅓ times
+		rate, momentum = float64(settling+s.settled())/settling, float64(7*settling-3*s.settled())/(10*settling)
 	}
 	choose(s, "outer-lr", &s.OuterRate, rate)
 	choose(s, "outer-momentum", &s.OuterMomentum, momentum)
@@ -31,6 +28,12 @@ func (s *Settings) stretches() bool {
 	return s.Replicas > 1 && s.Rule.Method == nn.AdamW && s.Rule.Averaged
 }
 
+// settling is the steps after which a replica no longer swings about a steep slope. One that stops sooner may
+// have crossed it, and stretching such a move diverges, so short rounds gain by the outer momentum instead.
+const settling = 100
+
+func (s *Settings) settled() int { return min(s.SyncEvery, settling) }
+
 // localShare is the share of the rate that a replica takes at a step. AdamW's steps do not shrink with a
 // noisier gradient, so the rate follows the root of the replica's share of the batch. And each
 // averaging empties the moments, after which its first steps would throw every weight by the full rate.
@@ -39,11 +42,11 @@ func (s *Settings) localShare(step int) float64 {
 	if s.Replicas == 0 || s.Rule.Method != nn.AdamW {
 		return 1
 	}
-	warm, shorter := min(refill, s.SyncEvery), s.Replicas
+	warm, shorter := min(refill, s.SyncEvery), float64(s.Replicas)
 	if s.stretches() {
-		shorter *= 2
+		shorter *= float64(settling+s.settled()) / settling
 	}
-	return min(float64(step%s.SyncEvery+1)/float64(warm), 1) / math.Sqrt(float64(shorter))
+	return min(float64(step%s.SyncEvery+1)/float64(warm), 1) / math.Sqrt(shorter)
 }
 
 // StepRule is the rule of each step on rows. A replica's decay is cut as its gains are, to keep the two in balance.

@@ -16,7 +16,7 @@ const partBytes = 128 << 10
 // A Sender is a gRPC stream.
 type Sender interface{ SendMsg(any) error }
 
-// Send sends a vector in parts, the last of them in the message last. The
+// Send sends a vector in parts, the last of them in the message last, which may be nil. The
 // vector must not change until the peer has answered.
 func Send(stream Sender, vector []byte, last proto.Message) error {
 	for ; len(vector) > partBytes; vector = vector[partBytes:] {
