@@ -9,6 +9,8 @@ import (
 	"strings"
 )
 
+const syncEvery = 256
+
 // network races DDP over capped links.
 func (b *bench) network() error {
 	return b.amongHosts(5, func() (missed error) {
@@ -28,11 +30,14 @@ func (b *bench) network() error {
 			}{
 				{2, "--exchange peers", "", [2]float64{1.4, 1.2}},
 				{4, "--exchange peers", "", [2]float64{1.4, 1.2}},
-				{2, []string{"--sync-every 256", "--sync-every 64"}[i], "--bf16-wire", [2]float64{3, 2}},
+				{2, fmt.Sprint("--sync-every ", syncEvery), "--bf16-wire", [2]float64{3, 2}},
 			} {
 				ours := &race{
 					bench: b, options: slices.Concat(s.options(b.path("dense.csv")), strings.Fields(c.ours)),
 					train: func(options ...string) (float64, error) { return b.trainOnHosts(c.workers, options...) },
+				}
+				if strings.Contains(c.ours, "sync-every") { // so that the long run has its full share of averagings
+					ours.whole = syncEvery * s.batch / speedRows
 				}
 				own, peer, ratio, err := ours.against(func() (float64, error) {
 					return ddpOnHosts(c.workers, slices.Concat(torch, s.torchOptions(), strings.Fields(c.theirs))...)

@@ -117,6 +117,7 @@ type race struct {
 	train   func(options ...string) (seconds float64, err error)
 	options []string
 	epochs  int // by which the long run is longer
+	whole   int // unless 0, those are a multiple of this
 }
 
 // against takes turns with a peer, and returns the medians of both rates and of their ratio.
@@ -143,7 +144,8 @@ func (r *race) rowsPerSecond() (float64, error) {
 		if err != nil {
 			return 0, err
 		}
-		r.epochs = int(math.Ceil(speedSeconds / m.Seconds))
+		whole := max(r.whole, 1)
+		r.epochs = whole * int(math.Ceil(speedSeconds/m.Seconds/float64(whole)))
 	}
 	long, err := r.train(append(r.options, "--epochs", fmt.Sprint(1+r.epochs))...)
 	return float64(r.epochs*speedRows) / (long - short), err

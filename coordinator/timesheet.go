@@ -89,12 +89,12 @@ func (t *timesheet) modes(exchanging time.Duration) (text string) {
 	}
 	const allowed = 0.1 // of the computing
 	times := math.Ceil(slower * exchanging.Seconds() / (allowed * max(t.computing.Seconds(), 1e-9)))
-	times = min(times, float64(recipe.MaxSyncEvery/max(t.stride, 1)))
+	times = min(max(times, math.Ceil(leastSyncEvery/float64(max(t.stride, 1)))), float64(recipe.MaxSyncEvery/max(t.stride, 1)))
 	if every := times * float64(t.stride); n > 1 && gain(slower/times) >= 1.2 && every <= float64(t.steps)/leastAveragings {
 		text += fmt.Sprintf("\n--sync-every %.0f --replicas %d should be about %.1f times as fast. It gives another model, so compare its scores.", every, t.workers, gain(slower/times))
 	}
 	return text
 }
 
-// leastAveragings is about the fewest with which replicas match a synchronous run.
-const leastAveragings = 20
+// Replicas about match a synchronous run with this many averagings, and with this many steps between two, since each empties the moments.
+const leastAveragings, leastSyncEvery = 20, 60
