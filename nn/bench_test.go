@@ -18,6 +18,7 @@ var benchmarkShapes = []struct {
 	{"small", stack([]int{110, 10, 10, 2}, Sigmoid, Softmax), 256},
 	{"medium", stack([]int{110, 256, 256, 256, 2}, ReLU, Softmax), 512},
 	{"wide", stack([]int{784, 1024, 1024, 10}, ReLU, Softmax), 1024},
+	{"smooth", stack([]int{110, 256, 256, 256, 2}, SiLU, Softmax), 512},
 	{"odd", stack([]int{53, 300, 37, 1000}, Tanh, Softmax), 400},
 }
 
@@ -76,6 +77,7 @@ func againstPeak(b *testing.B, e *Engine, blocks []Block, work func()) (share fl
 
 // BenchmarkGradient counts the matrix products' operations against the time of
 // a whole gradient on one core, so activations, gathers and rounding count against them.
+// Operations on zeros count too, even where they are skipped, so a network of ReLUs can pass 100%.
 func BenchmarkGradient(b *testing.B) {
 	const target = 0.70 // for networks wide enough that the products are most of the work
 	eachShape(b, 1, func(b *testing.B, t *trainer, blocks []Block) {

@@ -51,7 +51,7 @@ const (
 	// twice as long: passing over the sum less often is then worth more than a warm tape.
 	largeNetwork = 1 << 17
 
-	// stripUnits is a multiple of a tile's 6 rows and a vector's 16.
+	// stripUnits is a multiple of a tile's 6 rows and a vector's 16. Strips are twice that if each thread still gets two.
 	stripUnits = 48
 )
 
@@ -71,7 +71,11 @@ func NewEngine(net *Network, objective Objective, cpu *CPU) (*Engine, error) {
 		if _, f := e.forms(i); i > 0 || net.learnsInputs() {
 			e.backwards[i] = newOperand(l.Weight.Stride, l.Weight.Rows, f)
 		}
-		e.strips = appendStrips(e.strips, i, l, stripUnits)
+		units := stripUnits
+		if l.Weight.Rows >= 4*stripUnits*cpu.Threads() { // each strip reads all of the layer's inputs
+			units *= 2
+		}
+		e.strips = appendStrips(e.strips, i, l, units)
 	}
 	e.strips = append(e.strips, net.inputStrips()...)
 	if net.size <= smallNetwork && cpu.Threads() > 1 {

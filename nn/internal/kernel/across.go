@@ -1,6 +1,6 @@
 package kernel
 
-// This file holds the two kernels that move values across lanes.
+// This file holds two of the kernels that move values across lanes; sparse.go has the third.
 
 // A Walk places a run of 16×16 blocks: the distance between the rows of a block, and between blocks.
 type Walk struct {

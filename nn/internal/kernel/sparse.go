@@ -10,8 +10,8 @@ const (
 	// chunk is the depth that one mask covers.
 	chunk = 64
 
-	// sparsePanels is the width of the widest tile: 32 KiB, and enough chains to keep two multiply-add ports busy.
-	sparsePanels = 8
+	// sparsePanels is the width of the widest tile: 24 KiB, which leaves room in the smallest such cache.
+	sparsePanels = 6
 )
 
 // A Sieve is one thread's room for sparse products.
@@ -86,7 +86,7 @@ func (s *Sieve) eachTile(bias, b []float32, bPanel, panels int, finish func(firs
 	_ = b[Shape{panels, s.depth, bPanel}.last()]
 	t := &s.args
 	*t = sparseArgs{bPanel: bPanel * word, aheadRow: min(chunk*Lanes/s.rows, Lanes) * word, rows: s.rows}
-	for first, left := 0, (panels-1)/len(s.set.sparseTiles)+1; left > 0; left-- {
+	for first, left := 0, (panels-1)/sparsePanels+1; left > 0; left-- {
 		width := (panels - first) / left // a very narrow tile would wait on its own results
 		t.from, t.fromRow = unsafe.Pointer(&noBias), 0
 		if bias != nil {

@@ -333,14 +333,6 @@ func multiplySparse6AVX512(t sparseArgs) uint32
 
 func accumulateSparse6AVX512(t sparseArgs) uint32
 
-func multiplySparse7AVX512(t sparseArgs) uint32
-
-func accumulateSparse7AVX512(t sparseArgs) uint32
-
-func multiplySparse8AVX512(t sparseArgs) uint32
-
-func accumulateSparse8AVX512(t sparseArgs) uint32
-
 var sparseTilesAVX512 = []sparseTile{
 	{multiplySparse1AVX512, accumulateSparse1AVX512},
 	{multiplySparse2AVX512, accumulateSparse2AVX512},
@@ -348,8 +340,6 @@ var sparseTilesAVX512 = []sparseTile{
 	{multiplySparse4AVX512, accumulateSparse4AVX512},
 	{multiplySparse5AVX512, accumulateSparse5AVX512},
 	{multiplySparse6AVX512, accumulateSparse6AVX512},
-	{multiplySparse7AVX512, accumulateSparse7AVX512},
-	{multiplySparse8AVX512, accumulateSparse8AVX512},
 }
 
 func peakLoopAVX512(turns int) (flops int)
