@@ -8,10 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/random"
-	"github.com/lockstep-train/lockstep/internal/score"
 	"github.com/lockstep-train/lockstep/model"
-	"github.com/lockstep-train/lockstep/nn"
 )
 
 // Work is counted in multiply-adds: predictions times parameters.
@@ -106,15 +103,15 @@ func measureImportance(p *model.Predictor, sample *apply.Sample, passes int) (*i
 	var groups []effect
 	wants, largestFirst := p.Encoding.Wants(), func(a, b effect) int { return cmp.Compare(b.Rise, a.Rise) }
 	for next := slices.Collect(slices.Chunk(all, size)); len(next) <= passes; {
-		for _, columns := range next {
-			e, err := s.shuffle(columns)
-			if err != nil {
-				return nil, err
-			}
-			if passes--; len(columns) > 1 {
+		effects, err := s.shuffle(next)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range effects {
+			if passes--; len(e.columns) > 1 {
 				groups = append(groups, e)
 			} else {
-				e.Column = wants[columns[0]].Name
+				e.Column = wants[e.columns[0]].Name
 				m.Effects = append(m.Effects, e)
 			}
 		}
@@ -127,74 +124,4 @@ func measureImportance(p *model.Predictor, sample *apply.Sample, passes int) (*i
 	}
 	slices.SortStableFunc(m.Effects, largestFirst)
 	return m, nil
-}
-
-// A shuffler predicts a sample with some columns taken from other rows.
-type shuffler struct {
-	predictor *model.Predictor
-	sample    *apply.Sample
-	mixed     nn.Examples
-	ring      []int32   // each row takes from the next, so none keeps its own cells
-	plain     []float64 // each row's error with nothing shuffled
-}
-
-func newShuffler(p *model.Predictor, sample *apply.Sample) (s *shuffler, err error) {
-	s = &shuffler{predictor: p, sample: sample, mixed: sample.Examples, ring: make([]int32, len(sample.Answers))}
-	s.mixed.Cells = slices.Clone(sample.Cells)
-	stream := random.New(0, random.Sample)
-	stream.Permute(s.ring)
-	s.plain, err = s.errors()
-	return s, err
-}
-
-// errors returns each row's log loss, or squared miss.
-func (s *shuffler) errors() ([]float64, error) {
-	predictions, err := s.predictor.Predict(&s.mixed)
-	if err != nil {
-		return nil, err
-	}
-	errs, classes := make([]float64, len(s.ring)), len(s.predictor.Encoding.Target.Classes)
-	for row, answer := range s.sample.Answers {
-		if classes > 0 {
-			errs[row] = score.Surprise(predictions[row*classes+int(answer)])
-		} else {
-			errs[row] = (predictions[row] - answer) * (predictions[row] - answer)
-		}
-	}
-	return errs, nil
-}
-
-// loss turns a mean error into the score that people know.
-func (s *shuffler) loss(mean float64) float64 {
-	if s.predictor.Encoding.Target.Classes == nil {
-		return math.Sqrt(max(mean, 0))
-	}
-	return mean
-}
-
-// take gives each row some columns of the row that is a distance further round the ring.
-func (s *shuffler) take(columns []int, distance int) {
-	for i, row := range s.ring {
-		to, from := s.mixed.Row(int(row)), s.sample.Row(int(s.ring[(i+distance)%len(s.ring)]))
-		for _, column := range columns {
-			for _, cell := range s.sample.Columns[column] {
-				to[cell] = from[cell]
-			}
-		}
-	}
-}
-
-func (s *shuffler) shuffle(columns []int) (effect, error) {
-	s.take(columns, 1)
-	rises, err := s.errors()
-	s.take(columns, 0)
-	if err != nil {
-		return effect{}, err
-	}
-	for row, plain := range s.plain {
-		rises[row] -= plain
-	}
-	before := stat.Mean(s.plain, nil)
-	rise, deviation := stat.MeanStdDev(rises, nil)
-	return effect{Rise: s.loss(before+rise) - s.loss(before), Clear: rise > 2*stat.StdErr(deviation, float64(len(rises))), columns: columns}, nil
 }
