@@ -55,9 +55,11 @@ func TestTheTimesheetEstimatesOtherModes(t *testing.T) {
 	}
 }
 
-func TestTheTimesheetAdvisesOnlyWhatTheFlagTakes(t *testing.T) {
-	sheet := timesheet{run: &wire.Run{}, steps: 1e7, stride: 1, workers: 2, total: 5000 * time.Second, computing: time.Second}
-	if want := "--sync-every 10000 "; !strings.Contains(sheet.String(), want) {
-		t.Errorf("got %q, want %q", &sheet, want)
+func TestTheTimesheetAdvisesOnlyWhatTheFlagTakesAndAccuracyAllows(t *testing.T) {
+	for total, want := range map[time.Duration]string{5000 * time.Second: "--sync-every 10000 ", 2 * time.Second: "--sync-every 60 "} {
+		sheet := timesheet{run: &wire.Run{}, steps: 1e7, stride: 1, workers: 2, total: total, computing: time.Second}
+		if !strings.Contains(sheet.String(), want) {
+			t.Errorf("got %q, want %q", &sheet, want)
+		}
 	}
 }

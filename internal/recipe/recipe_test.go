@@ -3,9 +3,11 @@ package recipe
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/lockstep-train/lockstep/internal/table"
 )
@@ -84,6 +86,22 @@ func TestEmbeddingsShrinkAsColumnsMultiply(t *testing.T) {
 		s := completed(t, 5000, columns)
 		if bins := s.Features.Bins; (bins == 0) != (columns > 512) || bins > 0 && columns*s.Embedding > 1024 {
 			t.Errorf("%d columns: %d bins and %d units each", columns, bins, s.Embedding)
+		}
+	}
+}
+
+func TestReplicasFollowTheirDocumentedFormulas(t *testing.T) {
+	for options, want := range map[string][5]float64{ // the outer rate and momentum, the share of the rate at steps 0 and 9, and the decay
+		"--sync-every 200":                 {2, 0.4, 0.05, 0.5, 1 / math.Sqrt2},
+		"--sync-every 50 --replicas 4":     {1.5, 0.55, 0.1 / math.Sqrt(6), 1 / math.Sqrt(6), 0.5},
+		"--sync-every 5 --recipe plain":    {1, 0, 0.2 / math.Sqrt2, 1 / math.Sqrt2, 1},
+		"--sync-every 200 --replicas 1":    {1, 0, 0.1, 1, 1},
+		"--sync-every 200 --optimizer sgd": {1, 0, 1, 1, 1},
+	} {
+		s := completed(t, 100_000, 10, strings.Fields(options+" --weight-decay 1")...)
+		got := [5]float64{s.OuterRate, s.OuterMomentum, s.localShare(0), s.localShare(9), s.StepRule().WeightDecay}
+		if !floats.EqualApprox(got[:], want[:], 1e-12) {
+			t.Errorf("%s: got %v, want %v", options, got, want)
 		}
 	}
 }
