@@ -33,7 +33,7 @@ func newOperand(rows, columns int, f form) operand {
 const sparseWidth = 64
 
 // forms returns those that suit the products of a layer's inputs and of its deltas. A ReLU leaves about half
-// of its outputs zero, and their deltas too. Skipping those changes no result, so CPUs may differ in it.
+// of its outputs zero, and their deltas too. Skipping those changes no finite result, so CPUs may differ in it.
 func (e *Engine) forms(layer int) (inputs, deltas form) {
 	if e.bf16 != nil {
 		return inPairs, inPairs

@@ -23,6 +23,7 @@ const leastPeak = (127 - 6) << 23
 // Under a rule that averages, the fall is to the average, which is less noisy than the last weights.
 //
 // blocks gives those of a step. Wander gives up, leaving sum alone, if it reports false.
+// If a step diverges, it only makes one of the peaks infinite.
 func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
 	if s.replica.state == nil {
 		s.replica = replica{s.NewState(kernel.Aligned(s.size), s.Rule), s.NewSum()}

@@ -65,6 +65,7 @@ func (c *Course) validate() (Report, error) {
 	}
 	for _, m := range c.round.Members {
 		member := c.Members[m]
+		// One poor validation may be chance, so it takes three, or two of those that replicas have spaced out.
 		patience := max(leastPatience, 3*c.spacing(), 2*c.interval()) + member.GainStep/2
 		hopeless := member.Step >= c.limit()/4 && member.BestLoss > hopelessRatio*leader
 		member.Stopped = member.Step == c.limit() || member.Step-member.GainStep >= patience || hopeless

@@ -92,11 +92,12 @@ func TestEmbeddingsShrinkAsColumnsMultiply(t *testing.T) {
 
 func TestReplicasFollowTheirDocumentedFormulas(t *testing.T) {
 	for options, want := range map[string][5]float64{ // the outer rate and momentum, the share of the rate at steps 0 and 9, and the decay
-		"--sync-every 200":                 {2, 0.4, 0.05, 0.5, 1 / math.Sqrt2},
-		"--sync-every 50 --replicas 4":     {1.5, 0.55, 0.1 / math.Sqrt(6), 1 / math.Sqrt(6), 0.5},
-		"--sync-every 5 --recipe plain":    {1, 0, 0.2 / math.Sqrt2, 1 / math.Sqrt2, 1},
-		"--sync-every 200 --replicas 1":    {1, 0, 0.1, 1, 1},
-		"--sync-every 200 --optimizer sgd": {1, 0, 1, 1, 1},
+		"--sync-every 200":                                 {2, 0.4, 0.05, 0.5, 1 / math.Sqrt2},
+		"--sync-every 50 --replicas 4":                     {1.5, 0.55, 0.1 / math.Sqrt(6), 1 / math.Sqrt(6), 0.5},
+		"--sync-every 5 --recipe plain":                    {1, 0, 0.2 / math.Sqrt2, 1 / math.Sqrt2, 1},
+		"--sync-every 200 --outer-lr 1 --outer-momentum 0": {1, 0, 0.1 / math.Sqrt2, 1 / math.Sqrt2, 1},
+		"--sync-every 200 --replicas 1":                    {1, 0, 0.1, 1, 1},
+		"--sync-every 200 --optimizer sgd":                 {1, 0, 1, 1, 1},
 	} {
 		s := completed(t, 100_000, 10, strings.Fields(options+" --weight-decay 1")...)
 		got := [5]float64{s.OuterRate, s.OuterMomentum, s.localShare(0), s.localShare(9), s.StepRule().WeightDecay}

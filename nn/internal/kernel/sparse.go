@@ -41,7 +41,7 @@ func (s *Sieve) fit(rows, depth int) {
 }
 
 // Multiply is [Products.Multiply] for a sparse B. A is in panels too: A(i, k) lies at i/16·ARow + k·16 + i%16.
-// A, B and the bias must be padded with zeros to whole vectors of rows and of depth, and so is c.
+// Every operand must have room for whole vectors of rows and of depth. The rows that only pad c are overwritten.
 func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 	s.fit(p.Panels*Lanes, Vectors(p.Depth)*Lanes)
 	for k := 0; k < s.depth; k += chunk {
@@ -50,6 +50,10 @@ func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 			s.set.Transpose(values[i:], Walk{chunk, Lanes * chunk}, p.B[(k+i)*Lanes:], Walk{Lanes, p.BPanel}, p.Panels)
 		}
 		s.sift(k, values, chunk, Lanes)
+	}
+	last := (s.depth - 1) / chunk
+	for i := range s.rows { // B's padding may be an earlier product's, of 0 times infinity
+		s.masks[last*s.rows+i] &= 1<<(p.Depth-last*chunk) - 1
 	}
 	s.eachTile(bias, p.A, p.ARow, Vectors(p.Rows), func(first, width int, t *sparseArgs) {
 		s.set.sparseTiles[width-1].multiply(*t)

@@ -42,6 +42,7 @@ func TestSparseProductsAreTheDenseOnes(t *testing.T) {
 				p = &Product{Rows: rows, Depth: depth, Panels: panels, ARow: depth, AGroup: Lanes, BPanel: (depth + 1) * Lanes}
 				p.A, p.B = normals(r, rows*depth), normals(r, panels*p.BPanel)
 				thin(r, p.B)
+				p.Depth -= r.IntN(Lanes)
 				c, bias, multiply := normals(r, panels*(rows+1)*Lanes), [][]float32{nil, normals(r, rows)}[r.IntN(2)], s.Multiply
 				if s.SkipsZeros() {
 					inPanels := make([]float32, len(p.A))
