@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-const syncEvery = 256
+const syncEvery = 512
 
 // network races DDP over capped links.
 func (b *bench) network() error {
