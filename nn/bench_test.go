@@ -18,7 +18,6 @@ var benchmarkShapes = []struct {
 	{"small", stack([]int{110, 10, 10, 2}, Sigmoid, Softmax), 256},
 	{"medium", stack([]int{110, 256, 256, 256, 2}, ReLU, Softmax), 512},
 	{"wide", stack([]int{784, 1024, 1024, 10}, ReLU, Softmax), 1024},
-	{"smooth", stack([]int{110, 256, 256, 256, 2}, SiLU, Softmax), 512},
 	{"odd", stack([]int{53, 300, 37, 1000}, Tanh, Softmax), 400},
 }
 
