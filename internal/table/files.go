@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,22 @@ type rowSource interface {
 	split(*block, *scratch)
 	bytesRead() int64
 }
+
+// Files lists the local files that Open would read for a path. It returns nil for
+// standard input and for an address such as s3://bucket/key.
+func Files(path string) (files []string, err error) {
+	if path == "-" || addressScheme.MatchString(path) {
+		return nil, nil
+	}
+	inputs, err := expand(path, new(Options))
+	for _, in := range inputs {
+		files = append(files, in.path)
+	}
+	return files, err
+}
+
+// addressScheme needs two letters, since one is a Windows drive.
+var addressScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]+://`)
 
 // expand lists the files that a path stands for.
 func expand(path string, o *Options) (inputs []input, err error) {

@@ -71,3 +71,16 @@ func TestPaths(t *testing.T) {
 		t.Error(show(got), got.Where(0))
 	}
 }
+
+func TestFilesListsWhatOpenReads(t *testing.T) {
+	inDirectory(t, map[string]string{"d/1.csv": "x\n1\n", "d/e/2.csv": "x\n2\n", "d/empty.csv": "", "d/_SUCCESS": "ok"})
+	for path, want := range map[string]string{
+		"d": "d/1.csv d/e/2.csv", "d/*.csv": "d/1.csv", "d/e/2.csv": "d/e/2.csv", "-": "", "s3://bucket/d": "",
+	} {
+		if got := filepath.ToSlash(strings.Join(must(Files(path)), " ")); got != want {
+			t.Errorf("%s: got %q, want %q", path, got, want)
+		}
+	}
+	_, err := Files("absent.csv")
+	checkInputError(t, err, "absent.csv")
+}
