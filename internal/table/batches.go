@@ -22,23 +22,29 @@ func (r *Reader) Batches(want []Want) iter.Seq2[*Table, error] {
 			return
 		}
 		stopped := false
-		readErr := r.eachBlock(s.fields, func(b *block) bool {
-			defer r.recycled.Put(b)
-			if err = s.add(b, r.name); err != nil {
-				return false
-			}
+		flush := func() {
 			for _, batch := range s.release() {
 				if stopped = !yield(batch, nil); stopped {
 					break
 				}
 			}
+		}
+		readErr := r.eachBlock(s.fields, func(b *block) bool {
+			defer r.recycled.Put(b)
+			if err = s.add(b, r.name); err != nil {
+				return false
+			}
+			flush()
 			return !stopped
 		})
 		if err == nil {
 			err = readErr
 		}
-		if i := s.waitingFor(); err == nil && i >= 0 {
-			err = s.orders[i].undecided().explain(s.fields[i].Name, "")
+		if err == nil {
+			err = s.finish()
+		}
+		if err == nil && !stopped {
+			flush()
 		}
 		for i, f := range s.fields {
 			s.orders[i].noteShortYears(f.Name, &r.options)
@@ -59,6 +65,7 @@ type batcher struct {
 
 func (r *Reader) newBatcher(want []Want) (*batcher, error) {
 	s := &batcher{swapped: make([][][]float64, len(want))}
+	rulesOf := r.options.rules(r.first)
 	for _, w := range want {
 		name, err := r.Find(w.Name)
 		if err != nil {
@@ -67,8 +74,9 @@ func (r *Reader) newBatcher(want []Want) (*batcher, error) {
 		if w.Kind == Auto {
 			return nil, fmt.Errorf("table: column %s needs a kind to be read in batches", quoted(name))
 		}
-		s.fields = append(s.fields, &field{Want: Want{name, w.Kind}})
-		s.orders = append(s.orders, dateOrder{given: r.options.Dates})
+		rules := rulesOf(name)
+		s.fields = append(s.fields, &field{Want: Want{name, w.Kind}, rules: rules})
+		s.orders = append(s.orders, dateOrder{given: r.options.Dates, trained: rules.order, patience: heldCells / len(want)})
 	}
 	return s, nil
 }
@@ -109,31 +117,43 @@ func (s *batcher) order(i int, b *block) (deadline int, late bool) {
 	if d.weigh(p, b); d.open() {
 		s.swapped[i] = append(s.swapped[i], slices.Clone(p.swapped))
 	} else {
-		for n, t := range s.held[len(s.held)-len(s.swapped[i]):] {
-			if d.has(monthFirst) {
-				t.Columns[i].Numbers = s.swapped[i][n]
-			}
-		}
-		s.swapped[i] = nil
+		s.correct(i)
 	}
-	if d.given != "" || !d.has(eitherOrder) {
+	if d.given != "" || d.trained != "" || !d.has(eitherOrder) {
 		return 0, false
 	}
-	deadline, unsettledRows := d.first[eitherOrder].row+heldCells/len(s.fields), b.start+len(p.numbers)
+	deadline, unsettledRows := d.first[eitherOrder].row+d.patience, b.start+len(p.numbers)
 	if proof := cmp.Or(d.first[dayFirst], d.first[monthFirst]); proof != nil {
 		unsettledRows = proof.row
 	}
 	return deadline, unsettledRows > deadline
 }
 
-// waitingFor returns a field whose order is open, or -1.
-func (s *batcher) waitingFor() int {
-	return slices.IndexFunc(s.orders, func(d dateOrder) bool { return d.open() })
+// correct gives the batches that waited for a field's order their right reading.
+func (s *batcher) correct(i int) {
+	for n, t := range s.held[len(s.held)-len(s.swapped[i]):] {
+		if s.orders[i].has(monthFirst) {
+			t.Columns[i].Numbers = s.swapped[i][n]
+		}
+	}
+	s.swapped[i] = nil
+}
+
+// finish settles the orders that the input has left open, as the training table had them.
+func (s *batcher) finish() error {
+	for i := range s.orders {
+		d := &s.orders[i]
+		if d.assume(); d.open() {
+			return d.undecided().explain(s.fields[i].Name, "")
+		}
+		s.correct(i)
+	}
+	return nil
 }
 
 // release returns the batches that are ready.
 func (s *batcher) release() (ready []*Table) {
-	if s.waitingFor() < 0 {
+	if !slices.ContainsFunc(s.orders, func(d dateOrder) bool { return d.open() }) {
 		ready, s.held = s.held, nil
 	}
 	return ready

@@ -14,7 +14,8 @@ import (
 // field is a column to be read as one kind, which is not Auto.
 type field struct {
 	Want
-	idle atomic.Bool // set once its pieces are of no more use, to spare the parsers
+	rules columnRules
+	idle  atomic.Bool // set once its pieces are of no more use, to spare the parsers
 }
 
 // block is a run of rows of one file.
@@ -67,6 +68,7 @@ func (b *block) parse(fields []*field) {
 		if f.idle.Load() {
 			b.pieces[i] = piece{}
 		} else {
+			b.columns[i].words = f.rules.words
 			b.pieces[i].read(&b.columns[i], f.Kind, s)
 		}
 	}
@@ -134,6 +136,9 @@ func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
 		return errors.New("table: a Reader's rows can be read only once")
 	}
 	r.used = true
+	if err := r.options.checkWordColumns(r.first); err != nil {
+		return err
+	}
 	for f, err := range r.files() {
 		if err == nil {
 			err = r.eachBlockOf(f, fields, visit)

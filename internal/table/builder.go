@@ -31,13 +31,20 @@ type gathering struct {
 	text   []byte  // the cells that are yet to be read, each followed by a zero
 	bounds []int32 // as in cells, down to the last row with text
 	piece  piece
+	rules  columnRules
 }
 
 // NewBuilder takes columns of different names, each a Number, a Time or a Category.
 func NewBuilder(want []Want, o Options) *Builder {
 	b := &Builder{options: o, indexes: make(map[string]int, len(want)), columns: make([]gathering, len(want))}
+	names := make([]string, len(want))
+	for i, w := range want {
+		names[i] = w.Name
+	}
+	rulesOf := o.rules(named("", names))
 	for i, w := range want {
 		b.indexes[w.Name], b.columns[i].Column = i, Column{Name: w.Name, Kind: w.Kind}
+		b.columns[i].rules = rulesOf(w.Name)
 		b.table.Columns = append(b.table.Columns, &b.columns[i].Column)
 	}
 	b.block.file = new(file)
@@ -138,11 +145,7 @@ func (b *Builder) putAlike(column int) {
 
 // Positions finds each wanted column among the names of something, as it would in a file's header.
 func Positions(what string, names []string, want []Want) (positions []int, err error) {
-	f, normal := &file{origin: origin{name: what}}, make([]string, len(names))
-	for i, name := range names {
-		normal[i] = normalize(name)
-	}
-	f.nameColumns(normal, new(Options))
+	f := named(what, names)
 	positions = make([]int, len(want))
 	for i, w := range want {
 		if positions[i], err = f.find(w.Name); err != nil {
@@ -161,7 +164,11 @@ func (b *Builder) Table() (*Table, error) {
 	defer scratches.Put(room)
 	var first firstFault
 	for i := range b.columns {
-		if c := &b.columns[i]; c.Kind == Category || len(c.text) > 0 {
+		c := &b.columns[i]
+		if c.Kind == Number {
+			c.rules.words.blankNumbers(c.Numbers, point)
+		}
+		if c.Kind == Category || len(c.text) > 0 {
 			if bad := b.read(c, room); bad != nil {
 				b.block.locate(bad)
 				first.add(bad.row, bad.explain(c.Name, ""))
@@ -174,17 +181,21 @@ func (b *Builder) Table() (*Table, error) {
 // read takes in a column's text. Where a file's reader would ask for a flag, it asks for a clearer cell.
 func (b *Builder) read(c *gathering, room *scratch) *badCell {
 	c.pad(b.table.Rows)
-	in, p := cells{text: view(c.text), bounds: c.bounds, stride: 1, rows: b.table.Rows, literal: true}, &c.piece
+	in, p := cells{text: view(c.text), bounds: c.bounds, stride: 1, rows: b.table.Rows, literal: true, words: c.rules.words}, &c.piece
 	if c.Kind == Number {
-		in.mark = in.ownMark(&b.options)
+		in.mark = in.ownMark(c.rules, &b.options).decimalMark
 	}
 	switch p.read(&in, c.Kind, room); c.Kind {
 	case Category:
 		c.Codes, c.Values = p.codes, p.values
 		return p.bad
 	case Time:
-		order := dateOrder{given: b.options.Dates}
-		if order.weigh(p, &b.block); p.bad == nil && order.open() {
+		order := dateOrder{given: b.options.Dates, trained: c.rules.order}
+		order.weigh(p, &b.block)
+		if order.assume(); order.has(monthFirst) {
+			copy(p.numbers, p.swapped)
+		}
+		if p.bad == nil && order.open() {
 			p.bad = order.undecided()
 			p.bad.problem = "could have the day or the month first; write it as 2024-01-31"
 		}

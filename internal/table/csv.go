@@ -84,7 +84,8 @@ func (r *csvRows) split(b *block, room *scratch) {
 	}
 	room.bounds = bounds
 	for i, position := range r.positions {
-		b.columns[i] = cells{text: s.text, bounds: bounds[min(position, len(bounds)):], stride: stride, rows: b.rows, mark: r.marks[position]}
+		b.columns[i] = cells{text: s.text, bounds: bounds[min(position, len(bounds)):], stride: stride, rows: b.rows,
+			mark: r.marks[position].decimalMark, style: r.marks[position].style}
 	}
 }
 

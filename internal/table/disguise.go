@@ -46,7 +46,7 @@ func whyNotNumber(text string) string {
 		return "could have a thousands separator or three decimals, and the top of the file does not show which; " +
 			"pass --decimal point or --decimal comma"
 	case markShown(text) != unsettled:
-		return "has another decimal mark than the one taken from --decimal or the top of the file; use points or commas throughout"
+		return "has another decimal mark than the one taken from --decimal, the top of the file or the training table; use points or commas throughout, or pass --decimal"
 	}
 	return cmp.Or(disguise(text), "is not a number; correct it or leave the cell empty")
 }

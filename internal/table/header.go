@@ -31,7 +31,7 @@ func dataInHeader(names []string, columns []sampleColumn) int {
 	var numbered, recurring []int
 	for i, name := range names {
 		switch column := columns[i]; {
-		case isMissingNumber(name):
+		case isMissingNumber(name), column.words.has(name):
 		case column.kind != Category && !meantAs(column.kind, name):
 			return -1
 		case column.kind != Category:

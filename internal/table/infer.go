@@ -31,14 +31,14 @@ const (
 	otherStep = 101
 )
 
-func newGathered(w Want, columns int, dates string) *gathered {
+func newGathered(w Want, rules columnRules, columns int, dates string) *gathered {
 	kinds := []Kind{w.Kind}
 	if w.Kind == Auto {
 		kinds = []Kind{Number, Time, Category}
 	}
 	c := &gathered{auto: w.Kind == Auto, settling: min(firstValues, firstCells/columns)}
 	for _, kind := range kinds {
-		c.tracks = append(c.tracks, newTrack(Want{w.Name, kind}, columns, dates))
+		c.tracks = append(c.tracks, newTrack(Want{w.Name, kind}, rules, columns, dates))
 	}
 	return c
 }
@@ -99,7 +99,7 @@ func (c *gathered) sampleOthers(b *block) {
 }
 
 // finish returns the column, or nil if it is refused.
-func (c *gathered) finish() (*Column, error) {
+func (c *gathered) finish(rows int) (*Column, error) {
 	if c.bad != nil {
 		return nil, nil
 	}
@@ -109,9 +109,13 @@ func (c *gathered) finish() (*Column, error) {
 			return nil, err
 		}
 	}
-	if order := &c.last().order; order.open() {
+	order := &c.last().order
+	if order.assume(); order.open() {
 		c.bad = order.undecided()
 		return nil, nil
+	}
+	if err := c.last().correct(rows); err != nil {
+		return nil, err
 	}
 	column, err := c.last().column()
 	if err != nil || len(c.rivals()) == 0 {

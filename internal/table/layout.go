@@ -42,13 +42,13 @@ var (
 // layout is what the top of a file says about how to read the rest.
 type layout struct {
 	separator  byte
-	header     []string      // its cells, or nil if there is none
-	headerLine int           // or 0
-	firstLine  int           // of what follows the header
-	width      int           // cells in the header, or else in a usual row
-	rowWidth   int           // cells in a usual row: may differ from the header's by empty ones
-	columns    []string      // a name for each of width, or "" for one that is left out
-	marks      []decimalMark // likewise
+	header     []string     // its cells, or nil if there is none
+	headerLine int          // or 0
+	firstLine  int          // of what follows the header
+	width      int          // cells in the header, or else in a usual row
+	rowWidth   int          // cells in a usual row: may differ from the header's by empty ones
+	columns    []string     // a name for each of width, or "" for one that is left out
+	marks      []columnMark // likewise
 }
 
 // readLayout works out the layout and leaves src just past the header.
@@ -110,7 +110,7 @@ func parseLayout(src *source, text string, last bool, o *Options) (*layout, erro
 		for i := range l.width {
 			l.columns = append(l.columns, numberedName(i))
 		}
-		l.marks = decimalMarks(sampleColumns(rows, l.width), l.separator, o)
+		l.marks = decimalMarks(sampleColumns(rows, o.rulesByPlace(l.columns)), l.separator, o)
 		return l, nil
 	}
 	rows = rows[titleRows(rows):]
@@ -121,7 +121,7 @@ func parseLayout(src *source, text string, last bool, o *Options) (*layout, erro
 func (l *layout) readHeader(file string, header sampleRow, rows []sampleRow, o *Options) error {
 	rows = slices.DeleteFunc(rows, func(row sampleRow) bool { return slices.Equal(row.cells, header.cells) })
 	l.headerLine, l.width = header.line, len(header.cells)
-	columns := sampleColumns(rows, l.width)
+	columns := sampleColumns(rows, o.rulesByPlace(header.cells))
 	for i, name := range header.cells {
 		if !utf8.ValidString(name) {
 			return fault.Inputf("%s, line %d: the column name %s %s", file, l.headerLine, quoted(name), notUTF8)

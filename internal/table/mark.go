@@ -21,58 +21,124 @@ var (
 	namedMarks = map[string]decimalMark{"point": point, "comma": comma}
 )
 
+// columnMark is a column's decimal mark in one file.
+type columnMark struct {
+	decimalMark
+	style markStyle
+}
+
+// markStyle is the set of ways in which a column's files write numbers. It is empty if none tells.
+type markStyle uint8
+
+const (
+	plainPoints markStyle = 1 << iota // as in a clean file, so not worth remembering
+	notablePoints
+	decimalCommas
+)
+
+// name is what a model should remember, or "" for nothing: files that disagree cannot settle another.
+func (s markStyle) name() string {
+	switch s {
+	case decimalCommas:
+		return "comma"
+	case notablePoints, notablePoints | plainPoints:
+		return "point"
+	}
+	return ""
+}
+
 // decimalMarks gives each column the mark that its own top shows, or else the
-// one that the other columns agree on.
-func decimalMarks(columns []sampleColumn, separator byte, o *Options) []decimalMark {
-	if mark, given := namedMarks[o.Decimal]; given {
-		return slices.Repeat([]decimalMark{mark}, len(columns))
-	}
-	marks := make([]decimalMark, len(columns))
+// one that the other columns agree on, or else that of the training table.
+func decimalMarks(columns []sampleColumn, separator byte, o *Options) []columnMark {
+	given, flagged := namedMarks[o.Decimal]
+	shown := make([]decimalMark, len(columns))
+	// Columns that are written as they were in training say nothing new of the others.
+	asTrained := !flagged
 	for i, column := range columns {
-		if column.kind != Number {
-			continue
+		if shown[i] = given; !flagged {
+			shown[i] = column.markShown()
 		}
-		votes := map[decimalMark]int{}
-		for _, cell := range column.cells {
-			if mark := markShown(cell); mark != unsettled {
-				if votes[mark]++; 2*votes[mark] > len(column.cells) {
-					break
-				}
-			}
-		}
-		switch {
-		case votes[comma] > votes[point]:
-			marks[i] = comma
-		case votes[point] > 0:
-			marks[i] = point
-		}
+		asTrained = asTrained && (shown[i] == unsettled || shown[i] == column.mark)
 	}
-	points, commas := slices.Contains(marks, point), slices.Contains(marks, comma)
+	points, commas := slices.Contains(shown, point), slices.Contains(shown, comma)
+	marks := make([]columnMark, len(columns))
 	for i, column := range columns {
+		mark := shown[i]
 		switch {
-		case marks[i] != unsettled:
+		case mark != unsettled:
+		case column.mark != unsettled && (asTrained || commas && (points || separator == ',' || column.mark == comma)):
+			mark = column.mark
+			column.noteTrainedMark(o)
 		case commas: // with commas between cells too, 1,234 is more often a whole number
 			if !points && separator != ',' {
-				marks[i] = decimalMark{',', separator == ';'} // between tabs, 1,2 may be a list
+				mark = decimalMark{',', separator == ';'} // between tabs, 1,2 may be a list
 			}
 		case points:
-			marks[i] = point
+			mark = point
 		// Semicolons come from countries where 1.234 is a whole number. Tabs come
 		// from anywhere, but a program that prints three decimals never prints 950.
 		case separator == ',' || separator != ';' && !slices.ContainsFunc(column.cells, allDigits):
-			marks[i] = decimalMark{char: '.'}
+			mark = decimalMark{char: '.'}
+		}
+		switch marks[i].decimalMark = mark; {
+		case mark.char == ',':
+			marks[i].style = decimalCommas
+		case mark != point:
+		case commas || column.mark == point || column.needsPoint(flagged && separator != ','):
+			marks[i].style = notablePoints
+		default:
+			marks[i].style = plainPoints
 		}
 	}
 	return marks
 }
 
+// markShown returns the mark that most of a column's clear cells have.
+func (c sampleColumn) markShown() decimalMark {
+	if c.kind != Number {
+		return unsettled
+	}
+	votes := map[decimalMark]int{}
+	for _, cell := range c.cells {
+		if mark := markShown(cell); mark != unsettled {
+			if votes[mark]++; 2*votes[mark] > len(c.cells) {
+				break
+			}
+		}
+	}
+	switch {
+	case votes[comma] > votes[point]:
+		return comma
+	case votes[point] > 0:
+		return point
+	}
+	return unsettled
+}
+
+// needsPoint reports whether a column with points has cells that would be refused in a file
+// of their own: those with commas between thousands, and 1.234 where it took a flag to read it.
+func (c sampleColumn) needsPoint(byFlag bool) bool {
+	return c.kind == Number && slices.ContainsFunc(c.cells, func(cell string) bool {
+		return strings.Contains(cell, ",") || byFlag && couldBeThousands(cell)
+	})
+}
+
+// noteTrainedMark tells of a cell whose point is taken to separate thousands, which nothing in its file shows.
+func (c sampleColumn) noteTrainedMark(o *Options) {
+	i := slices.IndexFunc(c.cells, func(cell string) bool { return couldBeThousands(cell) && strings.Contains(cell, ".") })
+	if i >= 0 && c.mark == comma {
+		o.notef("column %s: %s is read as a whole number, since the training table had decimal commas; pass --decimal point if that is wrong",
+			quoted(c.name), quoted(c.cells[i]))
+	}
+}
+
 // ownMark is the mark of a column of strings in a typed source, where other columns say nothing of it.
-func (c *cells) ownMark(o *Options) decimalMark {
+func (c *cells) ownMark(rules columnRules, o *Options) columnMark {
 	top := make([]sampleRow, min(c.rows, sampleRows))
 	for row := range top {
 		top[row].cells = []string{c.at(row)}
 	}
-	return decimalMarks(sampleColumns(top, 1), ',', o)[0]
+	return decimalMarks(sampleColumns(top, []columnRules{rules}), ',', o)[0]
 }
 
 // markShown returns the mark that a cell proves its column to use: unsettled if

@@ -66,6 +66,21 @@ func (f *file) nameColumns(names []string, o *Options) {
 	}
 }
 
+// named returns a file of no rows, in which to find columns among some names.
+func named(what string, names []string) *file {
+	f, normal := &file{origin: origin{name: what}}, make([]string, len(names))
+	for i, name := range names {
+		normal[i] = normalize(name)
+	}
+	f.nameColumns(normal, new(Options))
+	return f
+}
+
+// means reports whether a name would find this one of the file's columns.
+func (f *file) means(name, column string) bool {
+	return strings.EqualFold(name, column) && slices.Equal(f.matching(name), []string{column})
+}
+
 // matching returns the column with a name, or else those that differ from it just in letter case.
 func (f *file) matching(name string) (matches []string) {
 	name = normalize(name)

@@ -19,6 +19,11 @@ type Options struct {
 	Separator string // one character, or comma, semicolon, tab or bar
 	Decimal   string // point or comma
 	Dates     string // dmy or mdy
+	// Missing and NotMissing add to and take from the usual spellings of a missing value. Each is WORD or COLUMN=WORD.
+	Missing, NotMissing []string
+
+	// Conventions are a model's. They settle only what the options above and the file leave open.
+	Conventions Conventions
 
 	// Progress, if not nil, is told the bytes of input read so far, and their
 	// total or 0. It is called from the goroutine that reads.
@@ -43,6 +48,8 @@ func (o *Options) Flags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Separator, "separator", o.Separator, "the `CHARACTER` between cells, or comma, semicolon, tab or bar, if it is not found")
 	flags.Var(cli.Choice(&o.Decimal, "point", "comma"), "decimal", "the decimal mark, where 1,234 or 1.234 could mean two things")
 	flags.Var(cli.Choice(&o.Dates, "dmy", "mdy"), "dates", "the order of day and month, where 01/02/2024 could mean two things")
+	flags.Var(cli.Names(&o.Missing), "missing", "more cells that are missing values, as `WORD,...`; COLUMN=WORD is for one column")
+	flags.Var(cli.Names(&o.NotMissing), "not-missing", "cells such as NA that are labels and not missing values, as `WORD,...`; COLUMN=WORD is for one column")
 }
 
 func (o *Options) notef(format string, args ...any) {
@@ -59,7 +66,7 @@ func (o *Options) Check() error {
 		return err
 	}
 	_, err := newSource("", strings.NewReader(""), o.Encoding)
-	return err
+	return cmp.Or(err, o.checkWords())
 }
 
 // separator returns the character that Separator stands for, or "".

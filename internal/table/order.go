@@ -12,12 +12,34 @@ import (
 type dateOrder struct {
 	given string              // by --dates
 	first [timeForms]*badCell // the first cell of each form, with no problem yet
+
+	trained  string // the order of the training table, for a column that never shows its own
+	patience int    // the rows that may wait for that, or 0 for any number
+	assumed  bool   // trained has been taken
 }
 
 var namedOrders = map[string]timeForm{"dmy": dayFirst, "mdy": monthFirst}
 
 func (d *dateOrder) has(form timeForm) bool {
-	return d.first[form] != nil || d.given != "" && namedOrders[d.given] == form
+	return d.first[form] != nil || d.given != "" && namedOrders[d.given] == form || d.assumed && namedOrders[d.trained] == form
+}
+
+// assume takes the training table's order, if there is one and the order is still open.
+func (d *dateOrder) assume() { d.assumed = d.assumed || d.trained != "" && d.open() }
+
+// overdue reports whether the rows above this one are more than can wait for the order.
+func (d *dateOrder) overdue(row int) bool {
+	return d.patience > 0 && d.open() && row > d.first[eitherOrder].row+d.patience
+}
+
+// settled returns the order that the column's dates were read in, or "" if none needed one.
+func (d *dateOrder) settled() string {
+	for name, form := range namedOrders {
+		if d.first[form] != nil || d.has(form) && d.first[eitherOrder] != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // open reports whether some dates so far could still be read in two ways.
@@ -30,6 +52,9 @@ func (d *dateOrder) weigh(p *piece, b *block) {
 		if d.first[s.form] != nil {
 			continue
 		}
+		if d.overdue(b.start + s.row) {
+			d.assume()
+		}
 		cell := &badCell{row: s.row, text: strings.Clone(s.text)}
 		b.locate(cell)
 		if cell.problem = d.conflict(s.form); cell.problem != "" {
@@ -38,14 +63,21 @@ func (d *dateOrder) weigh(p *piece, b *block) {
 		}
 		d.first[s.form] = cell
 	}
+	if d.overdue(b.start + len(p.numbers)) {
+		d.assume()
+	}
 	if d.has(monthFirst) {
 		copy(p.numbers, p.swapped)
 	}
 }
 
 func (d *dateOrder) conflict(form timeForm) string {
-	if named, given := namedOrders[d.given]; given && form != named && (form == dayFirst || form == monthFirst) {
+	switch {
+	case form != dayFirst && form != monthFirst:
+	case d.given != "" && form != namedOrders[d.given]:
 		return "does not fit --dates " + d.given + "; correct it or the flag"
+	case d.assumed && form != namedOrders[d.trained]:
+		return "has day and month in another order than the training table, whose order was taken for the rows above; pass --dates dmy or --dates mdy"
 	}
 	for other, cell := range d.first {
 		switch other := timeForm(other); {

@@ -96,7 +96,8 @@ func (r *parquetRows) choose(fields []*field, positions []int) {
 	for i, position := range positions {
 		c := cursors[position]
 		if c == nil {
-			c = &cursor{column: r.file.Root().Columns()[position], groups: r.file.RowGroups(), fields: map[int]*field{}, mark: point}
+			c = &cursor{column: r.file.Root().Columns()[position], groups: r.file.RowGroups(), fields: map[int]*field{}, rules: fields[i].rules}
+			c.mark.decimalMark = point
 			c.half, c.ticks = halves[c.column.Name()], ticksPerSecond(r.pandas[c.column.Name()])
 			cursors[position], r.cursors = c, append(r.cursors, c)
 		}
@@ -140,7 +141,8 @@ type cursor struct {
 
 	half  bool    // it holds 16-bit floats
 	ticks float64 // in a second, if it holds durations
-	mark  decimalMark
+	mark  columnMark
+	rules columnRules
 }
 
 // readers is spellerOf and numberOf, with what the column's type does not tell.
@@ -199,9 +201,9 @@ func (c *cursor) read(b *block, rows int, o *Options) error {
 	}
 	out.text = view(text)
 	if first && holdsText(c.column.Type()) {
-		c.mark = out.ownMark(o)
+		c.mark = out.ownMark(c.rules, o)
 	}
-	out.mark = c.mark
+	out.mark, out.style = c.mark.decimalMark, c.mark.style
 	for i := range c.fields {
 		b.columns[i] = out
 	}

@@ -23,6 +23,8 @@ type cells struct {
 	stride, rows int
 	literal      bool // quotes are part of a cell
 	mark         decimalMark
+	style        markStyle
+	words        *missingWords
 	numbers      []float64 // the cells, if the file stores them as numbers
 }
 
@@ -91,8 +93,10 @@ func (p *piece) read(c *cells, kind Kind, room *scratch) {
 	switch kind {
 	case Number:
 		p.readNumbers(c, &room.numbers)
+		p.refuseValues(c)
 	case Time:
 		p.readTimes(c)
+		p.refuseValues(c)
 	case Text:
 		p.readTexts(c)
 	case Key:
@@ -107,6 +111,7 @@ func (p *piece) readNumbers(c *cells, known *recent) {
 	p.numbers = resized(p.numbers, c.rows)
 	if c.numbers != nil {
 		copy(p.numbers, c.numbers)
+		c.words.blankNumbers(p.numbers, point)
 		if row := slices.IndexFunc(p.numbers, func(x float64) bool { return math.IsInf(x, 0) }); row >= 0 {
 			text := fmt.Sprint(p.numbers[row])
 			p.refuse(row, text, whyNotNumber(text))
@@ -115,29 +120,34 @@ func (p *piece) readNumbers(c *cells, known *recent) {
 	}
 	for row := 0; ; row++ {
 		if row = c.parseWords(p.numbers, row, known); row == c.rows {
-			return
+			break
 		}
 		text := c.at(row)
 		value, ok := c.mark.parse(text)
 		if !ok {
-			if !isMissingNumber(text) {
-				p.refuse(row, text, whyNotNumber(text))
-				return
-			}
 			value = math.NaN()
-			known.addMissing(text, c.mark)
+			if isMissingNumber(text) {
+				known.addMissing(text, c.mark)
+			} else if !c.words.has(text) { // which is never remembered, since all columns share known
+				p.refuse(row, text, whyNotNumber(text))
+				break
+			}
 		}
 		p.numbers[row] = value
 	}
+	c.words.blankNumbers(p.numbers, c.mark)
 }
 
 func (p *piece) readTimes(c *cells) {
 	p.numbers, p.swapped = resized(p.numbers, c.rows), resized(p.swapped, c.rows)
 	var sighted [timeForms]bool
+	codes := c.words.times()
 	for row := range c.rows {
 		text := c.at(row)
 		m, ok := parseTime(text)
 		switch {
+		case c.words != nil && (c.words.has(text) || ok && m.form != eitherOrder && slices.Contains(codes, m.seconds)):
+			m.seconds, m.swapped = math.NaN(), math.NaN()
 		case !ok && !isMissingNumber(text):
 			p.refuse(row, text, "is not a date or a time in a form that is read; write it as 2024-01-31 or 2024-01-31 13:45, or leave the cell empty")
 			return
@@ -164,7 +174,7 @@ func (p *piece) readCategories(c *cells, seen *spellings) {
 			p.refuse(row, text, notUTF8)
 			return
 		}
-		if !IsMissing(text) {
+		if !c.words.isMissing(text) {
 			code = int32(len(p.values))
 			p.values = append(p.values, CategoryValue(text))
 		}

@@ -42,11 +42,12 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 	g.lines.batch = storeBatch(1)
 	g.table.arrays = append(g.table.arrays, &g.lines)
 	var fields []*field
+	rulesOf := r.options.rules(r.first)
 	for _, w := range want {
 		if w.Name, err = r.Find(w.Name); err != nil {
 			return nil, nil, err
 		}
-		c := newGathered(w, len(r.first.names), r.options.Dates)
+		c := newGathered(w, rulesOf(w.Name), len(r.first.names), r.options.Dates)
 		for _, track := range c.tracks {
 			track.index, fields = len(fields), append(fields, &track.field)
 			g.table.arrays = append(g.table.arrays, track)
@@ -81,6 +82,7 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 		c.last().order.noteShortYears(c.last().Name, &r.options)
 		c.noteWord(&r.options)
 	}
+	g.table.Conventions = r.conventions(g.columns)
 	return g.table, problems, nil
 }
 
@@ -124,7 +126,7 @@ func (g *gatherer) finish() (problems []error, err error) {
 	g.table.Columns, problems = make([]*Column, n), make([]error, n)
 	errs := make([]error, n)
 	parallel.For(n, func(i int) {
-		g.table.Columns[i], errs[i] = g.columns[i].finish()
+		g.table.Columns[i], errs[i] = g.columns[i].finish(g.table.Rows)
 		problems[i] = g.columns[i].problem()
 	})
 	g.table.lines, err = g.lines.slice()

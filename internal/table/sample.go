@@ -62,6 +62,7 @@ func usedWidth(cells []string) int {
 
 // sampleColumn is the top of one column, less its missing cells.
 type sampleColumn struct {
+	columnRules
 	cells  []string
 	kind   Kind // Number or Time if most cells are meant as such
 	filled bool // some cell is not empty, if only with NA
@@ -80,12 +81,16 @@ func (c sampleColumn) indexKind() Kind {
 	return Number
 }
 
-func sampleColumns(rows []sampleRow, width int) []sampleColumn {
+func sampleColumns(rows []sampleRow, rules []columnRules) []sampleColumn {
+	width := len(rules)
 	columns := make([]sampleColumn, width)
+	for i := range columns {
+		columns[i].columnRules = rules[i]
+	}
 	for _, row := range rows {
 		for i, cell := range row.cells[:min(width, len(row.cells))] {
 			columns[i].filled = columns[i].filled || cell != ""
-			if !isMissingNumber(cell) {
+			if !isMissingNumber(cell) && !rules[i].words.has(cell) {
 				columns[i].cells = append(columns[i].cells, cell)
 			}
 		}

@@ -71,6 +71,8 @@ type Table struct {
 	Rows    int
 	Start   int // the rows before a batch
 	Columns []*Column
+	// Conventions are how ReadAll read it, for a model to keep. A batch has none.
+	Conventions Conventions
 	places
 	arrays []io.Closer
 }

@@ -13,6 +13,7 @@ type track struct {
 
 	numbers store[float64]
 	present int // of numbers, counted only until an Auto column is settled
+	style   markStyle
 
 	order    dateOrder
 	swapped  store[float64] // the other reading of the last rows, while order is open
@@ -29,8 +30,8 @@ type track struct {
 // each has enough for a thousand or so.
 const valueBytes, leastValueBytes = 48 << 20, 32 << 10
 
-func newTrack(w Want, columns int, dates string) *track {
-	t := &track{field: field{Want: w}, order: dateOrder{given: dates}}
+func newTrack(w Want, rules columnRules, columns int, dates string) *track {
+	t := &track{field: field{Want: w, rules: rules}, order: dateOrder{given: dates, trained: rules.order}}
 	batch := storeBatch(columns)
 	t.numbers.batch, t.swapped.batch, t.codes.batch = batch, batch, batch
 	if w.Kind == Category {
@@ -49,6 +50,9 @@ func (t *track) add(b *block) (err error) {
 		t.texts = append(t.texts, p.values...)
 	case Time:
 		err = errors.Join(t.weigh(p, b), t.numbers.add(p.numbers))
+	case Number:
+		t.style |= b.columns[t.index].style
+		fallthrough
 	default:
 		err = t.numbers.add(p.numbers)
 	}
@@ -63,10 +67,15 @@ func (t *track) weigh(p *piece, b *block) error {
 		t.openRows += b.rows
 		return t.swapped.add(p.swapped)
 	}
+	return t.correct(b.start)
+}
+
+// correct gives the rows that waited for the order, which end before this one, their right reading.
+func (t *track) correct(end int) error {
 	if t.openRows == 0 {
 		return nil
 	}
-	from := b.start - t.openRows
+	from := end - t.openRows
 	t.openRows = 0
 	swapped, err := t.swapped.slice()
 	if err == nil && t.order.has(monthFirst) {
