@@ -102,7 +102,7 @@ func (r *run) survey(ctx context.Context) (occupant, error) {
 		return nobody, err
 	}
 	for i := 0; conflict == "" && i < len(uploads); i++ {
-		if _, err := r.store.Size(ctx, s3.Join(prefix, uploads[i])); err == nil {
+		if _, err := r.store.Peek(ctx, s3.Join(prefix, uploads[i]), 0); err == nil {
 			conflict = fmt.Sprintf("a %s of unknown origin.", uploads[i])
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nobody, err

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
+
+	"github.com/lockstep-train/lockstep/internal/fault"
 )
 
 // An Object is a download. If its connection breaks it goes on from the same byte, of the same version.
@@ -26,19 +29,28 @@ type Object struct {
 
 // Open starts to read an object. If there is none, the error is fs.ErrNotExist.
 func (s *Store) Open(ctx context.Context, address string) (*Object, error) {
-	bucket, key, err := s.locate(address)
+	return s.open(ctx, address, "")
+}
+
+// open returns nil if the object still has the given ETag.
+func (s *Store) open(ctx context.Context, address, etag string) (*Object, error) {
+	bucket, key, err := s.locate(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	body, info, _, err := minio.Core{Client: s.client}.GetObject(ctx, bucket, key, minio.GetObjectOptions{})
-	if err != nil {
+	if key == "" || strings.HasSuffix(key, "/") {
+		return nil, fault.Inputf("%s is a prefix, and not an object (%w)", address, fs.ErrNotExist)
+	}
+	var options minio.GetObjectOptions
+	_ = options.SetMatchETagExcept(etag) // an empty one sets no condition
+	body, info, _, err := minio.Core{Client: s.client}.GetObject(ctx, bucket, key, options)
+	if etag != "" && minio.ToErrorResponse(err).StatusCode == http.StatusNotModified {
+		return nil, nil
+	} else if err != nil {
 		return nil, s.explain(ctx, address, err)
 	}
 	return &Object{ctx: ctx, store: s, address: address, bucket: bucket, key: key, body: body, etag: info.ETag, size: info.Size}, nil
 }
-
-// Size returns the object's length in bytes.
-func (o *Object) Size() int64 { return o.size }
 
 // Close ends the download.
 func (o *Object) Close() error { return o.body.Close() }
@@ -66,23 +78,36 @@ func (o *Object) resume() error {
 	var rest minio.GetObjectOptions
 	rest.Set("Range", fmt.Sprintf("bytes=%d-", o.read))
 	body, info, _, err := minio.Core{Client: o.store.client}.GetObject(o.ctx, o.bucket, o.key, rest)
-	if err != nil {
-		return o.store.explain(o.ctx, o.address, err)
+	if err = o.store.explain(o.ctx, o.address, err); errors.Is(err, fs.ErrNotExist) {
+		return changed(o.address)
+	} else if err != nil {
+		return err
 	}
 	if o.body = body; info.ETag != o.etag || info.Size != o.size-o.read {
-		return fmt.Errorf("%s changed while it was being read; run the command again", o.address)
+		return changed(o.address)
 	}
 	return nil
 }
 
+func changed(address string) error {
+	return fmt.Errorf("%s changed while it was being read; run the command again", address)
+}
+
 // ReadAll returns the whole of a small object.
 func (s *Store) ReadAll(ctx context.Context, address string) ([]byte, error) {
-	object, err := s.Open(ctx, address)
-	if err != nil {
-		return nil, err
+	contents, _, err := s.ReadNew(ctx, address, "")
+	return contents, err
+}
+
+// ReadNew is ReadAll, and also returns the object's ETag. If that is still the one given, the contents are nil.
+func (s *Store) ReadNew(ctx context.Context, address, etag string) ([]byte, string, error) {
+	object, err := s.open(ctx, address, etag)
+	if object == nil {
+		return nil, etag, err
 	}
 	defer func() { _ = object.Close() }() // it was only read
-	return io.ReadAll(object)
+	contents, err := io.ReadAll(object)
+	return contents, object.etag, err
 }
 
 // ReadFile is os.ReadFile for a path that may be an address.
@@ -93,47 +118,12 @@ func ReadFile(path string) ([]byte, error) {
 	return new(Store).ReadAll(context.Background(), path)
 }
 
-// Size returns an object's length. It asks with GET, since the answer to HEAD never says why it is a refusal.
-func (s *Store) Size(ctx context.Context, address string) (int64, error) {
+// Peek returns up to n of an object's first bytes.
+func (s *Store) Peek(ctx context.Context, address string, n int) ([]byte, error) {
 	object, err := s.Open(ctx, address)
-	if err != nil {
-		return 0, err
-	}
-	return object.size, object.Close()
-}
-
-// Tables lets package table read from a Store.
-type Tables struct{ store Store }
-
-// Holds reports whether a path is an address.
-func (*Tables) Holds(path string) bool { return Is(path) }
-
-// Open starts to read an object.
-func (t *Tables) Open(address string) (io.ReadCloser, error) {
-	return t.store.Open(context.Background(), address)
-}
-
-// List returns the size of the object at an address, or else those of all under it, by address.
-func (t *Tables) List(address string) (map[string]int64, error) {
-	ctx, s := context.Background(), &t.store
-	bucket, key, err := s.locate(address)
 	if err != nil {
 		return nil, err
 	}
-	if key != "" && !strings.HasSuffix(key, "/") {
-		if size, err := s.Size(ctx, address); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		} else if size != 0 { // some tools mark a directory with an empty object
-			return map[string]int64{address: size}, nil
-		}
-		key += "/"
-	}
-	sizes := map[string]int64{}
-	for object := range s.client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: key, Recursive: true}) {
-		if object.Err != nil {
-			return nil, s.explain(ctx, address, object.Err)
-		}
-		sizes[Join(scheme+bucket, object.Key)] = object.Size
-	}
-	return sizes, nil
+	defer func() { _ = object.Close() }() // it was only read
+	return io.ReadAll(io.LimitReader(object, int64(n)))
 }

@@ -3,9 +3,7 @@ package s3
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -30,32 +28,67 @@ const (
 // its first request. It is for one goroutine at a time.
 type Store struct {
 	client   *minio.Client
-	keys     string        // where they came from
+	keys     keys
 	patience time.Duration // only tests set it
 }
 
-// locate splits an address, and readies the client.
-func (s *Store) locate(address string) (bucket, key string, err error) {
-	if bucket, key, err = parse(address); err == nil && s.client == nil {
-		if err = s.connect(); err != nil {
-			err = fmt.Errorf("%s: %w", address, err)
+// locate splits an address, and readies the client for its bucket.
+func (s *Store) locate(ctx context.Context, address string) (bucket, key string, err error) {
+	if bucket, key, err = parse(address); err != nil {
+		return "", "", err
+	}
+	if s.client == nil {
+		if err := s.connect(); err != nil {
+			return "", "", fmt.Errorf("%s: %w", address, err)
 		}
 	}
-	return bucket, key, err
+	return bucket, key, s.findRegion(ctx, address, bucket)
+}
+
+// findRegion retries the one request that the library does not. It sends none if the region is set or already known.
+func (s *Store) findRegion(ctx context.Context, address, bucket string) error {
+	for attempt := 1; ; attempt++ {
+		_, err := s.client.GetBucketLocation(ctx, bucket)
+		if err = s.explain(ctx, address, err); err == nil || fault.IsInput(err) || ctx.Err() != nil {
+			return err
+		} else if attempt == attempts {
+			return fmt.Errorf("%w. That request was for the bucket's region, which AWS_REGION can give instead", err)
+		}
+		time.Sleep(time.Duration(attempt) * minio.DefaultRetryUnit)
+	}
+}
+
+// findEndpoint returns the server that the variables name, or else the profile.
+func findEndpoint() (*url.URL, error) {
+	text, origin := cmp.Or(os.Getenv(endpointVariable+"_S3"), os.Getenv(endpointVariable)), endpointVariable
+	if text == "" {
+		p, err := readProfile()
+		if err != nil {
+			return nil, err
+		}
+		text = cmp.Or(p.settings["s3.endpoint_url"], p.settings["endpoint_url"], "https://s3.amazonaws.com")
+		origin = fmt.Sprintf("the endpoint_url of the profile %q", p.name)
+	}
+	endpoint, err := url.Parse(text)
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" {
+		return nil, fault.Inputf("%s must be https://HOST[:PORT] or http://HOST[:PORT], with no keys or bucket in it", origin)
+	}
+	return endpoint, nil
 }
 
 func (s *Store) connect() error {
-	endpoint, err := url.Parse(cmp.Or(os.Getenv(endpointVariable+"_S3"), os.Getenv(endpointVariable), "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" {
-		return fault.Inputf("%s must be https://HOST[:PORT] or http://HOST[:PORT], with no keys or bucket in it", endpointVariable)
+	endpoint, err := findEndpoint()
+	if err != nil {
+		return err
 	}
 	options := &minio.Options{Secure: endpoint.Scheme == "https", Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")), MaxRetries: attempts}
 	if options.Transport, err = newTransport(options.Secure, cmp.Or(s.patience, defaultPatience)); err != nil {
 		return err
 	}
-	if options.Creds, s.keys, err = findKeys(options.Transport); err != nil {
+	if s.keys, err = findKeys(options.Transport); err != nil {
 		return err
 	}
+	options.Creds = s.keys.Credentials
 	if s.client, err = minio.New(endpoint.Host, options); err != nil {
 		return fault.Inputf("%s: %w", endpointVariable, err)
 	}
@@ -92,38 +125,4 @@ func (c watchedConn) Read(p []byte) (int, error) {
 func (c watchedConn) Write(p []byte) (int, error) {
 	_ = c.SetDeadline(time.Now().Add(c.patience))
 	return c.Conn.Write(p)
-}
-
-// explain says what went wrong at an address. A refusal is the input's fault, and an outage is not.
-// A missing object is fs.ErrNotExist, and one that should not have been there is fs.ErrExist.
-func (s *Store) explain(ctx context.Context, address string, err error) error {
-	if err == nil {
-		return nil
-	} else if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	server := s.client.EndpointURL().Host
-	answer, answered := errors.AsType[minio.ErrorResponse](err)
-	if !answered {
-		if request, ok := errors.AsType[*url.Error](err); ok {
-			err = request.Err
-		}
-		// Not wrapped: a connection's io.EOF must not pass for the end of an object.
-		return fmt.Errorf("%s: the connection to %s failed (%s); check the network and %s", address, server, err.Error(), endpointVariable)
-	}
-	message, _, _ := strings.Cut(answer.Message, "\n")
-	said := fmt.Sprintf("%s: %.200s", answer.Code, strings.TrimSuffix(message, "."))
-	switch status := answer.StatusCode; {
-	case answer.Code == minio.NoSuchKey:
-		return fault.Inputf("%s: %w at %s", address, fs.ErrNotExist, server)
-	case answer.Code == minio.NoSuchBucket:
-		return fault.Inputf("%s: there is no such bucket at %s; create it, or check its name and %s", address, server, endpointVariable)
-	case status == http.StatusPreconditionFailed || status == http.StatusConflict:
-		return fmt.Errorf("%s was written by someone else meanwhile (%w)", address, fs.ErrExist)
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return fault.Inputf("%s: %s refused %s (%s)", address, server, s.keys, said)
-	case status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || answer.Code == "RequestTimeout":
-		return fmt.Errorf("%s: %s failed (%s); try again later", address, server, said)
-	}
-	return fault.Inputf("%s: %s refused the request (%s); check the keys, AWS_REGION and %s", address, server, said, endpointVariable)
 }

@@ -3,7 +3,10 @@ package s3
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"mime"
 	"net/http"
 	"os"
@@ -26,15 +29,21 @@ func (s *Store) Upload(ctx context.Context, address, file string) error {
 	return s.put(ctx, address, io.NewSectionReader(f, 0, info.Size()), false)
 }
 
-// Write is Upload for contents at hand. With onlyNew, an object that is there stays and the error is
+// Write is Upload for contents at hand. With onlyNew, an object of other contents stays and the error is
 // fs.ErrExist, on servers that have conditional writes.
 func (s *Store) Write(ctx context.Context, address string, contents []byte, onlyNew bool) error {
-	return s.put(ctx, address, io.NewSectionReader(bytes.NewReader(contents), 0, int64(len(contents))), onlyNew)
+	err := s.put(ctx, address, io.NewSectionReader(bytes.NewReader(contents), 0, int64(len(contents))), onlyNew)
+	if errors.Is(err, fs.ErrExist) { // after a lost reply, the library's next attempt meets the object of its first
+		if found, unread := s.ReadAll(ctx, address); unread != nil || bytes.Equal(found, contents) {
+			return unread
+		}
+	}
+	return err
 }
 
 // put states the length and the checksum first, so the server keeps nothing that is short or damaged.
 func (s *Store) put(ctx context.Context, address string, contents *io.SectionReader, onlyNew bool) error {
-	bucket, key, err := s.locate(address)
+	bucket, key, err := s.locate(ctx, address)
 	if err != nil {
 		return err
 	}
@@ -43,15 +52,20 @@ func (s *Store) put(ctx context.Context, address string, contents *io.SectionRea
 		options.SetMatchETagExcept("*")
 	}
 	_, err = s.client.PutObject(ctx, bucket, key, io.NewSectionReader(contents, 0, contents.Size()), contents.Size(), options)
-	if onlyNew && minio.ToErrorResponse(err).StatusCode == http.StatusNotImplemented {
-		return s.put(ctx, address, contents, false)
+	if onlyNew {
+		switch minio.ToErrorResponse(err).StatusCode {
+		case http.StatusNotImplemented:
+			return s.put(ctx, address, contents, false)
+		case http.StatusPreconditionFailed, http.StatusConflict:
+			return fmt.Errorf("%s was written by someone else meanwhile (%w)", address, fs.ErrExist)
+		}
 	}
 	return s.explain(ctx, address, err)
 }
 
 // Remove deletes an object, if there is one.
 func (s *Store) Remove(ctx context.Context, address string) error {
-	bucket, key, err := s.locate(address)
+	bucket, key, err := s.locate(ctx, address)
 	if err != nil {
 		return err
 	}
