@@ -3,11 +3,13 @@ package coordinator
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,19 +19,22 @@ import (
 	"github.com/lockstep-train/lockstep/internal/s3"
 )
 
-// uploads are sent in this order, after the identity. So, as in a run directory, the metrics mark a whole set.
+// uploads are sent in this order. So, as in a run directory, the metrics mark a whole set.
 var uploads = []string{rundir.Model, rundir.Holdout, rundir.Report, rundir.Metrics}
+
+// holdoutStart tells a run's holdout.csv from a user's table of the same name.
+const holdoutStart = "row,actual,"
 
 // uploadDue is in the run directory from the start of an upload until it has succeeded.
 const uploadDue = ".upload-due"
 
 // checkUpload refuses the addresses that would keep the same command from running twice.
 func (o *Options) checkUpload() error {
-	within := func(table string) bool {
-		return table != "" && strings.HasPrefix(s3.Join(o.Upload, ""), s3.Join(table, ""))
+	within := func(address, outer string) bool { // some servers resolve // and .. as a file system does
+		return s3.Is(address) && s3.Is(outer) && strings.HasPrefix(path.Clean(address)+"/", path.Clean(outer)+"/")
 	}
 	replaces := func(input string) bool {
-		return slices.ContainsFunc(uploads, func(name string) bool { return input == s3.Join(o.Upload, name) })
+		return slices.ContainsFunc(uploads, func(name string) bool { return within(input, s3.Join(o.Upload, name)) })
 	}
 	switch {
 	case s3.Is(o.Out):
@@ -38,7 +43,7 @@ func (o *Options) checkUpload() error {
 		return nil
 	case !s3.Is(o.Upload):
 		return fault.Inputf("--upload must be of the form s3://bucket/prefix; --out names a directory on disk")
-	case within(o.Data) || within(o.TestData):
+	case within(o.Upload, o.Data) || within(o.Upload, o.TestData):
 		return fault.Inputf("--upload is within --data or --test-data, where the results would be read as rows: choose another prefix")
 	case replaces(o.Data) || replaces(o.TestData):
 		return fault.Inputf("--upload would replace the table of --data or --test-data with a result of the same name: choose another prefix")
@@ -91,29 +96,44 @@ const (
 	anotherRun
 )
 
-// survey finds the occupant of --upload. Without --overwrite, another run is an error.
+// survey finds the occupant of --upload. An object of unknown origin is an error, and without --overwrite so is another run.
 func (r *run) survey(ctx context.Context) (occupant, error) {
-	prefix, conflict := r.options.Upload, ""
-	if text, err := r.store.ReadAll(ctx, s3.Join(prefix, rundir.IdentityFile)); err == nil {
-		if conflict = r.identity.Conflict(text); conflict == "" {
-			return thisRun, nil
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nobody, err
+	prefix := r.options.Upload
+	unknown := func(name string) error {
+		return fault.Inputf("%s holds a %s of unknown origin, which even --overwrite does not replace: move it, or give another --upload", prefix, name)
 	}
-	for i := 0; conflict == "" && i < len(uploads); i++ {
-		if _, err := r.store.Peek(ctx, s3.Join(prefix, uploads[i]), 0); err == nil {
-			conflict = fmt.Sprintf("a %s of unknown origin.", uploads[i])
-		} else if !errors.Is(err, fs.ErrNotExist) {
+	text, err := r.store.ReadAll(ctx, s3.Join(prefix, rundir.IdentityFile))
+	claimed := !errors.Is(err, fs.ErrNotExist)
+	if claimed && err != nil {
+		return nobody, err
+	} else if claimed && !isIdentity(text) {
+		return nobody, unknown(rundir.IdentityFile)
+	}
+	for _, name := range uploads {
+		if claimed && name != rundir.Holdout { // the only one that a run may not have written
+			continue
+		}
+		start, err := r.store.Peek(ctx, s3.Join(prefix, name), len(holdoutStart))
+		if err == nil && (!claimed || string(start) != holdoutStart) {
+			return nobody, unknown(name)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nobody, err
 		}
 	}
-	if conflict == "" {
+	if !claimed {
 		return nobody, nil
+	} else if conflict := r.identity.Conflict(text); conflict == "" {
+		return thisRun, nil
 	} else if !r.options.Overwrite {
 		return anotherRun, fault.Inputf("%s holds %s\nGive another --upload, or --overwrite to replace it.", prefix, conflict)
 	}
 	return anotherRun, nil
+}
+
+// isIdentity tells a run's run.json from another program's.
+func isIdentity(text []byte) bool {
+	var id rundir.Identity
+	return json.Unmarshal(text, &id) == nil && id.Data != "" && id.Options != nil
 }
 
 // deliver reports a finished run, and copies its results to --upload.
@@ -140,30 +160,33 @@ func (r *run) deliver(ctx context.Context, out io.Writer) error {
 	return err
 }
 
-// upload never leaves one run's files beside another's identity, wherever it stops.
+// upload replaces another run's model in one step, so the prefix keeps a model wherever it stops.
 func (r *run) upload(ctx context.Context) error {
 	at := func(name string) string { return s3.Join(r.options.Upload, name) }
 	found, err := r.survey(ctx) // again, since training takes time
 	if err != nil {
 		return err
 	}
-	if found == anotherRun {
-		for _, name := range slices.Backward(uploads) {
-			if err := r.store.Remove(ctx, at(name)); err != nil {
-				return err
-			}
-		}
-	}
-	if found != thisRun {
+	names := uploads
+	switch found {
+	case nobody:
 		identity, err := os.ReadFile(r.dir.File(rundir.IdentityFile))
 		if err == nil {
-			err = r.store.Write(ctx, at(rundir.IdentityFile), identity, found == nobody)
+			err = r.store.Write(ctx, at(rundir.IdentityFile), identity, true)
 		}
 		if err != nil {
 			return err
 		}
+	case anotherRun:
+		// The old scores go first, so that they never describe the new model. The old model keeps its identity while it stays.
+		for _, name := range slices.Backward(uploads[1:]) {
+			if err := r.store.Remove(ctx, at(name)); err != nil {
+				return err
+			}
+		}
+		names = slices.Concat([]string{rundir.Model, rundir.IdentityFile}, uploads[1:])
 	}
-	for _, name := range uploads {
+	for _, name := range names {
 		if name == rundir.Holdout && r.rows.Held == 0 {
 			continue
 		}
