@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -137,6 +139,15 @@ func cutShort(body io.ReadCloser, length int64) io.ReadCloser {
 	}{io.LimitReader(body, length), body}
 }
 
+func TestWorkersAndPackageModelLinkNoS3Client(t *testing.T) {
+	t.Parallel()
+	packages, err := exec.Command("go", "list", "-deps", "../cmd/worker", "../model").Output()
+	check(t, err)
+	if bytes.Contains(packages, []byte("minio")) {
+		t.Error("they import minio-go")
+	}
+}
+
 func TestS3(t *testing.T) {
 	shared := startSeaweed(t)
 	rows := string(sample.CSV(600))
@@ -193,8 +204,36 @@ func TestS3(t *testing.T) {
 		b.start("lockstep inspect s3://tables/cut.parquet").exits(2).says("s3://tables/cut.parquet is cut short")
 	})
 
+	story("every command takes a model's address", func(t *testing.T, b bucket) {
+		b.put("kept/model.safetensors", want)
+		b.write("model.safetensors", want)
+		b.write("whole.csv", rows)
+		down := b.through(func(_ *http.Request, relay *httputil.ReverseProxy) {
+			relay.ModifyResponse = func(answer *http.Response) error {
+				answer.StatusCode = http.StatusInsufficientStorage // which is not retried, and so fails at once
+				return nil
+			}
+		})
+		for _, command := range []string{"inspect %s", "predict --model %s whole.csv", "eval --model %s whole.csv", "export --model %s --onnx /dev/stdout", "serve --listen 127.0.0.1:0 --model %s"} {
+			command = "lockstep " + command
+			b.start(command, "s3://tables/kept/absent").exits(2).says("s3://tables/kept/absent")
+			down.start(command, "s3://tables/kept/model.safetensors").exits(1).says("try again later")
+			if p := b.start(command, "s3://tables/kept/model.safetensors"); strings.Contains(command, "serve") {
+				p.says(fmt.Sprintf("sha256 %.6x", sha256.Sum256([]byte(want))))
+			} else if p.exits(0).stdout.String() != b.run(command, "model.safetensors").stdout.String() {
+				t.Errorf("%s differs between the object and the file", command)
+			}
+		}
+		b.start("lockstep eval --model s3://tables/whole.csv whole.csv").exits(2).says("cannot be used as a model")
+		b.start("lockstep serve --listen 127.0.0.1:0 --model s3://tables/whole.csv").exits(2).says("cannot be served")
+	})
+
 	story("faults show before training", func(t *testing.T, b bucket) {
 		b.put("foreign/model.safetensors", "theirs")
+		b.put("their-table/holdout.csv", rows)
+		b.put("their-run/run.json", `{"loss": 0.5}`)
+		b.put("mixed/run.json", shared.read("run/run.json"))
+		b.put("mixed/holdout.csv", rows)
 		const overlay = "overlay.yaml" // as shipped, its options are known and name nobody's bucket
 		options, err := os.ReadFile("../deploy/overlays/s3/options.yaml")
 		check(t, err)
@@ -207,7 +246,11 @@ func TestS3(t *testing.T) {
 			{"AWS_SECRET_ACCESS_KEY=wrong", "--data s3://tables/whole.csv", "SignatureDoesNotMatch"},
 			{"AWS_ACCESS_KEY_ID=reader", "--upload s3://tables/second", "refused the keys in AWS_ACCESS_KEY_ID"},
 			{"AWS_ACCESS_KEY_ID=reader", "--upload results", "--upload must be of the form"},
-			{"A=", "--upload s3://tables/foreign", "a model.safetensors of unknown origin"},
+			{"A=", "--upload s3://tables/foreign --overwrite", "a model.safetensors of unknown origin"},
+			{"A=", "--upload s3://tables/their-table --overwrite", "a holdout.csv of unknown origin"},
+			{"A=", "--upload s3://tables/their-run --overwrite", "a run.json of unknown origin"},
+			{"A=", "--upload s3://tables/mixed --overwrite", "a holdout.csv of unknown origin"},
+			{"A=", "--init s3://tables//first/./model.safetensors --upload s3://tables/first --overwrite", "would lose the model"},
 			{"A=", "--data s3://tables/parts --upload s3://tables/parts/run", "would be read as rows"},
 			{"A=", "--test-data s3://tables/mine/holdout.csv --upload s3://tables/mine --overwrite", "would replace the table"},
 			{"A=", "--config " + overlay, "s3://<bucket>/runs/first is not of the form"},
@@ -247,15 +290,22 @@ func TestS3(t *testing.T) {
 		b.run("%s --seed 1", command)
 		b.start("%s2", command).exits(2).says("s3://tables/third/ holds a different run").says("--seed")
 
-		var mended atomic.Bool
+		old := b.get("third/model.safetensors") + b.get("third/run.json")
+		var spoiled atomic.Value
 		m := b.through(func(r *http.Request, _ *httputil.ReverseProxy) {
-			if !mended.Load() && r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "report.html") {
+			if r.Method == http.MethodPut && path.Base(r.URL.Path) == spoiled.Load() {
 				r.Body = cutShort(r.Body, r.ContentLength/2)
 			}
 		})
+		spoiled.Store("model.safetensors")
 		m.start("%s --overwrite", command).exits(1).says("The results are safe in run")
+		if b.get("third/model.safetensors")+b.get("third/run.json") != old {
+			t.Error("the first run's model or identity did not outlast a failed replacement")
+		}
+		spoiled.Store("report.html")
+		m.start("%s --overwrite", command).exits(1).says("already finished")
 		b.holds("third", "holdout.csv", "model.safetensors", "run.json")
-		mended.Store(true)
+		spoiled.Store("")
 		m.run("%s --overwrite", command).says("already finished")
 		b.holds("third", results...)
 		if b.get("third/model.safetensors") != want {

@@ -16,12 +16,6 @@ import (
 	"github.com/lockstep-train/lockstep/model"
 )
 
-var errNoModel = fault.Inputf("--model is needed: give the model.safetensors of a run")
-
-func modelFlag(f *pflag.FlagSet, path *string) {
-	f.StringVar(path, "model", "", "the `MODEL` file: model.safetensors in a run's directory")
-}
-
 // modelFlags declares the options of every command that predicts.
 func modelFlags(f *pflag.FlagSet, path *string, threshold *float64) {
 	modelFlag(f, path)
@@ -49,7 +43,7 @@ func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.F
 		if path == "" {
 			return errNoModel
 		}
-		m, err := model.Load(path)
+		m, err := loadModel(path)
 		if err != nil {
 			return err
 		}

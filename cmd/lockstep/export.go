@@ -13,7 +13,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/onnx"
-	"github.com/lockstep-train/lockstep/model"
 )
 
 func export() *cobra.Command {
@@ -36,10 +35,13 @@ func exportONNX(from, to string, log *console.Console) error {
 		return errNoModel
 	case to == "":
 		return fault.Inputf("--onnx is needed: name the file to write, such as model.onnx")
-	case isModel(to):
-		return fault.Inputf("--onnx %s would replace a model: name another file, such as model.onnx", to)
 	}
-	m, err := model.Load(from)
+	if start, err := peekFile(to); err != nil {
+		return fault.Inputf("--onnx would replace a file that cannot be read (%w): name another", err)
+	} else if len(start) > 0 && !onnx.Sniff(start) {
+		return fault.Inputf("--onnx %s would replace a model, a table or some other file that is not an earlier export: move it, or name another file", to)
+	}
+	m, err := loadModel(from)
 	if err != nil {
 		return err
 	}

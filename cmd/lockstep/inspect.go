@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -11,9 +13,9 @@ import (
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/s3"
 	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/internal/tensorfile"
-	"github.com/lockstep-train/lockstep/model"
 )
 
 func inspect() *cobra.Command {
@@ -22,7 +24,9 @@ func inspect() *cobra.Command {
 		Use: "inspect FILE", Short: "Describe a table's columns, or a model", Args: oneFile,
 		Example: "  lockstep inspect sales.csv\n  lockstep inspect model.safetensors",
 		RunE: func(_ *cobra.Command, args []string) error {
-			if !isModel(args[0]) {
+			if found, err := isModel(args[0]); err != nil {
+				return err
+			} else if !found {
 				reading, done := apply.Announcing(reading, console.New(os.Stderr))
 				var listing strings.Builder
 				err := table.Inspect(&listing, args[0], reading)
@@ -30,7 +34,7 @@ func inspect() *cobra.Command {
 				fmt.Print(listing.String())
 				return err
 			}
-			m, err := model.Load(args[0])
+			m, err := loadModel(args[0])
 			if err == nil {
 				_, err = fmt.Print(m.Summary())
 			}
@@ -41,16 +45,15 @@ func inspect() *cobra.Command {
 	return cmd
 }
 
-// isModel leaves pipes unread, and any error for the table reader to report.
-func isModel(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
+// isModel leaves it to the table reader to report a path that is absent, or a file that cannot be read.
+func isModel(path string) (bool, error) {
+	if !s3.Is(path) {
+		start, _ := peekFile(path)
+		return tensorfile.Sniff(start), nil
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return false
+	start, err := new(s3.Store).Peek(context.Background(), path, peekBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
 	}
-	defer func() { _ = f.Close() }()
-	start, _ := io.ReadAll(io.LimitReader(f, 16))
-	return tensorfile.Sniff(start)
+	return tensorfile.Sniff(start), err
 }

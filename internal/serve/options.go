@@ -11,7 +11,7 @@ import (
 
 // Options are those of a server. Flags gives them their defaults.
 type Options struct {
-	Model     string  // a path
+	Model     string  // a path or an s3:// address
 	Threshold float64 // or 0
 	CPU       cli.CPU
 	Reading   table.Options

@@ -35,7 +35,7 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 	if err != nil {
 		return err
 	}
-	watcher, err := s.load()
+	watcher, err := s.load(ctx)
 	if err != nil {
 		return err
 	}

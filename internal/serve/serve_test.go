@@ -65,7 +65,7 @@ func newRig(t testing.TB, o Options) rig {
 	var said strings.Builder
 	s, err := newServer(o, console.New(&said))
 	check(t, err)
-	w, err := s.load()
+	w, err := s.load(t.Context())
 	check(t, err)
 	return rig{w, s.routes(), &said}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/s3"
 )
 
 // A watcher follows the model's path. It polls, since notifications miss network
@@ -17,6 +18,8 @@ import (
 // The file's checksum keeps a half-written one from being taken up.
 type watcher struct {
 	*server
+	store     s3.Store
+	etag      string      // of the object that was last read
 	seen      os.FileInfo // just before the file was last read
 	due       time.Time   // when it is read again, even if it looks the same
 	tried     string      // the SHA-256 of what was last read
@@ -27,17 +30,24 @@ type watcher struct {
 const (
 	pollEvery = 200 * time.Millisecond
 
+	// Each look at an object is a request, which Amazon charges for.
+	pollObjectEvery = 10 * time.Second
+
 	// A copy can keep a file's size and time, so it is also read now and then, for at most this share of the time.
 	rereadEvery = 5 * time.Second
 	rereadShare = 0.002
 )
 
 // load gives the server its first edition.
-func (s *server) load() (*watcher, error) {
+func (s *server) load(ctx context.Context) (*watcher, error) {
 	w := &watcher{server: s}
-	info, err := os.Stat(s.Model)
-	if err == nil {
-		err = w.read(info)
+	var err error
+	if s3.Is(s.Model) {
+		if err = w.readObject(ctx); err != nil && w.problem == nil { // the store knows whether it is an input error
+			return nil, fmt.Errorf("--model: %w", err)
+		}
+	} else if w.seen, err = os.Stat(s.Model); err == nil {
+		err = w.readFile(w.seen)
 	}
 	if err != nil {
 		if _, unread := errors.AsType[*os.PathError](err); unread {
@@ -49,10 +59,13 @@ func (s *server) load() (*watcher, error) {
 }
 
 func (w *watcher) run(ctx context.Context) {
-	if !w.seen.Mode().IsRegular() { // a pipe can be read only once
+	every := pollEvery
+	if s3.Is(w.Model) {
+		every = pollObjectEvery
+	} else if !w.seen.Mode().IsRegular() { // a pipe can be read only once
 		return
 	}
-	for tick := time.Tick(pollEvery); ; w.look(time.Now()) {
+	for tick := time.Tick(every); ; w.look(ctx, time.Now()) {
 		select {
 		case <-ctx.Done():
 			return
@@ -61,19 +74,12 @@ func (w *watcher) run(ctx context.Context) {
 	}
 }
 
-// look takes up the file if it is new and good.
-func (w *watcher) look(now time.Time) {
+// look takes up the model if it is new and good, and tells the log and the metrics.
+func (w *watcher) look(ctx context.Context, now time.Time) {
 	before := w.edition.Load()
-	info, err := os.Stat(w.Model)
-	switch {
-	case err != nil:
-		w.due = time.Time{}
-	case !info.Mode().IsRegular():
-		w.due, err = time.Time{}, errors.New("it is not a regular file")
-	case now.Before(w.due) && os.SameFile(info, w.seen) && info.Size() == w.seen.Size() && info.ModTime().Equal(w.seen.ModTime()):
+	err := w.refresh(ctx, now)
+	if ctx.Err() != nil {
 		return
-	default:
-		err = w.read(info)
 	}
 	if err != nil {
 		w.metrics.stale.Set(1)
@@ -93,8 +99,26 @@ func (w *watcher) look(now time.Time) {
 	w.complaint = ""
 }
 
-// read makes the file the edition in use, or says why it cannot.
-func (w *watcher) read(info os.FileInfo) error {
+// refresh reads the model if it may have changed, and says why it cannot be served.
+func (w *watcher) refresh(ctx context.Context, now time.Time) error {
+	if s3.Is(w.Model) {
+		return w.readObject(ctx)
+	}
+	info, err := os.Stat(w.Model)
+	switch {
+	case err != nil:
+		w.due = time.Time{}
+		return err
+	case !info.Mode().IsRegular():
+		w.due = time.Time{}
+		return errors.New("it is not a regular file")
+	case now.Before(w.due) && os.SameFile(info, w.seen) && info.Size() == w.seen.Size() && info.ModTime().Equal(w.seen.ModTime()):
+		return w.problem
+	}
+	return w.readFile(info)
+}
+
+func (w *watcher) readFile(info os.FileInfo) error {
 	start := time.Now()
 	w.seen, w.due = info, time.Time{}
 	file, err := os.ReadFile(w.Model)
@@ -102,8 +126,24 @@ func (w *watcher) read(info os.FileInfo) error {
 		return err
 	}
 	sum := sha256.Sum256(file)
-	name := hex.EncodeToString(sum[:])
 	w.due = start.Add(max(rereadEvery, time.Duration(float64(time.Since(start))/rereadShare)))
+	return w.adopt(file, sum)
+}
+
+func (w *watcher) readObject(ctx context.Context) error {
+	file, etag, err := w.store.ReadNew(ctx, w.Model, w.etag)
+	if err != nil {
+		return err
+	} else if file == nil {
+		return w.problem
+	}
+	w.etag = etag
+	return w.adopt(file, sha256.Sum256(file))
+}
+
+// adopt makes a model's file the edition in use, or says why it cannot.
+func (w *watcher) adopt(file []byte, sum [sha256.Size]byte) error {
+	name := hex.EncodeToString(sum[:])
 	if name == w.tried {
 		return w.problem
 	}

@@ -62,7 +62,7 @@ func TestAReplacedModelIsTakenUpWithNoFailedRequest(t *testing.T) {
 		}
 		r.said.Reset()
 		step.change()
-		r.look(time.Now().Add(ahead))
+		r.look(t.Context(), time.Now().Add(ahead))
 		clients.Wait()
 		if got, want := r.ask("POST /predict", oneRow).Header().Get("Lockstep-Model"), fmt.Sprintf("%x", sha256.Sum256(step.want)); got != want {
 			t.Fatalf("after %s, %s answers, want %s", step.name, got, want)
