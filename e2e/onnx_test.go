@@ -218,12 +218,13 @@ func TestExportRepeatsItselfAndSparesTheModel(t *testing.T) {
 	original, err := os.ReadFile(storedModel(t, 2))
 	check(t, err)
 	m.write("model", string(original))
-	m.write("b.onnx", "an earlier export")
+	const earlier = "\x08\x09\x12\x08lockstep" // how an export starts
+	m.write("b.onnx", earlier)
 	m.start("lockstep export --model model").exits(2).says("--onnx is needed")
 	m.start("lockstep export --model model --onnx ./model").exits(2).says("would replace a model")
 	m.start("lockstep export --model b.onnx --onnx b.onnx").exits(2).says("cannot be used as a model")
 	m.start("lockstep export --model model --onnx nowhere/a.onnx").exits(2).says("cannot be written")
-	if m.read("model") != string(original) || m.read("b.onnx") != "an earlier export" {
+	if m.read("model") != string(original) || m.read("b.onnx") != earlier {
 		t.Error("a refused export changed a file")
 	}
 	m.run("lockstep export --model model --onnx a.onnx").says("with 6 inputs")
