@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/console"
 )
 
 // command returns the line that trains the same model, with the options that came from the environment or
@@ -14,16 +16,16 @@ func (o *Options) command() string {
 		if f.NoOptDefVal != "" {
 			words = append(words, "--"+f.Name+"="+f.Value.String())
 		} else {
-			words = append(words, "--"+f.Name, shellWord(f.Value.String()))
+			words = append(words, "--"+f.Name, console.ShellWord(f.Value.String()))
 		}
 	}
 	if o.Data != "" {
-		words = append(words, "--data", shellWord(o.Data))
+		words = append(words, "--data", console.ShellWord(o.Data))
 	}
 	if o.TestData != "" {
-		words = append(words, "--test-data", shellWord(o.TestData))
+		words = append(words, "--test-data", console.ShellWord(o.TestData))
 	}
-	words = append(words, "--target", shellWord(o.Settings.Target))
+	words = append(words, "--target", console.ShellWord(o.Settings.Target))
 	reading := pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(o.Reading).Flags(reading)
 	reading.VisitAll(func(f *pflag.Flag) {
@@ -37,12 +39,4 @@ func (o *Options) command() string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-// shellWord quotes text that a shell would split, expand or drop.
-func shellWord(text string) string {
-	if text != "" && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789/._-,") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

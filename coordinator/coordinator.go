@@ -126,10 +126,21 @@ func interruptibly(ctx context.Context, f func() (*job, error)) (*job, error) {
 
 // carryOut takes the run from its last checkpoint, or its start, to its results.
 func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
+	if err := r.checkMemory(); err != nil {
+		return err
+	}
+	if r.options.Data == "" {
+		if err := r.dir.Add(sample.File, sample.CSV(sample.Rows)); err != nil {
+			return err
+		}
+	}
+	if r.dir.Replacing() {
+		r.log.Printf("The run that is there stays until this one is complete.")
+	}
 	if r.course, err = course.New(r.Run, r.settings, r.validation, r.cpu); err != nil {
 		return err
 	}
-	saved, err := r.dir.Latest(r.Members, r.course.State, func(path string, why error) {
+	saved, err := r.dir.Latest(r.Members, r.checkpoint(), func(path string, why error) {
 		r.log.Printf("Passing over the checkpoint %s: %v.", path, why)
 	})
 	if err != nil {
@@ -157,11 +168,6 @@ func (r *run) carryOut(ctx context.Context, workers crew) (err error) {
 	}
 	if err := r.dir.Begin(); err != nil {
 		return err
-	}
-	if r.options.Data == "" {
-		if err := r.dir.WriteBytes(sample.File, sample.CSV(sample.Rows)); err != nil {
-			return err
-		}
 	}
 
 	r.board.Enter(watch.Training)

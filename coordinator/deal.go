@@ -100,22 +100,32 @@ func (j *job) dealValidation(arrays []*spool.Array[float32]) error {
 		indexes, before := plan.Validating(shard)
 		h := hand{cells: make([]float32, len(indexes)*width)}
 		for i, index := range indexes {
-			j.place(&h, int(all[int(index)*plan.Shards+shard-plan.Rows]), i*width)
+			h.place(int(all[int(index)*plan.Shards+shard-plan.Rows]), i*width)
+		}
+		j.fill(&h)
+		for i := range indexes {
 			targets[before+i], weights[before+i] = j.Layout.Outcome(h.cells[:(i+1)*width])
 		}
-		j.binding.Encode(h.cells, h.starts, h.rows)
 		return arrays[shard].WriteAt(h.cells, plan.Len(shard)*width)
 	})
 	j.validation = blend.NewRows(j.Members[0].Output, j.Members[0].Outputs(), targets, weights)
 	return err
 }
 
-// place gives a row of the table the hand's cells from start on, and writes its weight and target there.
-func (j *job) place(h *hand, row, start int) {
+// place gives a row of the table the hand's cells from start on.
+func (h *hand) place(row, start int) {
 	h.rows, h.starts = append(h.rows, int32(row)), append(h.starts, int32(start))
-	last := start + j.Layout.Width() - 1
-	if h.cells[last] = j.binding.Target.Cell(j.answers.At(row)); j.Layout.Weighted {
-		h.cells[last-1] = j.weights.Cell(row)
+}
+
+// fill writes the inputs, weight and target of the rows that have been placed.
+func (j *job) fill(h *hand) {
+	j.binding.Encode(h.cells, h.starts, h.rows)
+	last := j.Layout.Width() - 1
+	for i, row := range h.rows {
+		cells := h.cells[h.starts[i]:]
+		if cells[last] = j.binding.Target.Cell(j.answers.At(int(row)), cells); j.Layout.Weighted {
+			cells[last-1] = j.weights.Cell(int(row))
+		}
 	}
 }
 
@@ -130,11 +140,11 @@ func (j *job) encode(h *hand, row, firstRound, count int) {
 			if !j.rows.Trains(row) {
 				continue
 			}
-			j.place(h, row, shard*part+round*width)
+			h.place(row, shard*part+round*width)
 			if shard++; shard == shards {
 				shard = 0
 			}
 		}
 	}
-	j.binding.Encode(h.cells, h.starts, h.rows)
+	j.fill(h)
 }

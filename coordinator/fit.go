@@ -1,6 +1,8 @@
 package coordinator
 
 import (
+	"slices"
+
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/features"
@@ -8,17 +10,46 @@ import (
 	"github.com/lockstep-train/lockstep/internal/table"
 )
 
-// fit settles the task, the split and the encoding, in the order in which each needs the others.
-func (j *job) fit(t *columns, log *console.Console) (err error) {
-	s := j.settings
-	inferred := ""
-	if s.Task == "" {
-		if s.Task, err = features.InferTask(t.target); err != nil {
+// begin makes the inputs of a new run.
+func (j *job) begin(t *columns, log *console.Console) (err error) {
+	s, settle, how, classify := j.settings, j.fit, "", false
+	switch {
+	case s.Start != nil:
+		settle, how = j.inherit, ", continuing from "+s.StartPath
+	case s.Task == "":
+		if s.Task, how, err = features.InferTask(t.target); err != nil {
 			return err
 		}
-		inferred = " (inferred; --task changes it)"
+		j.inferredTask, how, classify = s.Task, " (inferred, since "+how+"; --task changes it)", s.Task == "classify"
 	}
-	log.Printf("Task: %s %q%s.", s.Task, s.Target, inferred)
+	log.Printf("Task: %s %q%s.", s.Task, s.Target, how)
+	if s.Task == "regress" || classify {
+		if err := features.CheckOutliers(t.Table, t.target, classify); err != nil {
+			return err
+		}
+	}
+	duplicates := newDuplicates(t)
+	if err := settle(t, j.splitter(t, duplicates.keys()...), log); err != nil {
+		return err
+	}
+	if s.Group == "" {
+		j.say(log, duplicates.describe(j.rows))
+	}
+	if s.Split == "last" {
+		j.say(log, features.Unordered(t.others, j.rows))
+	}
+	if s.Start == nil && !s.Textbook() {
+		j.say(log, j.binding.FitLinear(j.answers, j.rows))
+	}
+	if s.Task == "regress" && j.binding.Target.Linear == nil {
+		j.say(log, features.Dominating(t.Table, t.target))
+	}
+	return nil
+}
+
+// fit settles the split and the encoding, in the order in which each needs the other.
+func (j *job) fit(t *columns, draw splitter, log *console.Console) (err error) {
+	s := j.settings
 	target, notes, err := features.NewTarget(t.target, s.Task == "classify", s.Features)
 	if j.say(log, notes); err != nil {
 		return err
@@ -26,16 +57,15 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 
 	inputs, notes := features.Choose(t.inputs, s.Features)
 	j.say(log, notes)
-	if err := j.assign(t, inputs, &target, log); err != nil {
+	if err := j.assign(t, &target, draw, log); err != nil {
 		return err
 	}
-	notes, err = target.Fit(j.answers, j.rows, s.Positive)
+	target, notes, err = j.choosePositive(&target)
 	if j.say(log, notes); err != nil {
 		return err
 	}
-	target.NonNegative = target.NonNegative && !s.Textbook()
+	target.NonNegative, target.Weighting = target.NonNegative && !s.Textbook(), j.weights.Weighting(j.rows, len(target.Classes))
 	if classes := len(target.Classes); classes == 2 {
-		s.Positive = target.Classes[target.Positive]
 		log.Printf("Of its 2 classes the positive one is %q, with %.3g%% of the training rows (--positive changes it).", s.Positive, 100*target.Shares[target.Positive])
 	} else if classes > 2 {
 		log.Printf("It has %d classes.", classes)
@@ -46,36 +76,35 @@ func (j *job) fit(t *columns, log *console.Console) (err error) {
 		inputs, notes = features.Screen(inputs, &target, j.answers, j.rows, s.Features)
 		j.say(log, notes)
 	}
-	j.complete(inputs, &target)
+	j.complete(countNumeric(inputs), &target)
 	j.binding, notes, err = features.Fit(inputs, j.rows, target, j.answers, s.Features)
-	j.say(log, notes)
+	if j.say(log, notes); err == nil {
+		j.binding.Conventions = t.Conventions
+	}
 	return err
 }
 
 // inherit is fit for a run that continues from a model, whose encoding it keeps.
-func (j *job) inherit(t *columns, log *console.Console) error {
-	s, e := j.settings, *j.settings.Start.Encoding
-	log.Printf("Task: %s %q, continuing from %s.", s.Task, s.Target, s.StartPath)
-	if err := j.assign(t, t.inputs, &e.Target, log); err != nil {
+func (j *job) inherit(t *columns, draw splitter, log *console.Console) error {
+	e := *j.settings.Start.Encoding
+	if err := j.assign(t, &e.Target, draw, log); err != nil {
 		return err
 	}
-	found := e.Target
-	notes, err := found.Fit(j.answers, j.rows, s.Positive)
+	found, notes, err := j.choosePositive(&e.Target)
 	if j.say(log, notes); err != nil {
 		return err
-	}
-	if err := s.CheckPositive(&found); err != nil {
-		return err
-	}
-	if len(found.Classes) == 2 {
-		s.Positive = e.Target.Classes[e.Target.Positive]
 	}
 	if e.Target.NonNegative && !found.NonNegative {
 		e.Target.NonNegative = false
 		log.Printf("Some of these amounts are negative, so predictions may now be too.")
 	}
+	// The constant guess is that of these rows, since an old one would be easy to beat.
+	e.Conventions, e.Target.Shares, e.Target.Mean, e.Target.Weighting = t.Conventions, found.Shares, nil, j.weights.Weighting(j.rows, len(found.Classes))
+	if found.Classes == nil {
+		e.Target.Mean = &found.Center
+	}
 	j.say(log, features.Leaks(t.inputs, &found, j.answers, j.rows))
-	j.complete(t.inputs, &e.Target)
+	j.complete(countNumeric(t.inputs), &e.Target)
 
 	j.binding = e.Bind(t.inputs)
 	unseen := make([]int, len(e.Categories))
@@ -88,8 +117,22 @@ func (j *job) inherit(t *columns, log *console.Console) error {
 	return nil
 }
 
+// choosePositive fits a copy of the target to the split, and settles --positive by it or by the starting model.
+func (j *job) choosePositive(target *features.Target) (found features.Target, notes []features.Note, err error) {
+	s := j.settings
+	found = *target
+	if notes, err = found.Fit(j.answers, j.rows, s.Positive); err == nil && s.Start != nil {
+		err = s.CheckPositive(&found)
+		found.Positive = s.Start.Encoding.Target.Positive
+	}
+	if err == nil && len(found.Classes) == 2 {
+		s.Positive = found.Classes[found.Positive]
+	}
+	return found, notes, err
+}
+
 // assign gives each row its answer, its side of the split and its weight.
-func (j *job) assign(t *columns, inputs []*table.Column, target *features.Target, log *console.Console) (err error) {
+func (j *job) assign(t *columns, target *features.Target, draw splitter, log *console.Console) (err error) {
 	s := j.settings
 	if j.answers, err = target.Answers(t.Table, t.target); err != nil {
 		return err
@@ -100,7 +143,7 @@ func (j *job) assign(t *columns, inputs []*table.Column, target *features.Target
 	if j.weights, err = features.NewWeights(t.Table, t.weight, j.answers); err != nil {
 		return err
 	}
-	if err := j.split(t, inputs, len(target.Classes), log); err != nil {
+	if err := j.split(t, len(target.Classes), draw, log); err != nil {
 		return err
 	}
 	if s.ClassWeight == "balanced" {
@@ -111,10 +154,15 @@ func (j *job) assign(t *columns, inputs []*table.Column, target *features.Target
 	return nil
 }
 
+func countNumeric(columns []*table.Column) int {
+	return len(slices.DeleteFunc(slices.Clone(columns), func(c *table.Column) bool { return c.Kind == table.Category }))
+}
+
 // complete has the recipe choose what the options left open.
-func (j *job) complete(inputs []*table.Column, target *features.Target) {
+func (j *job) complete(numericColumns int, target *features.Target) {
 	s := j.settings
-	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Columns: inputs, Classes: len(target.Classes)})
+	j.numericColumns = numericColumns
+	s.Complete(recipe.Table{Rows: j.rows.Training, Validation: j.rows.Validation, Ordered: s.Split == "last", Numbers: numericColumns, Classes: len(target.Classes)})
 }
 
 // say also keeps the notes, for the report.

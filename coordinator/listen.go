@@ -109,10 +109,10 @@ func invite(log *console.Console, o *Options, t token.Token, bind, public netip.
 	case t.Origin == token.Variable:
 		log.Printf("Give each worker the same %s.", token.Variable)
 	case o.TokenFile != "":
-		log.Printf("For a worker on another machine, FILE is a copy of the token: scp -p %s HOST:FILE", shellWord(t.Origin))
+		log.Printf("For a worker on another machine, FILE is a copy of the token: scp -p %s HOST:FILE", console.ShellWord(t.Origin))
 	default:
 		log.Printf("A worker on another machine needs the token first. For a Linux HOST:\n"+
-			"  ssh HOST 'umask 077; mkdir -p ~/.config/lockstep; cat > ~/.config/lockstep/token' < %s", shellWord(t.Origin))
+			"  ssh HOST 'umask 077; mkdir -p ~/.config/lockstep; cat > ~/.config/lockstep/token' < %s", console.ShellWord(t.Origin))
 	}
 }
 

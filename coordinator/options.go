@@ -1,12 +1,13 @@
 package coordinator
 
 import (
+	"cmp"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
@@ -57,7 +58,7 @@ func (o *Options) Groups() []cli.Group {
 			cli.ConfigFlag(f)
 			f.StringVar(&o.Out, "out", "", "the run's `DIRECTORY`, where the same command resumes (default: runs/<target>-<hash>)")
 			f.StringVar(&o.Upload, "upload", "", "copy the model, scores and report to `s3://BUCKET/PREFIX`")
-			f.BoolVar(&o.Overwrite, "overwrite", false, "replace a different or finished run in --out, and a different one in --upload")
+			f.BoolVar(&o.Overwrite, "overwrite", false, "replace a different or finished run in --out, and a different one in --upload, once the new one is complete")
 			f.DurationVar(&o.CheckpointEvery, "checkpoint-every", 5*time.Second, "the time between checkpoints")
 		}},
 		{Title: "Reading", Declare: o.Reading.Flags},
@@ -86,22 +87,21 @@ func (o *Options) check() error {
 		return fault.Inputf("--group needs --split random")
 	case o.TestData == "-" || isPipe(o.TestData):
 		return fault.Inputf("--test-data is read before and after training, so it cannot be a pipe")
-	case o.overwrites(o.Data, rundir.Holdout) || o.overwrites(o.TestData, rundir.Holdout):
-		return fault.Inputf("the run would write its own %s over the table of --data or --test-data: give another --out", rundir.Holdout)
 	case o.CheckpointEvery <= 0:
 		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
 	}
-	return o.checkUpload()
+	return cmp.Or(o.checkInputs(), o.checkUpload())
 }
 
-// overwrites reports whether an input is the file that the run writes under a name.
-func (o *Options) overwrites(input, name string) bool {
-	theirs, err := os.Stat(input)
-	if err != nil || o.Out == "" {
-		return false
+// checkInputs refuses to write over any file that the run reads.
+func (o *Options) checkInputs() error {
+	inputs := []string{o.Data, o.TestData, o.Settings.StartPath, o.TokenFile}
+	for path, input := range apply.Inputs(inputs...) {
+		if name := rundir.Writes(o.Out, input); name != "" && o.Out != "" {
+			return fault.Inputf("the run would write its own %s over %s, which it reads: give another --out", name, path)
+		}
 	}
-	ours, err := os.Stat(filepath.Join(o.Out, name))
-	return err == nil && os.SameFile(theirs, ours)
+	return apply.CheckOutput(inputs...)
 }
 
 func isPipe(path string) bool {

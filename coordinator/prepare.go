@@ -1,9 +1,10 @@
 package coordinator
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
-	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/blend"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fault"
@@ -22,7 +23,11 @@ type job struct {
 	identity rundir.Identity
 	settings *recipe.Settings
 	header   []string        // every column of the table
-	notes    []features.Note // what was said of the columns
+	notes    []features.Note // what was said of the columns and rows
+
+	inputs         *rundir.Inputs // as checkpoints keep them
+	inferredTask   string
+	numericColumns int
 
 	rows       *split.Split
 	scored     []int32 // once the shards are dealt, the only rows that binding and answers have
@@ -33,63 +38,82 @@ type job struct {
 	validation *blend.Rows // nil if there are none
 }
 
+func newJob(o *Options, t *columns) *job { return &job{settings: new(*o.Settings), header: t.header} }
+
 // prepare reads, splits, fits and encodes, and says what it decided.
 func prepare(o *Options, log *console.Console) (*job, error) {
-	s := o.Settings
-	if err := s.LoadStart(); err != nil {
+	if err := o.Settings.LoadStart(); err != nil {
 		return nil, err
-	}
-	if s.Start != nil && o.overwrites(s.StartPath, rundir.Model) {
-		return nil, fault.Inputf("--out %s would lose the model of --init, which a resume needs: choose another directory", o.Out)
 	}
 	t, err := read(o, log)
 	if err != nil {
 		return nil, err
 	}
 	log.Printf("Read %s from %s.", console.Count(t.Rows, "row"), t.Name)
-	j := &job{settings: s, header: t.header}
-	settle := j.fit
-	if s.Start != nil {
-		settle = j.inherit
+	j, err := storedJob(o, o.Out, t)
+	if err == nil && j == nil {
+		j, err = freshJob(o, t, log)
+	} else if err == nil {
+		log.Printf("Task: %s %q, with the split and preprocessing of the stored run.", j.settings.Task, j.settings.Target)
+		for _, note := range j.notes {
+			log.Printf("%v", note)
+		}
 	}
-	if err := settle(t, log); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if len(j.binding.Wants()) == 0 {
-		return nil, fault.Inputf("%s has no column left to predict %q from", t.Name, s.Target)
-	}
-	j.Run = &wire.Run{Plan: shard.NewPlan(j.rows.Training, j.rows.Validation, s.Batch, s.Objective.Seed), Layout: j.binding.Layout}
-	j.Layout.Weighted, j.Replicas = s.Weighted(), s.Replicas
-	if err := s.CheckReplicas(j.Plan); err != nil {
-		return nil, err
-	}
+	j.inputs = &rundir.Inputs{Encoding: j.binding.Encoding, InferredTask: j.inferredTask, NumericColumns: j.numericColumns, Notes: slices.Clip(j.notes), Split: j.rows.Pack()}
 	if j.Peers = o.Exchange == "peers" && o.Workers > 0; j.Peers && j.Replicas > 0 {
 		log.Printf("--exchange peers has no effect with --sync-every, whose averagings go through the coordinator.")
 		j.Peers = false
 	}
-	for _, member := range s.Members {
-		net, err := member.Network(j.binding.Encoding)
-		if err != nil {
-			return nil, err
-		}
-		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective, Rule: member.StepRule()})
-	}
-	if most := wire.MaxLogits / j.Members[0].Outputs(); j.rows.Validation > most {
-		return nil, fault.Inputf("--validation %g takes %d rows, and the most is %d", s.Validation, j.rows.Validation, most)
-	}
-	if o.TestData != "" {
-		if err := (apply.File{Path: o.TestData, Reading: o.Reading}).Check(j.binding.Encoding); err != nil {
-			return nil, fmt.Errorf("--test-data: %w", err)
-		}
-	}
-
-	j.identity = rundir.Identity{Data: fingerprint(t.Table), Options: s.Values(), Arithmetic: nn.ArithmeticVersion}
-	j.ID = j.identity.ID()
 	j.announce(log)
 	if err := j.deal(); err != nil {
 		return nil, err
 	}
-	return j, j.keepScored(t.Table)
+	if err := j.keepScored(t.Table); err != nil {
+		return nil, err
+	}
+	return j, j.checkOverlap(o, log)
+}
+
+// freshJob returns a new job, unless its default directory proves to hold the same run, finished.
+func freshJob(o *Options, t *columns, log *console.Console) (*job, error) {
+	j := newJob(o, t)
+	if err := j.begin(t, log); err != nil {
+		return nil, err
+	}
+	if err := j.layOut(t); err != nil || o.Out != "" {
+		return j, err
+	}
+	stored, err := storedJob(o, j.identity.DefaultPath(), t)
+	return cmp.Or(stored, j), err
+}
+
+// layOut plans the shards and the networks, which completes the run's identity.
+func (j *job) layOut(t *columns) error {
+	s := j.settings
+	if len(j.binding.Wants()) == 0 {
+		return fault.Inputf("%s has no column left to predict %q from", t.Name, s.Target)
+	}
+	j.Run = &wire.Run{Plan: shard.NewPlan(j.rows.Training, j.rows.Validation, s.Batch, s.Objective.Seed), Layout: j.binding.Layout}
+	j.Layout.Weighted, j.Replicas = s.Weighted(), s.Replicas
+	if err := s.CheckReplicas(j.Plan); err != nil {
+		return err
+	}
+	for _, member := range s.Members {
+		net, err := member.Network(j.binding.Encoding)
+		if err != nil {
+			return err
+		}
+		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective, Rule: member.StepRule()})
+	}
+	if most := wire.MaxLogits / j.Members[0].Outputs(); j.rows.Validation > most {
+		return fault.Inputf("--validation %g takes %d rows, and the most is %d", s.Validation, j.rows.Validation, most)
+	}
+	j.identity = rundir.Identity{Data: t.fingerprint, Options: s.Values(), Arithmetic: nn.ArithmeticVersion}
+	j.ID = j.identity.ID()
+	return nil
 }
 
 func (j *job) announce(log *console.Console) {

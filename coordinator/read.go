@@ -23,13 +23,18 @@ type columns struct {
 	*table.Table
 	target, group, weight *table.Column // the last two are nil without their flags
 	inputs                []*table.Column
-	header                []string // with those that were not read
+	others                []*table.Column // all that can be read but the target, used or not, and as no option would change them
+	header                []string        // with those that were not read
+	fingerprint           string          // of the columns that are used
 }
 
 func read(o *Options, log *console.Console) (*columns, error) {
 	reading, done := apply.Announcing(o.Reading, log)
 	defer done()
 	s := o.Settings
+	if s.Start != nil {
+		reading.Conventions = s.Start.Encoding.Conventions
+	}
 	reader, err := open(o.Data, reading, s)
 	if err != nil {
 		return nil, err
@@ -51,18 +56,45 @@ func read(o *Options, log *console.Console) (*columns, error) {
 	if s.Weight != "" {
 		wants = append(wants, table.Want{Name: s.Weight, Kind: table.Number})
 	}
+	used := len(wants)
+	wants, others := wantOthers(reader, wants)
 	t, err := reader.ReadAll(wants)
 	if err != nil {
 		return nil, err
 	}
-	c := &columns{Table: t, target: t.Columns[0], inputs: t.Columns[1:end], header: reader.Header()}
+	c := &columns{Table: t, target: t.Columns[0], inputs: t.Columns[1:end], header: reader.Header(), fingerprint: fingerprint(t.Columns[:used])}
+	for _, i := range others {
+		if t.Columns[i] != nil {
+			c.others = append(c.others, t.Columns[i])
+		}
+	}
 	if s.Group != "" {
 		c.group = t.Columns[end]
 	}
 	if s.Weight != "" {
-		c.weight = t.Columns[len(wants)-1]
+		c.weight = t.Columns[used-1]
 	}
 	return c, nil
+}
+
+// wantOthers returns the place among wants of each column but the target, which comes first, as its cells
+// alone would have it read. The split goes by those, so that it is the same whichever columns are used.
+func wantOthers(reader *table.Reader, wants []table.Want) (all []table.Want, places []int) {
+	automatic := map[string]int{}
+	for i, want := range wants {
+		if want.Kind == table.Auto {
+			automatic[want.Name] = i
+		}
+	}
+	target, _ := reader.Find(wants[0].Name) // it has been found before
+	for _, name := range reader.Header() {
+		if i, wanted := automatic[name]; name != target && wanted {
+			places = append(places, i)
+		} else if name != target {
+			places, wants = append(places, len(wants)), append(wants, table.Want{Name: name, Kind: table.Optional})
+		}
+	}
+	return wants, places
 }
 
 // offered lists the columns that the options give no other use than as inputs.
@@ -172,11 +204,11 @@ func respell(reader *table.Reader, s *recipe.Settings) (err error) {
 	return nil
 }
 
-// fingerprint hashes a table's names and cells, so a file may be moved, compressed or saved again.
-func fingerprint(t *table.Table) string {
-	parts := make([]string, len(t.Columns))
+// fingerprint hashes columns' names and cells, so a file may be moved, compressed or saved again.
+func fingerprint(columns []*table.Column) string {
+	parts := make([]string, len(columns))
 	parallel.For(len(parts), func(i int) {
-		c := t.Columns[i]
+		c := columns[i]
 		parts[i] = fmt.Sprintf("%q %v %x %x %x", c.Name, c.Kind, xxhash.Sum64(fmt.Appendf(nil, "%q", c.Values)),
 			xxhash.Sum64(spool.Bytes(c.Numbers)), xxhash.Sum64(spool.Bytes(c.Codes)))
 	})

@@ -8,7 +8,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/report"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/s3"
-	"github.com/lockstep-train/lockstep/internal/score"
 	"github.com/lockstep-train/lockstep/internal/watch"
 	"github.com/lockstep-train/lockstep/model"
 )
@@ -23,7 +22,7 @@ func (r *run) writeReport(m *outcome, predictor *model.Predictor) error {
 		Header: r.header, Notes: r.notes, Split: r.rows, Settings: r.settings,
 		Predictor: predictor, Digest: fmt.Sprintf("%x", m.digest), Command: r.options.command(),
 		Steps: m.Steps, TrainedRows: int(m.RowsPerSecond * m.TrainSeconds), Seconds: m.TrainSeconds, History: history,
-		KeptStart: m.Validation != nil && m.Validation.KeptStart,
+		KeptStart: m.KeptStart || m.Validation != nil && m.Validation.KeptStart, Diverged: m.Diverged,
 	}
 	if page.Data = r.options.Data; page.Data == "-" {
 		page.Data = "standard input"
@@ -40,13 +39,10 @@ func (r *run) writeReport(m *outcome, predictor *model.Predictor) error {
 		own.Source = report.Training
 	}
 	if r.rows.Held > 0 || !tested {
-		if own.Scores == nil || own.Tally == nil { // this process has not scored them
-			tally := score.NewTally(&r.binding.Target)
-			err := apply.Rows(predictor, r.binding, r.kept, func(row int, prediction []float64) { tally.Add(r.answers.At(row), prediction) })
-			if err != nil {
+		if own.Scores == nil {
+			if own.Scores, err = r.scoreKept(predictor, func(int, []float64) {}); err != nil {
 				return err
 			}
-			own.Scores = tally.Scores()
 		}
 		own.Offer = func(s *apply.Sample) error {
 			s.Offer(r.binding, r.answers, r.kept)

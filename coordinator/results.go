@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/course"
+	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/score"
 	"github.com/lockstep-train/lockstep/model"
@@ -29,13 +30,16 @@ type metrics struct {
 	Holdout       *score.Scores   `json:"holdout,omitempty"`
 	Baseline      *score.Scores   `json:"baseline,omitempty"`
 	Test          *score.Scores   `json:"test,omitempty"`
+	Diverged      int             `json:"diverged,omitempty"` // of the members
+	KeptStart     bool            `json:"kept_start,omitempty"`
 }
 
 // finish writes the model and its scores.
 func (r *run) finish() error {
-	m := &model.Model{Networks: r.course.Networks(), Encoding: r.binding.Encoding}
+	m := &model.Model{Networks: r.course.Networks(), Encoding: r.binding.Encoding, Trained: r.trained()}
 	predictor := m.Predictor(r.cpu)
 	results := metrics{Steps: r.course.Step(), Parameters: m.Parameters(), Timing: r.timing, Validation: r.course.Summary()}
+	results.Diverged, results.KeptStart = r.course.Diverged(), r.course.KeptStart
 	results.RowsPerSecond = float64(r.course.Rows()) / max(r.timing.TrainSeconds, 1e-9)
 
 	// No step has measured the weights that the last one left, so try them on some training rows too.
@@ -48,6 +52,9 @@ func (r *run) finish() error {
 		}
 	}
 	var file []byte
+	if start := r.settings.Start; r.course.KeptStart && start.Encoding.Target.NonNegative == m.Encoding.Target.NonNegative {
+		m = start.Model // as it was, though its scores stand beside the guess of these rows
+	}
 	if err == nil {
 		file, err = m.Encode()
 	}
@@ -63,26 +70,35 @@ func (r *run) finish() error {
 		return err
 	}
 	r.outcome = &outcome{results, m, sha256.Sum256(file)}
-	return r.dir.WriteJSON(rundir.Metrics, results)
+	return r.dir.Finish(results)
 }
 
 // scoreHoldout also writes the held-out rows' predictions.
 func (r *run) scoreHoldout(predictor *model.Predictor) (*score.Scores, error) {
 	target := &r.binding.Target
-	tally := score.NewTally(target)
-	err := r.dir.Write(rundir.Holdout, func(out io.Writer) error {
+	var scores *score.Scores
+	err := r.dir.Write(rundir.Holdout, func(out io.Writer) (err error) {
 		w := apply.NewWriter(out, target, []string{"row", "actual"})
-		err := apply.Rows(predictor, r.binding, r.kept, func(row int, prediction []float64) {
+		scores, err = r.scoreKept(predictor, func(row int, prediction []float64) {
 			answer, cells := r.answers.At(row), [2]string{strconv.Itoa(int(r.scored[row]) + 1)}
 			if target.Classes != nil {
 				cells[1] = target.Classes[int(answer)]
 			} else {
 				cells[1] = strconv.FormatFloat(answer, 'f', -1, 64)
 			}
-			tally.Add(answer, prediction)
 			w.Row(cells[:], prediction)
 		})
 		return errors.Join(err, w.Flush())
+	})
+	return scores, err
+}
+
+// scoreKept scores the rows that the job has kept, and shows each prediction.
+func (r *run) scoreKept(predictor *model.Predictor, show func(row int, prediction []float64)) (*score.Scores, error) {
+	tally := score.NewTally(&r.binding.Target, r.settings.Weight)
+	err := apply.Rows(predictor, r.binding, r.kept, func(row int, prediction []float64) {
+		tally.Add(r.answers.At(row), prediction, r.weights.Given(row))
+		show(row, prediction)
 	})
 	if err != nil {
 		return nil, err
@@ -135,9 +151,18 @@ func (r *run) report(out io.Writer) (err error) {
 			return err
 		}
 	}
-	predictor := o.model.Predictor(r.cpu)
+	predictor := (&model.Model{Networks: o.model.Networks, Encoding: r.binding.Encoding}).Predictor(r.cpu)
+	if !r.binding.SameInputs(o.model.Encoding) {
+		return fault.Inputf("the model in %s has other preprocessing than this run, and no checkpoint says how it was split: score it with lockstep eval, or give --overwrite", r.dir.Path)
+	}
 	var scores []string
 	if o.Holdout != nil {
+		if o.Holdout.Tally == nil { // the file has no detail, and perhaps no verdict
+			if o.Holdout, err = r.scoreKept(predictor, func(int, []float64) {}); err != nil {
+				return err
+			}
+			o.Baseline = o.Holdout.Baseline
+		}
 		source := ""
 		if r.options.Data == "" {
 			source = " of the synthetic sample"

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -10,8 +11,32 @@ import (
 	"github.com/lockstep-train/lockstep/internal/table"
 )
 
+// A splitter gives the rows their sides.
+type splitter func(rows split.Table, shares split.Shares) (*split.Split, error)
+
+// splitter returns the one that the options ask for. A random split goes by the first of the keys that has enough values.
+func (j *job) splitter(t *columns, keys ...split.Keys) splitter {
+	return func(rows split.Table, shares split.Shares) (*split.Split, error) {
+		switch s, class := j.settings, rows.Stratum; {
+		case s.Split == "last" || shares == split.Shares{}:
+			return split.Last(rows, shares)
+		case t.group != nil:
+			rows.Keys = features.Digests([]*table.Column{t.group}, s.Features)
+			rows.Stratum = func(row int) int { return min(class(row), 0) } // a group has rows of any class
+			grouped, err := split.Grouped(rows, shares, s.Objective.Seed)
+			if err == nil && grouped.Held == 0 && s.Holdout > 0 {
+				err = fault.Inputf("--group %q has too few different values to hold any out", s.Group)
+			}
+			return grouped, err
+		default:
+			rows.Keys = keys[0]
+			return split.Random(rows, shares, s.Objective.Seed, keys[1:]...)
+		}
+	}
+}
+
 // split chooses the rows for training, validation and scoring. classes is 0 for amounts.
-func (j *job) split(t *columns, inputs []*table.Column, classes int, log *console.Console) (err error) {
+func (j *job) split(t *columns, classes int, draw splitter, log *console.Console) (err error) {
 	s := j.settings
 	class := func(row int) int {
 		switch answer := j.answers.At(row); {
@@ -22,7 +47,7 @@ func (j *job) split(t *columns, inputs []*table.Column, classes int, log *consol
 		}
 		return 0
 	}
-	rows := split.Table{Rows: t.Rows, Keys: features.Digests(inputs, s.Features), Stratum: class}
+	rows := split.Table{Rows: t.Rows, Stratum: class}
 	counts, end, kept := make([]int, max(classes, 1)), t.Rows, 1-s.Holdout
 	if s.Split == "last" { // so that the held-out answers decide nothing at all
 		end, kept = rows.Before(t.Rows, s.Holdout), 1
@@ -34,31 +59,23 @@ func (j *job) split(t *columns, inputs []*table.Column, classes int, log *consol
 	}
 	s.ChooseValidation(counts, kept)
 
-	shares := split.Shares{Held: s.Holdout, Validation: s.Validation}
-	switch {
-	case s.Split == "last" || shares == split.Shares{}:
-		j.rows, err = split.Last(rows, shares)
-	case t.group != nil:
-		rows.Keys = features.Digests([]*table.Column{t.group}, s.Features)
-		rows.Stratum = func(row int) int { return min(class(row), 0) } // a group has rows of any class
-		if j.rows, err = split.Grouped(rows, shares, s.Objective.Seed); err == nil && j.rows.Held == 0 && s.Holdout > 0 {
-			err = fault.Inputf("--group %q has too few different values to hold any out", s.Group)
-		}
-	default:
-		if j.rows, err = split.Random(rows, shares, s.Objective.Seed); err == nil && j.rows.Duplicates > 0 {
-			log.Printf("Found %s, each kept with its twins.", console.Count(j.rows.Duplicates, "duplicate row"))
-		}
-	}
-	if err != nil {
+	if j.rows, err = draw(rows, split.Shares{Held: s.Holdout, Validation: s.Validation}); err != nil {
 		return err
 	}
-	if j.rows.Training == 0 {
-		return fault.Inputf("%s: the target %q has no values", t.Name, s.Target)
+	weightless, hint := "", ""
+	if s.Weight != "" {
+		weightless = " or a weight of 0"
 	}
-	if unused := t.Rows - j.rows.Fitting() - j.rows.Held; unused > 0 && s.Weight != "" {
-		log.Printf("Left out %s with no %q or a weight of 0.", console.Count(unused, "row"), s.Target)
-	} else if unused > 0 {
-		log.Printf("Left out %s with no %q.", console.Count(unused, "row"), s.Target)
+	if t.target.Kind == table.Category {
+		hint = " If a cell such as NA is a class, --not-missing NA keeps it."
+	}
+	switch unused := t.Rows - j.rows.Fitting() - j.rows.Held; {
+	case j.rows.Training == 0 && s.Weight != "":
+		return fault.Inputf("%s: the weight %q is 0 in every row that has a target", t.Name, s.Weight)
+	case j.rows.Training == 0:
+		return fault.Inputf("%s: the target %q has no values", t.Name, s.Target)
+	case unused > 0:
+		j.say(log, []features.Note{{Text: fmt.Sprintf("Left out %s with no %q%s.%s", console.Count(unused, "row"), s.Target, weightless, hint)}})
 	}
 	if s.Validation > 0 && j.rows.Validation == 0 {
 		log.Printf("No row can be spared for validation: its share is smaller than a row, or only one group is left. Nothing will stop or calibrate the training.")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/rundir"
 	"github.com/lockstep-train/lockstep/internal/watch"
@@ -35,7 +36,7 @@ type crew interface {
 }
 
 func (r *run) checkpoint() rundir.Checkpoint {
-	return rundir.Checkpoint{State: r.course.State, Timing: r.timing}
+	return rundir.Checkpoint{State: r.course.State, Timing: r.timing, Inputs: r.inputs}
 }
 
 // train is the step loop.
@@ -65,6 +66,7 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 		if report, err = r.course.Apply(sum); err != nil {
 			break
 		}
+		r.sayDiverged(report.Diverged)
 		now, t := time.Now(), &r.timing
 		if !validating { // weighing a validation is no part of any step
 			waited = now.Sub(began)
@@ -98,4 +100,17 @@ func (r *run) train(ctx context.Context, workers crew) (err error) {
 		return fmt.Errorf("%w\nStep %d of %d is saved, and the same command resumes from it", err, step, steps)
 	}
 	return nil
+}
+
+// sayDiverged tells what becomes of the members that a round has stopped.
+func (r *run) sayDiverged(members []int) {
+	outcome := "It is left out, and the others go on."
+	if r.course.KeptStart {
+		outcome = "None is left, so the starting model is kept."
+	} else if r.course.Blend != nil {
+		outcome = "That was in its refit, so it keeps the weights that validated best."
+	}
+	for _, m := range members {
+		r.log.Printf("Warning: network %d diverged after %s. %s A lower --lr may prevent that.", m+1, console.Count(r.course.Members[m].Step, "step"), outcome)
+	}
 }

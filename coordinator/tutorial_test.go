@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"io"
 	"math"
 	"testing"
 
@@ -10,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/lockstep-train/lockstep/internal/cli"
-	"github.com/lockstep-train/lockstep/internal/console"
 	"github.com/lockstep-train/lockstep/internal/fixtures"
 	"github.com/lockstep-train/lockstep/internal/reference"
 	"github.com/lockstep-train/lockstep/internal/sample"
@@ -24,8 +22,6 @@ func check(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
-
-var quiet = console.New(io.Discard)
 
 // prepared parses a command line and reads its table.
 func prepared(t testing.TB, args ...string) (*Options, *job, *nn.CPU) {

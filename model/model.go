@@ -3,12 +3,14 @@ package model
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/overlap"
 	"github.com/lockstep-train/lockstep/internal/tensorfile"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -19,6 +21,7 @@ type Model struct {
 	// These are for Lockstep's own commands, and must not change once the model has predicted.
 	Networks []nn.Trained
 	Encoding *features.Encoding
+	Trained  []*overlap.Filter // of its training rows, and those of the models that it continued from; nil stands for unknown ones
 
 	workshop workshop
 }
@@ -32,7 +35,7 @@ func (m *Model) Parameters() (count int) {
 }
 
 // docs/formats.md describes the file.
-var format = tensorfile.Format{Name: "lockstep-model", Version: 2}
+var format = tensorfile.Format{Name: "lockstep-model", Version: 3}
 
 // ErrNotFinite reports weights that no model may have.
 var ErrNotFinite = errors.New("some of its weights are not finite")
@@ -52,7 +55,7 @@ func (m *Model) Encode() ([]byte, error) {
 		f.Put(tensorfile.Member(i), n.Network, n.Weights)
 		architectures = append(architectures, n.Architecture)
 	}
-	for key, value := range map[string]any{"architecture": architectures, "preprocessing": m.Encoding} {
+	for key, value := range map[string]any{"architecture": architectures, "preprocessing": m.Encoding, "training_rows": m.Trained} {
 		text, err := json.Marshal(value)
 		if err != nil {
 			return nil, err
@@ -74,6 +77,11 @@ func Decode(file []byte) (*Model, error) {
 	m := &Model{Encoding: new(features.Encoding)}
 	var architectures []nn.Architecture
 	if errors.Join(json.Unmarshal([]byte(f.Metadata["architecture"]), &architectures), json.Unmarshal([]byte(f.Metadata["preprocessing"]), m.Encoding)) != nil || len(architectures) == 0 {
+		return nil, errors.New("its metadata is damaged")
+	}
+	if f.Version < 3 {
+		m.Trained = []*overlap.Filter{nil}
+	} else if json.Unmarshal([]byte(f.Metadata["training_rows"]), &m.Trained) != nil {
 		return nil, errors.New("its metadata is damaged")
 	}
 	inputs, layout := m.Encoding.Shape()
@@ -112,7 +120,7 @@ func Outputs(classes int, output nn.Activation) int {
 func Load(path string) (*Model, error) {
 	file, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.Inputf("reading the model: %w; give the model.safetensors of a run", err)
+		return nil, fmt.Errorf("reading the model: %w; give the model.safetensors of a run", fault.File(err))
 	}
 	m, err := Decode(file)
 	if err != nil {

@@ -59,7 +59,7 @@ func (m *Model) prepared() *workshop {
 	w := &m.workshop
 	w.once.Do(func() {
 		w.pool = infer.NewPool(nil, m.Networks, m.Encoding)
-		w.builders.New = func() any { return table.NewBuilder(w.pool.Wants, table.Options{}) }
+		w.builders.New = func() any { return table.NewBuilder(w.pool.Wants, table.Options{Conventions: m.Encoding.Conventions}) }
 	})
 	return w
 }
@@ -157,5 +157,5 @@ func (m *Model) WithThreshold(threshold float64) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{Networks: m.Networks, Encoding: encoding}, nil
+	return &Model{Networks: m.Networks, Encoding: encoding, Trained: m.Trained}, nil
 }

@@ -2,9 +2,11 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/features"
 )
 
 // Summary describes the target, the network and the columns that the model needs.
@@ -23,13 +25,17 @@ func (m *Model) Summary() string {
 
 	lines := []string{"column\ttype\tencoding"}
 	flag := map[bool]string{true: "; flagged when missing"}
-	for _, n := range m.Encoding.Numbers {
+	for i, n := range m.Encoding.Numbers {
 		kind := "number"
 		if n.Part != "" {
 			kind = "time: " + console.Printable(string(n.Part))
 		}
-		lines = append(lines, fmt.Sprintf("%s\t%s\tcenter %.6g, scale %.6g, fill %.6g, %s%s",
-			console.Printable(n.Name), kind, n.Center, n.Scale, n.Fill, console.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag]))
+		linear := ""
+		if target.Linear != nil && slices.ContainsFunc(target.Linear.Terms, func(t features.Term) bool { return t.Number == i }) {
+			linear = "; also on the linear path"
+		}
+		lines = append(lines, fmt.Sprintf("%s\t%s\tcenter %.6g, scale %.6g, fill %.6g, %s%s%s",
+			console.Printable(n.Name), kind, n.Center, n.Scale, n.Fill, console.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag], linear))
 	}
 	how := map[bool]string{false: "one-hot", true: "embedding"}
 	for _, c := range m.Encoding.Categories {

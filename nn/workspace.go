@@ -139,3 +139,20 @@ func (e *Engine) load(t *tape, blocks []Block) {
 		}
 	}
 }
+
+// EngineBytes estimates the memory of an engine with so many threads, for steps of so many rows.
+func (n *Network) EngineBytes(threads, rows int) int {
+	units := 0
+	for _, width := range n.Widths {
+		units += Padded(width)
+	}
+	pass, tape := units, units+units-Padded(n.Inputs())
+	if n.InputScale {
+		pass += n.Inputs()
+	}
+	if n.learnsInputs() {
+		tape += n.Inputs() + n.scale.Columns
+	}
+	const packed = 2 // copies of the weights: as they lie and transposed
+	return 4 * (packed*n.size + threads*passRows*pass + min(rows, 2*threads*passRows)*tape)
+}

@@ -43,6 +43,9 @@ func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.F
 		if path == "" {
 			return errNoModel
 		}
+		if err := apply.CheckOutput(args[0], path); err != nil {
+			return err
+		}
 		m, err := loadModel(path)
 		if err != nil {
 			return err

@@ -15,12 +15,15 @@ import (
 
 func eval() *cobra.Command {
 	var asJSON bool
+	var weight string
 	return applying(&cobra.Command{
 		Use: "eval --model MODEL DATA", Short: "Score a model on rows whose target is known",
 		Example: "  lockstep eval --model model.safetensors test.csv",
 	}, func(f *pflag.FlagSet) {
 		f.BoolVar(&asJSON, "json", false, "print the scores as JSON")
+		f.StringVar(&weight, "weight", "", "a `COLUMN` that says how much each row counts (default: the one that weighted the model's training, if the table has it)")
 	}, func(file apply.File, p *model.Predictor) error {
+		file.Weight = weight
 		scores, err := file.Score(p)
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ func exportONNX(from, to string, log *console.Console) error {
 		return fault.Inputf("--onnx is needed: name the file to write, such as model.onnx")
 	}
 	if start, err := peekFile(to); err != nil {
-		return fault.Inputf("--onnx would replace a file that cannot be read (%w): name another", err)
+		return fmt.Errorf("--onnx would replace a file that cannot be read (%w): name another", fault.File(err))
 	} else if len(start) > 0 && !onnx.Sniff(start) {
 		return fault.Inputf("--onnx %s would replace a model, a table or some other file that is not an earlier export: move it, or name another file", to)
 	}
@@ -73,7 +73,7 @@ func replace(path string, contents []byte) error {
 	}
 	f, err := os.Create(partial)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return fault.Inputf("--onnx %s cannot be written: %w", path, failed.Err)
+		return fmt.Errorf("--onnx %s cannot be written: %w", path, fault.File(failed.Err))
 	}
 	_, err = f.Write(contents)
 	if partial == path {

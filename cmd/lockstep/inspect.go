@@ -24,6 +24,9 @@ func inspect() *cobra.Command {
 		Use: "inspect FILE", Short: "Describe a table's columns, or a model", Args: oneFile,
 		Example: "  lockstep inspect sales.csv\n  lockstep inspect model.safetensors",
 		RunE: func(_ *cobra.Command, args []string) error {
+			if err := apply.CheckOutput(args[0]); err != nil {
+				return err
+			}
 			if found, err := isModel(args[0]); err != nil {
 				return err
 			} else if !found {

@@ -19,6 +19,7 @@ import (
 type File struct {
 	Path    string
 	Reading table.Options
+	Weight  string // the column that weighs its rows in a score, if not the model's own
 	Log     *console.Console
 }
 
@@ -42,16 +43,17 @@ func Announcing(o table.Options, log *console.Console) (announcing table.Options
 }
 
 // read passes the file's batches to use, and then reports the unknown labels that it counted.
-func (f File) read(encoding *features.Encoding, extra []table.Want, use func(Batches) (Count, error)) error {
+func (f File) read(encoding *features.Encoding, extra func(*table.Reader) []table.Want, use func(Batches) (Count, error)) error {
 	reading, done := Announcing(f.Reading, f.Log)
 	defer done()
+	reading.Conventions = encoding.Conventions
 	reader, err := table.Open(f.Path, reading)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = reader.Close() }() // it was only read
 
-	count, err := use(reader.Batches(slices.Concat(encoding.Wants(), extra)))
+	count, err := use(reader.Batches(slices.Concat(encoding.Wants(), extra(reader))))
 	if err != nil {
 		return err
 	}
@@ -70,7 +72,7 @@ func (f File) Predict(p *model.Predictor, out io.Writer, keep []string) error {
 	if err != nil {
 		return err
 	}
-	return f.read(p.Encoding, wants, func(batches Batches) (Count, error) {
+	return f.read(p.Encoding, func(*table.Reader) []table.Want { return wants }, func(batches Batches) (Count, error) {
 		return Write(out, CSV(target, keep), infer.NewPool(p.CPU, p.Networks, p.Encoding), batches)
 	})
 }

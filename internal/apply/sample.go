@@ -3,6 +3,7 @@ package apply
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/features"
 	"github.com/lockstep-train/lockstep/internal/random"
@@ -46,11 +47,7 @@ func (s *Sample) Offer(b *features.Binding, answers *features.Answers, rows iter
 
 // Offer shows a sample the file's rows, in order.
 func (f File) Offer(s *Sample, encoding *features.Encoding) error {
-	return f.answered(encoding, func(t *table.Table, answers *features.Answers) {
-		s.Offer(encoding.Bind(t.Columns), answers, func(yield func(int32) bool) {
-			for row := int32(0); int(row) < t.Rows && yield(row); {
-				row++
-			}
-		})
+	return f.labelled(encoding, func(t *table.Table, answers *features.Answers, rows []int32) {
+		s.Offer(encoding.Bind(t.Columns), answers, slices.Values(rows))
 	})
 }

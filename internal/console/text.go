@@ -44,3 +44,11 @@ func Some(values []string) string {
 	}
 	return strings.Join(quoted, ", ")
 }
+
+// ShellWord quotes text that a shell would split, expand or drop.
+func ShellWord(text string) string {
+	if text != "" && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789/._-,=") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -10,7 +10,6 @@
 package course
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/blend"
@@ -75,7 +74,7 @@ func (c *Course) end(m int) int {
 
 // refitSteps gives a member as many passes over all rows as it needed over the training rows.
 func (c *Course) refitSteps(m int) int {
-	if !c.settings.Refit || c.KeptStart || c.Blend != nil && c.Blend.Weights[m] == 0 {
+	if !c.settings.Refit || c.KeptStart || c.Members[m].Diverged || c.Blend != nil && c.Blend.Weights[m] == 0 {
 		return 0
 	}
 	return c.Members[m].BestStep * c.run.Plan.Whole().StepsPerEpoch() / c.run.Plan.StepsPerEpoch()
@@ -121,9 +120,9 @@ func (c *Course) Next() *wire.Round {
 	case c.ask(c.training(), func(m int) bool { return c.Members[m].Step == step && step < c.end(m) }):
 		c.setRates()
 	case searching:
-		c.ask(wire.Validate, func(int) bool { return true })
-		for m, member := range c.Members {
-			c.round.States[m] = &nn.State{Step: step, Weights: c.best(m), Scales: member.Scales}
+		c.ask(wire.Validate, func(m int) bool { return !c.Members[m].Diverged })
+		for i, m := range c.round.Members {
+			c.round.States[i] = &nn.State{Step: step, Weights: c.best(m), Scales: c.Members[m].Scales}
 		}
 	default:
 		return nil
@@ -155,9 +154,10 @@ type Report struct {
 	Rows       int     // that it trained on: none if it validated, or must be repeated
 	Loss       float64 // their mean, over the members
 	Validation float64 // the lowest of the members' losses or that of their blend, or 0 if it did not validate
+	Diverged   []int   // the members that it stopped for that
 }
 
-// Apply takes the sum over all shards of the round that Next returned. It returns nn.ErrDiverged if that is not finite.
+// Apply takes the sum over all shards of the round that Next returned. It returns nn.ErrDiverged if that leaves no model to end with.
 func (c *Course) Apply(sum *nn.Sum) (Report, error) {
 	c.parts = c.run.Divide(c.parts[:0], sum, &c.round)
 	switch {
@@ -189,13 +189,11 @@ func (c *Course) step() (r Report, err error) {
 	})
 	outcomes := c.outcomes[:len(c.round.Members)]
 	for _, o := range outcomes {
-		r.Loss, err = r.Loss+o.loss/float64(len(outcomes)), errors.Join(err, o.err)
-	}
-	if err != nil {
-		return r, nn.ErrDiverged
+		r.Loss += o.loss / float64(len(outcomes))
 	}
 	if !slices.ContainsFunc(outcomes, func(o outcome) bool { return !o.applied }) {
 		r.Rows = rows
 	}
-	return r, nil
+	r.Diverged, err = c.dropDiverged()
+	return r, err
 }

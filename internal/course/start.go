@@ -32,8 +32,9 @@ func (c *Course) unmeasured() bool { return c.settings.Start != nil && c.StartLo
 
 // measureStart sets the losses that each member, and in the end their blend, must beat.
 func (c *Course) measureStart() (Report, error) {
-	if err := c.measure(); err != nil {
-		return Report{}, err
+	c.measure()
+	if slices.ContainsFunc(c.outcomes, func(o outcome) bool { return o.err != nil }) {
+		return Report{}, nn.ErrDiverged
 	}
 	logits := make([]float32, len(c.parts[0].Values))
 	for m, member := range c.Members {

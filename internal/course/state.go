@@ -36,6 +36,7 @@ type Record struct {
 	GainLoss  float64 `json:"gain_loss,omitempty"`
 	Validated int     `json:"validated,omitempty"` // the last step that was
 	Stopped   bool    `json:"stopped,omitempty"`   // it takes no more steps, unless a refit starts it again
+	Diverged  bool    `json:"diverged,omitempty"`  // it has stopped, and is left out; after a refit, its best step stands
 }
 
 // Step counts the steps of the whole course, up to the member that is furthest on.
@@ -54,9 +55,9 @@ func (s *State) Sound() bool {
 	if s.StartLoss != nil {
 		earliest = 0
 	}
-	return s.Searched >= 0 && (!s.KeptStart || s.StartLoss != nil) && (s.Blend == nil || len(s.Blend.Weights) == len(s.Members)) &&
+	return s.Searched >= 0 && (s.Blend == nil || len(s.Blend.Weights) == len(s.Members)) &&
 		!slices.ContainsFunc(s.Members, func(m *Member) bool {
-			return m == nil || m.State == nil || m.Step < 0 || m.Stopped && m.BestStep < earliest
+			return m == nil || m.State == nil || m.Step < 0 || m.Stopped && !m.Diverged && m.BestStep < earliest
 		})
 }
 
@@ -78,7 +79,7 @@ func (c *Course) Networks() (networks []nn.Trained) {
 	if c.KeptStart {
 		return c.settings.Start.Networks
 	}
-	b := blend.Even(len(c.Members))
+	b := c.spread(blend.Even(len(c.survivors())))
 	if c.Blend != nil {
 		b = *c.Blend
 	}

@@ -22,16 +22,17 @@ type Result struct {
 	LastStep int     `json:"last_step"`
 	Loss     float64 `json:"loss"`
 	Weight   float64 `json:"weight"`
+	Diverged bool    `json:"diverged,omitempty"`
 }
 
 // Summary returns nil unless a search has ended.
 func (c *Course) Summary() *Summary {
-	if c.Blend == nil {
+	if c.Blend == nil || c.rows == nil {
 		return nil
 	}
 	s := &Summary{Rows: c.run.Plan.Validation, Loss: c.Loss, StartLoss: c.StartLoss, KeptStart: c.KeptStart}
 	for m, member := range c.Members {
-		s.Members = append(s.Members, Result{member.BestStep, member.Validated, member.BestLoss, c.Blend.Weights[m]})
+		s.Members = append(s.Members, Result{member.BestStep, member.Validated, member.BestLoss, c.Blend.Weights[m], member.Diverged})
 	}
 	return s
 }
@@ -45,7 +46,11 @@ func (s *Summary) String() string {
 	}
 	lines := []string{"network\tbest step\tstopped at\tloss\tweight"}
 	for m, r := range s.Members {
-		lines = append(lines, fmt.Sprintf("%d\t%d\t%d\t%.4g\t%.2f", m+1, r.BestStep, r.LastStep, r.Loss, r.Weight))
+		if r.Diverged && r.Weight == 0 {
+			lines = append(lines, fmt.Sprintf("%d\t-\t-\tdiverged\t0.00", m+1))
+		} else {
+			lines = append(lines, fmt.Sprintf("%d\t%d\t%d\t%.4g\t%.2f", m+1, r.BestStep, r.LastStep, r.Loss, r.Weight))
+		}
 	}
 	return fmt.Sprintf("On %s, the blend has a loss of %.4g%s:\n%s", rows, s.Loss, before, console.Grid(2, lines...))
 }

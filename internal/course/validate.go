@@ -2,7 +2,6 @@ package course
 
 import (
 	"math"
-	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/blend"
 	"github.com/lockstep-train/lockstep/internal/wire"
@@ -40,37 +39,40 @@ func (c *Course) interval() int { return max((c.spacing()+c.stride()/2)/c.stride
 func (c *Course) due(step int) bool { return step%c.interval() == 0 || step == c.limit() }
 
 // measure takes the loss of each of a validation's members.
-func (c *Course) measure() error {
-	c.ensemble.Each(c.round.Members, func(i int, _ *nn.Seat) { c.outcomes[i].loss = c.rows.Loss(wire.Floats(c.parts[i])) })
-	if slices.ContainsFunc(c.outcomes[:len(c.round.Members)], func(o outcome) bool { return o.loss-o.loss != 0 }) {
-		return nn.ErrDiverged
-	}
-	return nil
+func (c *Course) measure() {
+	c.ensemble.Each(c.round.Members, func(i int, _ *nn.Seat) {
+		o := &c.outcomes[i]
+		if *o = (outcome{loss: c.rows.Loss(wire.Floats(c.parts[i]))}); o.loss-o.loss != 0 {
+			o.err = nn.ErrDiverged
+		}
+	})
 }
 
 // validate keeps each member's best weights, and stops those for which more steps will not help.
-func (c *Course) validate() (Report, error) {
-	if err := c.measure(); err != nil {
-		return Report{}, err
+func (c *Course) validate() (r Report, err error) {
+	c.measure()
+	if r.Diverged, err = c.dropDiverged(); len(r.Diverged) == len(c.round.Members) {
+		return r, err
 	}
-	lowest := math.Inf(1)
+	r.Validation = math.Inf(1)
 	for i, m := range c.round.Members {
-		loss := c.outcomes[i].loss
-		c.Members[m].note(loss, c.Members[m].Validated == 0 && c.StartLoss == nil)
-		lowest = min(lowest, loss)
+		if member, loss := c.Members[m], c.outcomes[i].loss; !member.Diverged {
+			member.note(loss, member.Validated == 0 && c.StartLoss == nil)
+			r.Validation = min(r.Validation, loss)
+		}
 	}
 	leader := math.Inf(1)
-	for _, member := range c.Members {
-		leader = min(leader, member.BestLoss)
+	for _, m := range c.survivors() {
+		leader = min(leader, c.Members[m].BestLoss)
 	}
 	for _, m := range c.round.Members {
 		member := c.Members[m]
 		// One poor validation may be chance, so it takes three, or two of those that replicas have spaced out.
 		patience := max(leastPatience, 3*c.spacing(), 2*c.interval()) + member.GainStep/2
 		hopeless := member.Step >= c.limit()/4 && member.BestLoss > hopelessRatio*leader
-		member.Stopped = member.Step == c.limit() || member.Step-member.GainStep >= patience || hopeless
+		member.Stopped = member.Diverged || member.Step == c.limit() || member.Step-member.GainStep >= patience || hopeless
 	}
-	return Report{Validation: lowest}, nil
+	return r, nil
 }
 
 func (m *Member) note(loss float64, first bool) {
@@ -83,13 +85,14 @@ func (m *Member) note(loss float64, first bool) {
 	m.Validated = m.Step
 }
 
-// blend ends the search, given the logits of every member's best weights.
+// blend ends the search, given the logits of the survivors' best weights.
 func (c *Course) blend() Report {
 	var logits [][]float32
 	for _, part := range c.parts {
 		logits = append(logits, wire.Floats(part))
 	}
 	b, loss := c.rows.Fit(logits)
+	b = c.spread(b)
 	c.Searched, _ = c.Progress()
 	if c.KeptStart = c.StartLoss != nil && !(loss < *c.StartLoss); c.KeptStart {
 		b, loss = blend.Even(len(c.Members)), *c.StartLoss

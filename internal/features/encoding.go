@@ -4,6 +4,7 @@ package features
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/table"
@@ -22,6 +23,8 @@ type Encoding struct {
 	Clip float64 `json:"clip"`
 
 	Embedded bool `json:"embedded,omitempty"` // of the bins
+
+	Conventions table.Conventions `json:"reading,omitzero"` // of the training table
 }
 
 // A Number becomes (x-Center)/Scale, with Fill for a missing x. A time's parts are neighbours of the same name.
@@ -105,10 +108,17 @@ func (c *Category) inputs() int {
 func (e *Encoding) Check() error {
 	t := e.Target
 	if slices.ContainsFunc(e.Numbers, func(n Number) bool { return n.Scale <= 0 || !slices.IsSorted(n.Edges) }) ||
-		len(t.Classes) == 1 || len(t.Shares) != len(t.Classes) || t.Positive < 0 || t.Positive > 1 {
+		len(t.Classes) == 1 || len(t.Shares) != len(t.Classes) || t.Positive < 0 || t.Positive > 1 ||
+		t.Linear != nil && slices.ContainsFunc(t.Linear.Terms, func(term Term) bool { return term.Number < 0 || term.Number >= len(e.Numbers) }) ||
+		t.Weighting != nil && len(t.Weighting.Shares) != len(t.Classes) {
 		return errors.New("its preprocessing is inconsistent")
 	}
 	return nil
+}
+
+// SameInputs reports whether another encoding gives the networks the same inputs.
+func (e *Encoding) SameInputs(other *Encoding) bool {
+	return reflect.DeepEqual(e.Numbers, other.Numbers) && reflect.DeepEqual(e.Categories, other.Categories) && reflect.DeepEqual(e.Target.Linear, other.Target.Linear)
 }
 
 // startsColumn reports whether a number reads another column than the one before it.

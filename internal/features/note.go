@@ -2,12 +2,12 @@ package features
 
 import "fmt"
 
-// A Note tells the user what was decided or noticed.
+// A Note tells the user what was decided or noticed. Its JSON is part of the checkpoint format.
 type Note struct {
-	Text    string   // the whole of it, or what follows "Warning: "
-	Columns []string // those that it is about, if any
-	Beside  string   // how it reads beside one of their names
-	Warning bool     // the scores may mislead
+	Text    string   `json:"text"`              // the whole of it, or what follows "Warning: "
+	Columns []string `json:"columns,omitempty"` // those that it is about, if any
+	Beside  string   `json:"beside,omitempty"`  // how it reads beside one of their names
+	Warning bool     `json:"warning,omitempty"` // the scores may mislead
 }
 
 // String is the note as a log has it.

@@ -2,7 +2,6 @@ package features
 
 import (
 	"fmt"
-
 	"math"
 	"slices"
 	"strconv"
@@ -27,19 +26,20 @@ type Target struct {
 	Center float64 `json:"center"`
 	Scale  float64 `json:"scale"`
 
-	NonNegative bool `json:"non_negative,omitempty"` // as every training amount was, so predictions are too
+	NonNegative bool    `json:"non_negative,omitempty"` // as every training amount was, so predictions are too
+	Linear      *Linear `json:"linear,omitempty"`
+
+	// Mean, unless nil, is that of the rows on which a model was continued, and stands for Center as the constant guess.
+	Mean *float64 `json:"mean,omitempty"`
+
+	Weighting *Weighting `json:"weighting,omitempty"` // nil without --weight
 
 	// Threshold, unless zero, is the least probability at which the positive class is predicted. It is no part of the file.
 	Threshold float64 `json:"-"`
 }
 
-const (
-	// maxClasses is far above any table's real labels.
-	maxClasses = 10_000
-
-	// fewNumbers is the most whole numbers that are taken for class codes rather than amounts: the digits.
-	fewNumbers = 10
-)
+// maxClasses is far above any table's real labels.
+const maxClasses = 10_000
 
 // distinct lists a column's numbers in order, stopping once there are more than limit, and counts the cells that it read.
 func distinct(column *table.Column, limit int) (numbers []float64, cells int) {
@@ -55,18 +55,6 @@ func distinct(column *table.Column, limit int) (numbers []float64, cells int) {
 		}
 	}
 	return numbers, cells
-}
-
-// InferTask takes text, two numbers, or a few whole ones for classes, and any other numbers for amounts.
-func InferTask(column *table.Column) (string, error) {
-	numbers, _ := distinct(column, fewNumbers)
-	switch {
-	case column.Kind == table.Number && isIdentifier(column):
-		return "", fault.Inputf("the target %q looks like an identifier: choose another --target, or give --task regress if it is an amount", column.Name)
-	case len(numbers) > fewNumbers || len(numbers) > 2 && slices.ContainsFunc(numbers, func(x float64) bool { return x != math.Trunc(x) }):
-		return "regress", nil
-	}
-	return "classify", nil
 }
 
 // NewTarget finds the classes, if it is to classify, among all rows, so that held-out ones can be scored.
@@ -152,6 +140,8 @@ func (t *Target) choosePositive(positive string) error {
 		}
 	case len(t.Classes) == 2 && t.Shares[1] <= t.Shares[0]:
 		t.Positive = 1
+	default:
+		t.Positive = 0
 	}
 	return nil
 }
@@ -164,10 +154,25 @@ func (t *Target) Want() table.Want {
 	return table.Want{Name: t.Name, Kind: table.Category}
 }
 
-// Cell returns what the network is trained towards for an answer.
-func (t *Target) Cell(answer float64) float32 {
-	if t.Classes == nil {
-		return float32((answer - t.Center) / t.Scale)
+// Cell returns what the network is trained towards for an answer, in a row that has these cells.
+func (t *Target) Cell(answer float64, cells []float32) float32 {
+	switch l := t.Linear; {
+	case t.Classes != nil:
+		return float32(answer)
+	case l != nil:
+		return float32((answer - l.sum(cells) - l.Center) / l.Scale)
 	}
-	return float32(answer)
+	return float32((answer - t.Center) / t.Scale)
+}
+
+// Amount undoes Cell, for a regression's output.
+func (t *Target) Amount(output float64, cells []float32) float64 {
+	y := math.FMA(output, t.Scale, t.Center)
+	if l := t.Linear; l != nil {
+		y = math.FMA(output, l.Scale, l.Center) + l.sum(cells)
+	}
+	if t.NonNegative {
+		return max(y, 0)
+	}
+	return y
 }

@@ -21,7 +21,7 @@ func (t *Target) slots() int { return max(len(t.Classes), 1) }
 func outcomes(t *Target, answers *Answers, rows *split.Split, sample []int32) (all []outcome) {
 	const wild = 5 // deviations, beyond which one amount would make a threshold of its own
 	for _, row := range sample {
-		switch cell := t.Cell(answers.At(int(row))); {
+		switch cell := t.Cell(answers.At(int(row)), nil); {
 		case !rows.Trains(int(row)):
 		case t.Classes == nil:
 			all = append(all, outcome{row, 0, float64(min(max(cell, -wild), wild))})

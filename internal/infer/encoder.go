@@ -25,6 +25,16 @@ func (e *Encoder) Encode(b *features.Binding, rows []int32) *nn.Examples {
 	return &e.examples
 }
 
+// Label is Encode, with each row's target too.
+func (e *Encoder) Label(b *features.Binding, answers *features.Answers, rows []int32) *nn.Examples {
+	examples := e.Encode(b, rows)
+	for i, row := range rows {
+		cells := examples.Row(i)
+		cells[len(cells)-1] = b.Target.Cell(answers.At(int(row)), cells)
+	}
+	return examples
+}
+
 func (e *Encoder) encodeRun(b *features.Binding, first, end int) *nn.Examples {
 	e.run = e.run[:0]
 	for row := first; row < end; row++ {

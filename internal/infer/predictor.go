@@ -3,7 +3,6 @@ package infer
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/features"
@@ -29,8 +28,9 @@ var ErrOverflow = errors.New("the model's outputs are not finite")
 // With ErrOverflow, it has added the rows before the one at fault.
 func (p *Predictor) Append(predictions []float64, examples *nn.Examples) ([]float64, error) {
 	predictions = slices.Grow(predictions, examples.Len()*p.target.Outputs())
-	for outputs := range slices.Chunk(p.network.Predict(examples), p.width) {
-		total := 0.0
+	all := p.network.Predict(examples)
+	for row := range examples.Len() {
+		outputs, total := all[row*p.width:][:p.width], 0.0
 		for _, y := range outputs {
 			total += float64(y)
 		}
@@ -38,11 +38,7 @@ func (p *Predictor) Append(predictions []float64, examples *nn.Examples) ([]floa
 		case total-total != 0 || total == 0 && p.width > 1:
 			return predictions, ErrOverflow
 		case t.Classes == nil:
-			y := math.FMA(total, t.Scale, t.Center)
-			if t.NonNegative {
-				y = max(y, 0)
-			}
-			predictions = append(predictions, y)
+			predictions = append(predictions, t.Amount(total, examples.Row(row)))
 		case p.width == 1:
 			predictions = append(predictions, 1-total, total)
 		default: // separate sigmoids do not sum to 1 by themselves

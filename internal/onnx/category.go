@@ -11,7 +11,7 @@ import (
 //
 // ONNX cannot trim a string, and can change its case only through the host's locale, so values are
 // recognised by regular expressions. Each finds one bit of the index, so a thousand values take ten.
-func (g *graph) category(c *features.Category, labels string) (value string, count int) {
+func (g *graph) category(c *features.Category, labels string, missing []string) (value string, count int) {
 	patterns := make([]string, len(c.Values))
 	for i, key := range c.Values {
 		patterns[i] = labelPattern(c.Match, key)
@@ -34,7 +34,7 @@ func (g *graph) category(c *features.Category, labels string) (value string, cou
 		count++
 		absent = count
 	}
-	return g.do("Where", g.matches(labels, []string{missingPattern()}), g.single(float32(absent)), value), count
+	return g.do("Where", g.matches(labels, []string{missingPattern(missing)}), g.single(float32(absent)), value), count
 }
 
 // patternBytes keeps one expression well within the memory that RE2 allows it.

@@ -75,14 +75,26 @@ func (g *graph) activate(x string, a nn.Activation) string {
 	return g.do(activations[a], x)
 }
 
+// amount is [features.Target.Amount].
+func (g *graph) amount(output, scaled string, t *features.Target) string {
+	l := t.Linear
+	if l == nil {
+		l = &features.Linear{Center: t.Center, Scale: t.Scale}
+	}
+	y := g.do("Add", g.do("Mul", output, g.double(l.Scale)), g.double(l.Center))
+	for _, term := range l.Terms {
+		y = g.do("Add", y, g.do("Mul", g.cast(g.pick(scaled, []int64{int64(term.Number)}), float64s), g.double(term.Weight)))
+	}
+	if t.NonNegative {
+		return g.do("Max", y, g.double(0))
+	}
+	return y
+}
+
 // answer turns the networks' summed logits into the outputs.
-func (g *graph) answer(logits string, net *nn.Network, t *features.Target) {
+func (g *graph) answer(logits, scaled string, net *nn.Network, t *features.Target) {
 	if t.Classes == nil {
-		y := g.do("Add", g.do("Mul", g.cast(g.pick(logits, []int64{0}), float64s), g.double(t.Scale)), g.double(t.Center))
-		if t.NonNegative {
-			y = g.do("Max", y, g.double(0))
-		}
-		g.output(y, prediction, "The amount, in the target's own units.", float64s)
+		g.output(g.amount(g.cast(g.pick(logits, []int64{0}), float64s), scaled, t), prediction, "The amount, in the target's own units.", float64s)
 		return
 	}
 	// A runtime's sigmoid is coarse near 0, which would show once several are divided by their sum. Its softmax is not.

@@ -55,7 +55,12 @@ func Encode(m *model.Model) ([]byte, error) {
 	for i, want := range e.Wants() {
 		kind := kinds[want.Kind]
 		g.inputs = append(g.inputs, valueMessage(inputs[i].Name, kind.about, kind.element))
-		columns[want.Name] = g.upright(inputs[i].Name)
+		column := g.upright(inputs[i].Name)
+		_, codes := e.Conventions.MissingValues(want)
+		for _, code := range codes {
+			column = g.do("Where", g.do("Equal", column, g.double(code)), g.double(math.NaN()), column)
+		}
+		columns[want.Name] = column
 	}
 
 	shared := g.preprocess(m, columns)
@@ -63,7 +68,7 @@ func Encode(m *model.Model) ([]byte, error) {
 	for _, n := range m.Networks {
 		logits = append(logits, g.network(n, shared))
 	}
-	g.answer(g.do("Sum", logits...), m.Networks[0].Network, &e.Target)
+	g.answer(g.do("Sum", logits...), shared.scaled, m.Networks[0].Network, &e.Target)
 
 	properties := []message{property("target", e.Target.Name), jsonProperty("inputs", inputs)}
 	if e.Target.Classes != nil {

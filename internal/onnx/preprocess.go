@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -13,6 +14,7 @@ import (
 type prepared struct {
 	given   []string // matrices that, side by side, are the inputs that no embedding makes
 	fields  string   // numbers × rows × the clipped number and its ramps, if any network embeds them
+	scaled  string   // the numbers before their clip
 	lookups []lookup
 }
 
@@ -28,7 +30,7 @@ func (g *graph) preprocess(m *model.Model, columns map[string]string) (p prepare
 	if _, layout := e.Shape(); layout.Numbers > 0 {
 		scaled, missing := g.scale(e.Numbers, columns)
 		clipped := g.clip(scaled, layout.Clip)
-		p.given = append(p.given, clipped)
+		p.scaled, p.given = scaled, append(p.given, clipped)
 		if layout.Dense() > layout.Numbers {
 			p.given = append(p.given, g.expand(&layout, scaled, missing))
 		}
@@ -37,7 +39,8 @@ func (g *graph) preprocess(m *model.Model, columns map[string]string) (p prepare
 		}
 	}
 	for _, c := range e.Categories {
-		value, count := g.category(&c, columns[c.Name])
+		missing, _ := e.Conventions.MissingValues(table.Want{Name: c.Name, Kind: table.Category})
+		value, count := g.category(&c, columns[c.Name], missing)
 		if c.Embedded {
 			p.lookups = append(p.lookups, lookup{g.cast(value, int64s), count})
 			continue

@@ -15,9 +15,8 @@ import (
 	"github.com/lockstep-train/lockstep/internal/table"
 )
 
-// missingPattern matches what table.IsMissing does.
-func missingPattern() string {
-	words := table.MissingSpellings()
+// missingPattern matches the spellings of a missing label, which it overwrites.
+func missingPattern(words []string) string {
 	for i, word := range words {
 		words[i] = regexp.QuoteMeta(word)
 	}

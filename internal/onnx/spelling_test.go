@@ -48,7 +48,7 @@ func TestPatternsMatchTheCellsThatPredictionDoes(t *testing.T) {
 			}
 		}
 	}
-	missing := whole(missingPattern())
+	missing := whole(missingPattern(table.MissingSpellings()))
 	for _, cell := range cells {
 		if got := missing.MatchString(cell); got != table.IsMissing(cell) {
 			t.Errorf("the pattern of missing cells says %t of %q", got, cell)

@@ -7,7 +7,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/features"
 	"github.com/lockstep-train/lockstep/internal/random"
-	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -16,8 +15,8 @@ import (
 type Table struct {
 	Rows, Validation int  // for training, and beside those
 	Ordered          bool // the validation rows are the last
-	Columns          []*table.Column
-	Classes          int // 0 in regression
+	Numbers          int  // the columns of numbers and dates
+	Classes          int  // 0 in regression
 }
 
 // ChooseValidation comes before the split. It takes the count of rows with a target in each class, or in all

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/lockstep-train/lockstep/internal/table"
 )
 
 func completed(t *testing.T, rows, columns int, args ...string) *Settings {
@@ -20,7 +19,7 @@ func completed(t *testing.T, rows, columns int, args ...string) *Settings {
 	if err := flags.Parse(args); err != nil {
 		t.Fatal(err)
 	}
-	s.Complete(Table{Rows: rows, Validation: rows / 9, Columns: slices.Repeat([]*table.Column{{Kind: table.Number}}, columns)})
+	s.Complete(Table{Rows: rows, Validation: rows / 9, Numbers: columns})
 	return s
 }
 

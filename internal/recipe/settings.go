@@ -98,7 +98,7 @@ func (s *Settings) tableFlags(f *pflag.FlagSet) {
 	f.Var(cli.Share(&s.Holdout), "holdout", "the share of rows kept from training and scored; 0 for none")
 	f.Var(cli.Share(&s.Validation), "validation", "the share of the other rows that choose the best step, the blend and the calibration; 0 for none (default: the recipe's)")
 	f.Var(cli.Choice(&s.Split, "random", "last"), "split", "which rows are held out, and which validate")
-	f.StringVar(&s.Weight, "weight", s.Weight, "a `COLUMN` that says how much each row counts in training; it is not an input")
+	f.StringVar(&s.Weight, "weight", s.Weight, "a `COLUMN` that says how much each row counts in training and in the scores; it is not an input")
 	f.Var(cli.Choice(&s.ClassWeight, "none", "balanced"), "class-weight", "balanced makes every class count as much as any other")
 	f.StringVar(&s.Group, "group", s.Group, "a `COLUMN`, such as a customer, whose rows are held out together; it is not an input")
 }

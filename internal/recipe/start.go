@@ -39,7 +39,7 @@ func (s *Settings) LoadStart() error {
 	if err != nil && s3.Is(s.StartPath) {
 		return fmt.Errorf("--init: %w", err)
 	} else if err != nil {
-		return fault.Inputf("--init: %w; give the model.safetensors of a run", err)
+		return fmt.Errorf("--init: %w; give the model.safetensors of a run", fault.File(err))
 	}
 	m, err := model.Decode(file)
 	if err != nil {

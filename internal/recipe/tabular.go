@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep-train/lockstep/internal/table"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -88,12 +87,12 @@ func (k kind) recipe(t Table, bins, units int) recipe {
 		batch: 256, rate: k.rate, beta2: 0.95, dropout: k.dropout, weightDecay: k.weightDecay,
 	}
 	// Embeddings must not dwarf the hidden layers.
-	switch numbers := len(slices.DeleteFunc(slices.Clone(t.Columns), func(c *table.Column) bool { return c.Kind == table.Category })); {
-	case numbers > 512:
+	switch {
+	case t.Numbers > 512:
 		r.bins = 0
-	case numbers > 192:
+	case t.Numbers > 192:
 		r.bins, r.embedding = 15, 2
-	case numbers > 64:
+	case t.Numbers > 64:
 		r.bins, r.embedding = 31, 3
 	}
 	r.thresholds = (r.bins + 1) / 6 // a third of the bins at most

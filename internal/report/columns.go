@@ -39,7 +39,7 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 	}
 	e, s := r.Predictor.Encoding, r.Settings
 	set(s.Target, "target", "What the model predicts.")
-	set(s.Weight, "weight", "Says how much each row counts in training, as --weight asked. It is not an input.")
+	set(s.Weight, "weight", "Says how much each row counts in training and in the scores, as --weight asked. It is not an input.")
 	set(s.Group, "group", "Keeps its rows on one side of the split, as --group asked. It is not an input.")
 	for _, n := range e.Numbers {
 		if n.Part == "" {
@@ -62,7 +62,9 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 		unexplained = "The starting model has no input for it."
 	}
 	for _, note := range r.Notes {
-		if note.Warning {
+		if note.Warning && note.Columns == nil { // first, since those of columns may be many
+			warnings = slices.Insert(warnings, 0, capital(note.Text))
+		} else if note.Warning {
 			warnings = append(warnings, capital(note.Text))
 		} else if len(note.Columns) != 1 {
 			general = append(general, note.Text)

@@ -25,6 +25,7 @@ type Run struct {
 
 	Predictor *model.Predictor
 	KeptStart bool   // it is the model of --init, unchanged
+	Diverged  int    // of its members
 	Digest    string // the SHA-256 of the model's file
 	Command   string
 
@@ -124,7 +125,14 @@ func (r *Run) Write(out io.Writer) error {
 
 // Commonest returns the class that the constant guess answers.
 func (p *reportPage) Commonest() string {
-	return p.Target.Classes[slices.Index(p.Target.Shares, slices.Max(p.Target.Shares))]
+	_, class := p.Main.Tally.Guess()
+	return p.Target.Classes[class]
+}
+
+// Mean returns the amount that the constant guess answers.
+func (p *reportPage) Mean() float64 {
+	mean, _ := p.Main.Tally.Guess()
+	return mean
 }
 
 // Positives is how the positive one of two classes fared.

@@ -1,13 +1,11 @@
 package rundir
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path"
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/course"
@@ -19,6 +17,7 @@ import (
 type Checkpoint struct {
 	*course.State
 	Timing
+	Inputs *Inputs // nil in one that was read from a file of version 1 or 2
 }
 
 // Timing adds up over resumes, for the metrics.
@@ -28,7 +27,7 @@ type Timing struct {
 }
 
 // docs/formats.md describes the file.
-var checkpointFormat = tensorfile.Format{Name: "lockstep-checkpoint", Version: 2}
+var checkpointFormat = tensorfile.Format{Name: "lockstep-checkpoint", Version: 3}
 
 type checkpointHeader struct {
 	Run        string `json:"run"`
@@ -37,8 +36,7 @@ type checkpointHeader struct {
 	Timing
 }
 
-// kept leaves two checkpoints to fall back on.
-const kept = 3
+const splitTensor = "split"
 
 // vectors names those of a member's, each of which has the layout of its weights.
 func vectors(i int, m *course.Member) map[string]*[]float32 {
@@ -58,7 +56,9 @@ func vectors(i int, m *course.Member) map[string]*[]float32 {
 
 func (c Checkpoint) write(w io.Writer, members []nn.Member, run string) error {
 	header, _ := json.Marshal(checkpointHeader{run, nn.ArithmeticVersion, c.State, c.Timing}) // all are finite
-	f := tensorfile.New(map[string]string{"state": string(header)})
+	inputs, _ := json.Marshal(c.Inputs)
+	f := tensorfile.New(map[string]string{"state": string(header), "inputs": string(inputs)})
+	f.PutBytes(splitTensor, c.Inputs.Split)
 	for i, m := range c.Members {
 		for prefix, vector := range vectors(i, m) {
 			f.Put(prefix, members[i].Network, *vector)
@@ -67,21 +67,51 @@ func (c Checkpoint) write(w io.Writer, members []nn.Member, run string) error {
 	return f.Write(w, checkpointFormat)
 }
 
-// decode returns a checkpoint of the run that began in the state first.
-func decode(file []byte, members []nn.Member, run string, first *course.State) (c Checkpoint, err error) {
+var errAnotherRun = errors.New("it belongs to another run")
+
+func decodeHeader(file []byte, run string) (*tensorfile.File, checkpointHeader, error) {
+	h := checkpointHeader{State: new(course.State)}
 	f, err := tensorfile.Decode(file, checkpointFormat)
 	if err != nil {
-		return c, err
+		return nil, h, err
 	}
-	h, state := checkpointHeader{State: new(course.State)}, f.Metadata["state"]
+	state := f.Metadata["state"]
 	if err = json.Unmarshal([]byte(state), &h); err == nil && f.Version == 1 { // its one member's state is beside the rest
 		err = json.Unmarshal([]byte("["+state+"]"), &h.Members)
 	}
 	if err != nil || !h.Sound() {
-		return c, errors.New("its metadata is damaged")
+		return nil, h, errors.New("its metadata is damaged")
+	} else if h.Run != run || h.Arithmetic != nn.ArithmeticVersion {
+		return nil, h, errAnotherRun
 	}
-	if h.Run != run || h.Arithmetic != nn.ArithmeticVersion || !slices.EqualFunc(h.Members, first.Members, func(a, b *course.Member) bool { return len(a.Scales) == len(b.Scales) }) {
-		return c, errors.New("it belongs to another run")
+	return f, h, nil
+}
+
+func decodeInputs(f *tensorfile.File) (*Inputs, error) {
+	inputs := &Inputs{Split: bytes.Clone(f.GetBytes(splitTensor))}
+	if json.Unmarshal([]byte(f.Metadata["inputs"]), inputs) != nil || inputs.Encoding == nil || inputs.Encoding.Check() != nil {
+		return nil, errors.New("its inputs are damaged")
+	}
+	return inputs, nil
+}
+
+func (in *Inputs) equal(other *Inputs) bool {
+	ours, _ := json.Marshal(in.Encoding) // all are finite
+	theirs, _ := json.Marshal(other.Encoding)
+	return bytes.Equal(ours, theirs) && bytes.Equal(in.Split, other.Split)
+}
+
+// decode returns a checkpoint of the run that began at first.
+func decode(file []byte, members []nn.Member, run string, first Checkpoint) (c Checkpoint, err error) {
+	f, h, err := decodeHeader(file, run)
+	if err == nil && f.Version >= inputsVersion {
+		c.Inputs, err = decodeInputs(f)
+	}
+	if err != nil {
+		return c, err
+	}
+	if c.Inputs != nil && !c.Inputs.equal(first.Inputs) || !slices.EqualFunc(h.Members, first.Members, func(a, b *course.Member) bool { return len(a.Scales) == len(b.Scales) }) {
+		return c, errAnotherRun
 	}
 	for i, m := range h.Members {
 		m.Moments, m.Average = slices.Clone(first.Members[i].Moments), first.Members[i].Average // these only say which there are
@@ -91,49 +121,5 @@ func decode(file []byte, members []nn.Member, run string, first *course.State) (
 			}
 		}
 	}
-	return Checkpoint{h.State, h.Timing}, nil
-}
-
-// checkpointNames lists the checkpoints, oldest first.
-func (d *Dir) checkpointNames() []string {
-	names, _ := fs.Glob(os.DirFS(d.Path), path.Join(checkpoints, "step-*.safetensors")) // the pattern is sound
-	return names
-}
-
-// Save writes a checkpoint, and only then removes the oldest.
-func (d *Dir) Save(members []nn.Member, c Checkpoint) error {
-	name := path.Join(checkpoints, fmt.Sprintf("step-%012d.safetensors", c.Step()))
-	if err := d.Write(name, func(w io.Writer) error { return c.write(w, members, d.identity.ID()) }); err != nil {
-		return err
-	}
-	// Any that are later than this one are damaged, and must not crowd it out.
-	earlier := slices.DeleteFunc(d.checkpointNames(), func(other string) bool { return other > name })
-	for _, old := range earlier[:max(len(earlier)-kept, 0)] {
-		if err := d.disk.Remove(d.File(old)); err != nil {
-			return fmt.Errorf("removing %s: %w", d.File(old), err)
-		}
-	}
-	return nil
-}
-
-// Latest returns the newest sound checkpoint, or first if there is none, and tells skipped of each that it passes over.
-func (d *Dir) Latest(members []nn.Member, first *course.State, skipped func(path string, why error)) (Checkpoint, error) {
-	if d.stale {
-		return Checkpoint{State: first}, nil
-	}
-	for _, name := range slices.Backward(d.checkpointNames()) {
-		var c Checkpoint
-		file, err := os.ReadFile(d.File(name))
-		if err == nil {
-			c, err = decode(file, members, d.identity.ID(), first)
-		}
-		switch {
-		case err == nil:
-			return c, nil
-		case errors.Is(err, tensorfile.ErrVersion): // starting again would write over a newer release's work
-			return c, fmt.Errorf("%s: %w", d.File(name), err)
-		}
-		skipped(d.File(name), err)
-	}
-	return Checkpoint{State: first}, nil
+	return Checkpoint{h.State, h.Timing, c.Inputs}, nil
 }

@@ -2,14 +2,12 @@
 package rundir
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -29,89 +27,96 @@ const (
 	lockFile     = ".lock"
 )
 
+// results are in the order of their removal, which leaves no run looking finished without its model.
+var results = []string{Report, Metrics, Holdout, Progress, Model}
+
 // A Dir is a run directory that this process has locked.
 type Dir struct {
 	Path     string
+	folder   // where the run writes: Path, or its replacement folder until Finish
 	identity Identity
 	lock     *flock.Flock
-	disk     disk
-	stale    bool // what it holds gives way when training begins
 }
 
-// Open locks a directory and checks that it holds this run or none. With
-// overwrite, another run or a finished one is dropped, but not before Begin.
+// A folder holds the files of at most one run.
+type folder struct {
+	path string
+	disk disk
+}
+
+// Open locks a directory and checks that it holds this run or none. With overwrite,
+// another run or a finished one gives way, but stays whole until Finish.
 func Open(path string, identity Identity, overwrite bool) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
-		return nil, fault.Inputf("--out: %w", err)
+		return nil, fmt.Errorf("--out: %w", fault.File(err))
 	}
-	d := &Dir{Path: path, identity: identity, lock: flock.New(filepath.Join(path, lockFile)), disk: osDisk{}}
+	d := &Dir{Path: path, folder: folder{path, osDisk{}}, identity: identity, lock: flock.New(filepath.Join(path, lockFile))}
 	if locked, err := d.lock.TryLock(); err != nil {
-		return nil, fault.Inputf("--out: %w", err)
-	} else if !locked {
-		return nil, fault.Inputf("another coordinator is running in %s: wait for it, or give another --out", path)
+		return nil, fmt.Errorf("--out: %w", fault.File(err))
+	} else if !locked { // no input error, since the other may be about to end
+		return nil, fmt.Errorf("another coordinator is running in %s: wait for it, or give another --out", path)
 	}
-	conflict := d.conflict()
-	if conflict != "" && !overwrite {
+	if err := d.choose(overwrite); err != nil {
 		d.Close()
-		return nil, fault.Inputf("%s holds %s\nGive another --out, or --overwrite to replace it.", path, conflict)
+		return nil, err
 	}
-	d.stale = overwrite && (conflict != "" || d.Finished())
 	return d, nil
 }
 
-// conflict describes what the directory holds, unless that is this run or nothing.
-func (d *Dir) conflict() string {
-	text, err := os.ReadFile(d.File(IdentityFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		names := []string{Model, Metrics, Progress, Holdout, Report}
-		if i := slices.IndexFunc(names, d.has); i >= 0 {
-			return fmt.Sprintf("a %s of unknown origin.", names[i])
-		}
-		return ""
+// choose decides in which folder the run writes.
+func (d *Dir) choose(overwrite bool) error {
+	if err := d.moveUp(); err != nil {
+		return err
 	}
+	theirs, err := d.readIdentity()
 	if err != nil {
-		return unreadable(err)
+		return err
 	}
-	return d.identity.Conflict(text)
+	next := d.sub(replacement)
+	if theirs != nil && theirs.ID() == d.identity.ID() {
+		if !d.finished() {
+			return d.checkOwner(results...)
+		} else if !overwrite {
+			return nil
+		}
+	}
+	if err := d.checkOwner(results...); err != nil || theirs == nil {
+		return err
+	}
+	if !overwrite && !next.holds(d.identity) {
+		return fault.Inputf("%s holds %s\nGive another --out, or --overwrite to replace it.", d.Path, d.identity.conflict(*theirs))
+	}
+	d.folder = next
+	return nil
 }
 
-func unreadable(err error) string {
-	return fmt.Sprintf("a run whose %s cannot be read (%v).", IdentityFile, err)
-}
+func (f folder) sub(name string) folder { return folder{f.File(name), f.disk} }
 
-// Conflict describes the run whose IdentityFile has this text, unless it is this one.
-func (id Identity) Conflict(text []byte) string {
-	var theirs Identity
-	if err := json.Unmarshal(text, &theirs); err != nil {
-		return unreadable(err)
-	}
-	if differences := id.differences(theirs); differences != nil {
-		return "a different run:\n  " + strings.Join(differences, "\n  ")
-	}
-	return ""
-}
+// File returns the path at which the run has a file.
+func (f folder) File(name string) string { return filepath.Join(f.path, name) }
 
-// File returns the path of a file in the directory.
-func (d *Dir) File(name string) string { return filepath.Join(d.Path, name) }
-
-func (d *Dir) has(name string) bool {
-	_, err := os.Stat(d.File(name))
+func (f folder) has(name string) bool {
+	_, err := os.Lstat(f.File(name))
 	return err == nil
 }
 
+func (f folder) finished() bool { return f.has(Metrics) && f.has(Model) }
+
+// Replacing reports whether the directory still holds the run that this one is to replace.
+func (d *Dir) Replacing() bool { return d.path != d.Path }
+
 // Finished reports whether the directory holds this run's results.
-func (d *Dir) Finished() bool { return !d.stale && d.has(Metrics) && d.has(Model) }
+func (d *Dir) Finished() bool { return !d.Replacing() && d.finished() }
 
 // Reported reports whether the directory holds the report too.
 func (d *Dir) Reported() bool { return d.Finished() && d.has(Report) }
 
 // Begin claims the directory for the run.
 func (d *Dir) Begin() error {
-	if d.stale {
+	if !d.holds(d.identity) { // an earlier replacement may have been abandoned
 		if err := d.Clear(); err != nil {
 			return err
 		}
-		d.stale = false
 	}
 	if err := os.MkdirAll(d.File(checkpoints), 0o777); err != nil {
 		return err
@@ -119,12 +124,23 @@ func (d *Dir) Begin() error {
 	return d.WriteJSON(IdentityFile, d.identity)
 }
 
-// Clear removes the files that a run writes and no others. The identity goes
-// last, so that a crash cannot leave one run's files to pass for another's.
+// Clear removes this run's files and no others. The identity goes last,
+// so that a crash cannot leave one run's files to pass for another's.
 func (d *Dir) Clear() error {
-	for _, name := range slices.Concat([]string{Report, Metrics, Model, Holdout, Progress}, d.checkpointNames(), []string{IdentityFile}) {
-		if err := d.disk.Remove(d.File(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+	if err := d.remove(slices.Concat(results, d.ownCheckpoints(), []string{IdentityFile})...); err != nil {
+		return err
+	}
+	if d.Replacing() {
+		d.removeIfEmpty()
+	}
+	return nil
+}
+
+// remove deletes those of the named files that the folder's run wrote.
+func (f folder) remove(names ...string) error {
+	for _, name := range slices.DeleteFunc(slices.Clone(names), func(name string) bool { return f.checkOwner(name) != nil }) {
+		if err := f.disk.Remove(f.File(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("removing %s: %w", f.File(name), err)
 		}
 	}
 	return nil

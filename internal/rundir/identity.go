@@ -30,14 +30,31 @@ func (id Identity) ID() string {
 }
 
 // DefaultPath names a directory after the target and the identity.
-func (id Identity) DefaultPath() string {
+func (id Identity) DefaultPath() string { return id.defaultPrefix() + id.ID()[:12] }
+
+func (id Identity) defaultPrefix() string {
 	target := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return r
 		}
 		return '_'
 	}, id.Options["target"])
-	return filepath.Join("runs", fmt.Sprintf("%.40s-%.12s", target, id.ID()))
+	return filepath.Join("runs", fmt.Sprintf("%.40s-", target))
+}
+
+// Conflict describes the run whose IdentityFile has this text, unless it is this one.
+func (id Identity) Conflict(text []byte) string {
+	var theirs Identity
+	if err := json.Unmarshal(text, &theirs); err != nil {
+		return fmt.Sprintf("a run whose %s cannot be read (%v).", IdentityFile, err)
+	} else if theirs.ID() == id.ID() {
+		return ""
+	}
+	return id.conflict(theirs)
+}
+
+func (id Identity) conflict(theirs Identity) string {
+	return "a different run:\n  " + strings.Join(id.differences(theirs), "\n  ")
 }
 
 func (id Identity) differences(theirs Identity) (differences []string) {

@@ -41,34 +41,44 @@ func (osDisk) SyncDirectory(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
+// partialFile serves a whole directory, so a crash leaves at most one stray file, which the next write reuses.
+const partialFile = ".lockstep-partial"
+
 // Write replaces a file with what fill writes, wholly or not at all, whenever the process or the machine stops.
-func (d *Dir) Write(name string, fill func(io.Writer) error) error {
-	// One name serves a directory, so a crash leaves at most one stray file, which the next write reuses.
-	path := d.File(name)
-	partial := filepath.Join(filepath.Dir(path), ".partial")
-	f, err := d.disk.Create(partial)
+func (f folder) Write(name string, fill func(io.Writer) error) error {
+	if err := f.checkOwner(name); err != nil {
+		return err
+	}
+	path := f.File(name)
+	partial := filepath.Join(filepath.Dir(path), partialFile)
+	file, err := f.disk.Create(partial)
 	if err == nil {
-		if err = fill(f); err == nil {
-			err = f.Sync()
+		if err = fill(file); err == nil {
+			err = file.Sync()
 		}
-		err = errors.Join(err, f.Close())
+		err = errors.Join(err, file.Close())
 	}
 	if err == nil {
-		err = d.disk.Rename(partial, path)
-	}
-	if err == nil {
-		err = d.disk.SyncDirectory(filepath.Dir(path))
+		err = f.rename(partial, path)
 	}
 	if err != nil {
-		_ = d.disk.Remove(partial) // to give a full disk its space back
+		_ = f.disk.Remove(partial) // to give a full disk its space back
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
 }
 
+// rename returns once the new name would survive a crash.
+func (f folder) rename(from, to string) error {
+	if err := f.disk.Rename(from, to); err != nil {
+		return err
+	}
+	return f.disk.SyncDirectory(filepath.Dir(to))
+}
+
 // WriteBytes is Write for contents at hand.
-func (d *Dir) WriteBytes(name string, contents []byte) error {
-	return d.Write(name, func(w io.Writer) error {
+func (f folder) WriteBytes(name string, contents []byte) error {
+	return f.Write(name, func(w io.Writer) error {
 		_, err := w.Write(contents)
 		return err
 	})
@@ -86,6 +96,9 @@ func (d *Dir) WriteJSON(name string, value any) error {
 
 // AppendLines opens a file of lines for appending, without any half line that a failed write left.
 func (d *Dir) AppendLines(name string) (*os.File, error) {
+	if err := d.checkOwner(name); err != nil {
+		return nil, err
+	}
 	if text, err := os.ReadFile(d.File(name)); err == nil {
 		if err := os.Truncate(d.File(name), int64(bytes.LastIndexByte(text, '\n')+1)); err != nil {
 			return nil, err

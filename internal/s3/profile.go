@@ -69,7 +69,7 @@ func readSharedFile(variable, name string) (*ini.File, error) {
 	}
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; make it readable, or name another file in %s", err, variable)
+		return nil, fmt.Errorf("%w; make it readable, or name another file in %s", fault.File(err), variable)
 	}
 	file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true}, text)
 	if err != nil { // which may quote a line of secrets

@@ -31,12 +31,8 @@ func (o Outcome) Recall() float64 { return float64(o.Hits) / float64(max(o.Actua
 // F1 is the harmonic mean of precision and recall.
 func (o Outcome) F1() float64 { return float64(2*o.Hits) / float64(max(o.Actual+o.Called, 1)) }
 
-func (e *errorSums) outcome(class int) Outcome {
-	return Outcome{int(e.actual[class]), int(e.predicted[class]), int(e.hits[class])}
-}
-
 // Outcome returns a class's, over all rows. The other details are of the rows that Kept counts.
-func (t *Tally) Outcome(class int) Outcome { return t.ours.outcome(class) }
+func (t *Tally) Outcome(class int) Outcome { return t.ours.outcomes[class] }
 
 // Kept counts the rows that are remembered one by one: all, or a random sample if they are many.
 func (t *Tally) Kept() int { return len(t.answers) }
@@ -51,24 +47,28 @@ type Curve struct {
 	Share          float64   // of the rows that are of the class
 }
 
-// Curve returns nil if no row, or every row, is of the class.
+// Curve weighs the rows. It returns nil if no row, or every row, is of the class.
 func (t *Tally) Curve(class int) *Curve {
 	chances, members, count := make([]float64, t.Kept()), make([]bool, t.Kept()), 0
-	rows := make([]int32, t.Kept())
+	rows, weights := make([]int32, t.Kept()), slices.Repeat([]float64{1}, t.Kept())
+	share := 0.0
 	for i := range rows {
 		rows[i] = int32(i)
 	}
 	chance := func(row int32) float64 { return t.prediction(int(row))[class] }
 	for i, row := range sorting.By(rows, chance) {
+		if t.weights != nil {
+			weights[i] = t.weights[row]
+		}
 		if chances[i], members[i] = chance(row), int(t.answers[row]) == class; members[i] {
-			count++
+			count, share = count+1, share+weights[i]
 		}
 	}
 	if count == 0 || count == t.Kept() {
 		return nil
 	}
-	recall, alarms, _ := stat.ROC(nil, chances, members, nil)
-	return &Curve{recall, alarms, float64(count) / float64(t.Kept())}
+	recall, alarms, _ := stat.ROC(nil, chances, members, weights)
+	return &Curve{recall, alarms, share / floats.Sum(weights)}
 }
 
 // Area is that under the ROC curve.

@@ -40,9 +40,9 @@ func TestDetailOfMoreClassesIsOfTheLikeliest(t *testing.T) {
 // The misses are spread evenly from 0 to 1, in order, so only an even sample has their quantiles.
 func TestMissesComeFromABoundedEvenSample(t *testing.T) {
 	const rows = 3 * maxAmounts
-	tally := NewTally(&features.Target{})
+	tally := NewTally(&features.Target{}, "")
 	for row := range rows {
-		tally.Add(5, []float64{5 + float64(row*(1-row%2*2))/rows})
+		tally.Add(5, []float64{5 + float64(row*(1-row%2*2))/rows}, 1)
 	}
 	expect(t, "[0.50 0.90] true", "%.2f %v", tally.Within(0.5, 0.9), tally.Kept() <= maxAmounts)
 }

@@ -2,6 +2,7 @@
 package score
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/stat"
@@ -9,10 +10,14 @@ import (
 
 // Scores is what `lockstep eval --json` prints.
 type Scores struct {
-	Rows int `json:"rows"`
+	Rows   int    `json:"rows"`
+	Weight string `json:"weight,omitempty"` // the column by which the rows were weighted
 	*Classification
 	*Regression
 	Baseline *Scores `json:"baseline,omitempty"` // of always guessing the training rows' class shares or mean
+
+	// Guessing is whether chance could explain the model's predictions.
+	Guessing bool `json:"no_better_than_guessing,omitempty"`
 
 	Tally *Tally `json:"-"` // for the detail behind them; nil in scores read from a file
 }
@@ -39,25 +44,29 @@ type Regression struct {
 
 // Scores needs at least one row.
 func (t *Tally) Scores() *Scores {
-	s := &Scores{Rows: t.rows, Baseline: &Scores{Rows: t.rows}, Tally: t}
+	s := &Scores{Rows: t.rows, Weight: t.weight, Baseline: &Scores{Rows: t.rows}, Tally: t}
 	if t.target.Classes == nil {
 		s.Regression, s.Baseline.Regression = t.regression(t.ours), t.regression(t.guess)
-		return s
+	} else {
+		s.Classification, s.Baseline.Classification = t.classification(t.ours), t.classification(t.guess)
+		if s.AUC = t.auc(); s.AUC != nil {
+			s.Baseline.AUC = new(0.5) // a constant ranks every pair as a tie
+		}
 	}
-	s.Classification, s.Baseline.Classification = t.classification(t.ours), t.classification(t.guess)
-	if s.AUC = t.auc(); s.AUC != nil {
-		s.Baseline.AUC = new(0.5) // a constant ranks every pair as a tie
-	}
+	s.Guessing = !t.beatsChance(s)
 	return s
 }
 
 func (t *Tally) regression(e errorSums) *Regression {
-	r := &Regression{RMSE: math.Sqrt(e.squares / float64(t.rows)), MAE: e.distances / float64(t.rows)}
+	r := &Regression{RMSE: math.Sqrt(e.squares / t.total), MAE: e.distances / t.total}
 	if r2 := 1 - e.squares/t.spread; r2-r2 == 0 {
 		r.R2 = &r2
 	}
 	return r
 }
+
+// ratio is 0 if the whole is.
+func ratio(part, whole float64) float64 { return part / cmp.Or(whole, 1) }
 
 // averaged reports whether a class counts towards precision, recall, F1 and AUC.
 func (t *Tally) averaged(class int) bool {
@@ -65,17 +74,17 @@ func (t *Tally) averaged(class int) bool {
 }
 
 func (t *Tally) classification(e errorSums) *Classification {
-	n, rows := len(t.target.Classes), float64(t.rows)
-	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.surprise / rows}
+	n := len(t.target.Classes)
+	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.surprise / t.total}
 	right := 0.0
 	var precisions, recalls, f1s []float64
 	for class, hits := range e.hits {
 		if right += hits; t.averaged(class) && (n == 2 || e.actual[class]+e.predicted[class] > 0) {
-			o := e.outcome(class)
-			precisions, recalls, f1s = append(precisions, o.Precision()), append(recalls, o.Recall()), append(f1s, o.F1())
+			actual, called := e.actual[class], e.predicted[class]
+			precisions, recalls, f1s = append(precisions, ratio(hits, called)), append(recalls, ratio(hits, actual)), append(f1s, ratio(2*hits, actual+called))
 		}
 	}
-	c.Accuracy, c.Precision, c.Recall, c.F1 = right/rows, stat.Mean(precisions, nil), stat.Mean(recalls, nil), stat.Mean(f1s, nil)
+	c.Accuracy, c.Precision, c.Recall, c.F1 = right/t.total, stat.Mean(precisions, nil), stat.Mean(recalls, nil), stat.Mean(f1s, nil)
 	if n == 2 {
 		c.Positive = t.target.Classes[t.target.Positive]
 	}

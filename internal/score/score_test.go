@@ -12,19 +12,19 @@ import (
 )
 
 func measure(target *features.Target, answers, predictions []float64) *Scores {
-	t, n := NewTally(target), len(predictions)/len(answers)
+	t, n := NewTally(target, ""), len(predictions)/len(answers)
 	for row, answer := range answers {
-		t.Add(answer, predictions[row*n:][:n])
+		t.Add(answer, predictions[row*n:][:n], 1)
 	}
 	return t.Scores()
 }
 
 // Classes alternate, and one's chance is uniform on [0, 1) and the other's on [0.5, 1), for an area of 3/4.
 func TestAUCOfManyRowsComesFromABoundedSample(t *testing.T) {
-	tally, r := NewTally(&features.Target{Classes: []string{"a", "b"}, Shares: []float64{0.5, 0.5}, Positive: 1}), rand.New(rand.NewPCG(1, 1))
+	tally, r := NewTally(&features.Target{Classes: []string{"a", "b"}, Shares: []float64{0.5, 0.5}, Positive: 1}, ""), rand.New(rand.NewPCG(1, 1))
 	for row := range 1_200_000 {
 		p := 1 - r.Float64()/float64(1+row%2)
-		tally.Add(float64(row%2), []float64{1 - p, p})
+		tally.Add(float64(row%2), []float64{1 - p, p}, 1)
 	}
 	if got := *tally.Scores().AUC; math.Abs(got-0.75) > 0.002 || len(tally.chances) > maxChances {
 		t.Errorf("AUC %g from %d chances", got, len(tally.chances))

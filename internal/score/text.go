@@ -2,7 +2,6 @@ package score
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -49,6 +48,9 @@ func (s *Scores) String() string {
 	}
 	grid(0, lines...)
 	c := s.Classification
+	if s.Weight != "" {
+		fmt.Fprintf(&text, "Scores are weighted by %q.\n", s.Weight)
+	}
 	if c == nil {
 		return text.String() + s.Verdict()
 	}
@@ -93,29 +95,28 @@ func (s *Scores) guess() int {
 	return 0
 }
 
-// Verdict calls out a model whose lead over the guess is within the guess's standard error, or under 1% of its RMSE.
-// It is empty for any other.
+// Verdict calls out a model that is no better than guessing, or whose predicted classes are not. It is empty for any other.
 func (s *Scores) Verdict() string {
 	const lead = "\nThis model is no better than guessing: "
 	b := s.Baseline
 	if s.Regression != nil {
-		if s.RMSE < 0.99*b.RMSE {
+		if !s.Guessing {
 			return ""
 		}
-		return fmt.Sprintf("%salways answering the training rows' mean has an RMSE of %.6g.\n", lead, b.RMSE)
-	}
-	if s.Accuracy-b.Accuracy > math.Sqrt(b.Accuracy*(1-b.Accuracy)/float64(s.Rows)) {
-		return ""
+		return fmt.Sprintf("%salways answering the training rows' mean has an RMSE of %.6g, and chance explains any lead over that.\n", lead, b.RMSE)
 	}
 	guess := "the commonest class"
 	if b.Confusion != nil {
 		guess = strconv.Quote(s.Classes[s.guess()])
 	}
-	text := fmt.Sprintf("%salways answering %s is right %.1f%% of the time.\n", lead, guess, 100*b.Accuracy)
-	if s.LogLoss < 0.95*b.LogLoss {
-		text += "Its probabilities are better than the guess's, though, so use those rather than its predicted class.\n"
-	} else if s.AUC != nil && *s.AUC > 0.75 { // as with balanced classes, which give up accuracy on purpose
-		text += "That is by accuracy alone: its AUC shows that it does tell the classes apart.\n"
+	always := fmt.Sprintf("always answering %s is right %.1f%% of the time", guess, 100*b.Accuracy)
+	switch {
+	case s.Guessing && s.AUC == nil:
+		return "\nThese rows are all of one class, so they cannot show whether the model tells classes apart, and they have no AUC.\n"
+	case s.Guessing:
+		return lead + always + ", and chance explains any lead over that.\n"
+	case s.Accuracy <= b.Accuracy:
+		return "\nThis model tells the classes apart, but its predicted class does not show it: " + always + ". Rank the rows by its probabilities, or choose a threshold.\n"
 	}
-	return text
+	return ""
 }

@@ -34,7 +34,7 @@ func keptColumns(r *http.Request) (keep []string, err error) {
 	return keep, nil
 }
 
-func (e *edition) answerCSV(x *exchange, format *apply.Format, keep []string, reading table.Options) (apply.Count, error) {
+func (e *edition) answerCSV(x *exchange, format *apply.Format, keep []string) (apply.Count, error) {
 	kept, err := apply.Kept(&e.pool.Target, keep)
 	if err != nil {
 		return apply.Count{}, err
@@ -42,7 +42,7 @@ func (e *edition) answerCSV(x *exchange, format *apply.Format, keep []string, re
 	if keep != nil {
 		format = apply.CSV(&e.pool.Target, keep)
 	}
-	reader, err := table.NewReader("the request", bytes.NewReader(x.body.Bytes()), reading)
+	reader, err := table.NewReader("the request", bytes.NewReader(x.body.Bytes()), e.reading)
 	if err != nil {
 		return apply.Count{}, err
 	}

@@ -17,6 +17,7 @@ import (
 type edition struct {
 	sha256      string // of its file
 	pool        *infer.Pool
+	reading     table.Options
 	json, csv   *apply.Format
 	description []byte
 	builders    sync.Pool
@@ -42,9 +43,10 @@ func (s *server) newEdition(file []byte, sha256 string) (*edition, error) {
 		return nil, err
 	}
 	target := &m.Encoding.Target
-	e := &edition{sha256: sha256, pool: infer.NewPool(s.cpu, m.Networks, m.Encoding), json: apply.JSON(target), csv: apply.CSV(target, nil)}
+	e := &edition{sha256: sha256, reading: s.Reading, pool: infer.NewPool(s.cpu, m.Networks, m.Encoding), json: apply.JSON(target), csv: apply.CSV(target, nil)}
 	e.pool.Sharing = true
-	e.builders.New = func() any { return table.NewBuilder(e.pool.Wants, s.Reading) }
+	e.reading.Conventions = m.Encoding.Conventions
+	e.builders.New = func() any { return table.NewBuilder(e.pool.Wants, e.reading) }
 	d := description{sha256, m.Target(), "classify", m.Classes(), m.Positive(), s.Threshold, m.Columns()}
 	if d.Classes == nil {
 		d.Task = "regress"

@@ -90,7 +90,7 @@ func (s *server) predict(w http.ResponseWriter, r *http.Request) error {
 	case inJSON:
 		count, err = e.answerJSON(x, format)
 	default:
-		count, err = e.answerCSV(x, format, keep, s.Reading)
+		count, err = e.answerCSV(x, format, keep)
 	}
 	if err != nil {
 		return err

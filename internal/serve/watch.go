@@ -51,7 +51,7 @@ func (s *server) load(ctx context.Context) (*watcher, error) {
 	}
 	if err != nil {
 		if _, unread := errors.AsType[*os.PathError](err); unread {
-			err = fmt.Errorf("%w; give the model.safetensors of a run", err)
+			return nil, fmt.Errorf("%s cannot be served: %w; give the model.safetensors of a run", s.Model, fault.File(err))
 		}
 		return nil, fault.Inputf("%s cannot be served: %w", s.Model, err)
 	}

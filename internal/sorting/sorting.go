@@ -84,3 +84,14 @@ func radixSort(x, spare []ranked) {
 
 // Numbers is By for the numbers themselves.
 func Numbers(x []float64) []float64 { return By(x, func(x float64) float64 { return x }) }
+
+// Ranks gives each value its place among them, from 0, and equal values the mean of their places.
+func Ranks(values []float64) []float64 {
+	sorted, ranks := Numbers(slices.Clone(values)), make([]float64, len(values))
+	for i, x := range values {
+		first, _ := slices.BinarySearch(sorted, x)
+		end, _ := slices.BinarySearch(sorted, math.Nextafter(x, math.Inf(1)))
+		ranks[i] = float64(first+end-1) / 2
+	}
+	return ranks
+}

@@ -10,19 +10,31 @@ import (
 // maxGroups bounds the memory of an exact split. With more, chance alone gives each class its share closely.
 const maxGroups = 1 << 16
 
-// Random takes its shares of each stratum, and keeps rows with equal keys on one
-// side: a model that has seen a row's twin would be scored on its memory.
-func Random(t Table, shares Shares, seed uint64) (*Split, error) {
+// Random takes its shares of each stratum, and keeps rows with equal keys on one side: a model that has
+// seen a row's duplicate would be scored on its memory. If the keys are few, it turns to the finer ones, and last to single rows.
+func Random(t Table, shares Shares, seed uint64, finer ...Keys) (*Split, error) {
 	g := t.groups()
-	if g != nil && few(len(g.sizes), g.rows) {
-		t.Keys = func(first int, keys []uint64) {
-			for i := range keys {
-				keys[i] = uint64(first + i)
-			}
+	for _, keys := range append(finer, rowNumbers) {
+		if g != nil && few(len(g.sizes), g.rows) {
+			t.Keys = keys
+			g = t.groups()
 		}
-		g = t.groups()
 	}
 	return t.byKey(g, shares, seed)
+}
+
+func rowNumbers(first int, keys []uint64) {
+	for i := range keys {
+		keys[i] = uint64(first + i)
+	}
+}
+
+// Repeats counts the rows with a target whose key an earlier one has. It returns 0 if the keys are too many to tell.
+func (t Table) Repeats() int {
+	if g := t.groups(); g != nil {
+		return g.rows - len(g.sizes)
+	}
+	return 0
 }
 
 // Grouped is Random for keys that the user has chosen, which stay together however few they are.
@@ -79,7 +91,7 @@ func (t Table) byKey(g *groups, shares Shares, seed uint64) (*Split, error) {
 	g.draw(sides, Validation, shares.Validation, random.New(seed, random.Validation))
 	s, err := t.assign(func(_ int, key uint64) Side { return sides[g.numbers[key]] })
 	if err == nil {
-		s.Duplicates = g.rows - len(g.sizes)
+		s.Repeats = g.rows - len(g.sizes)
 	}
 	return s, err
 }

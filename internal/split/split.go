@@ -26,7 +26,7 @@ const (
 type Split struct {
 	Sides                      []Side
 	Training, Validation, Held int
-	Duplicates                 int // rows known to repeat an earlier one's key, and so to be on its side
+	Repeats                    int // rows known to repeat an earlier one's key, and so to be on its side
 }
 
 // A Table is what a split sees of the rows.
@@ -36,9 +36,12 @@ type Table struct {
 	// Stratum returns a row's class, from 0 up, or -1 if the row has no target.
 	Stratum func(row int) int
 
-	// Keys hashes what must not be on both sides, for the rows from first on.
-	Keys func(first int, keys []uint64)
+	// Keys hashes what must not be on both sides.
+	Keys Keys
 }
+
+// Keys fills in a hash for each row from first on.
+type Keys func(first int, keys []uint64)
 
 // Shares size a split. Validation is a share of the rows that are not held out.
 type Shares struct{ Held, Validation float64 }

@@ -28,8 +28,8 @@ func TestRandomIsStratifiedAndKeepsTwinsTogether(t *testing.T) {
 		for row := range s.Rows(Held) {
 			counts[table.Stratum(int(row))]++
 		}
-		if err != nil || counts != [3]int{196, 4, 0} || s.Training != 800 || s.Duplicates != 300 || !slices.Equal(s.Sides[:300], s.Sides[700:]) || slices.Equal(s.Sides, before) {
-			t.Fatalf("seed %d: held out %v by class, with %d duplicates, or parted twins (%v)", seed, counts, s.Duplicates, err)
+		if err != nil || counts != [3]int{196, 4, 0} || s.Training != 800 || s.Repeats != 300 || !slices.Equal(s.Sides[:300], s.Sides[700:]) || slices.Equal(s.Sides, before) {
+			t.Fatalf("seed %d: held out %v by class, with %d duplicates, or parted twins (%v)", seed, counts, s.Repeats, err)
 		}
 		before = s.Sides
 	}
@@ -48,7 +48,7 @@ func TestALargeTableKeepsTwinsTogetherToo(t *testing.T) {
 
 func TestFewDistinctRowsAreSplitOneByOneButGroupsNever(t *testing.T) {
 	table := tableOf(400, func(row int) int { return row % 4 }, oneStratum)
-	if s, _ := Random(table, Shares{0.2, 0}, 1); s.Held != 80 || s.Duplicates != 0 {
+	if s, _ := Random(table, Shares{0.2, 0}, 1); s.Held != 80 || s.Repeats != 0 {
 		t.Errorf("held out %d rows", s.Held)
 	}
 	if s, _ := Grouped(table, Shares{0.2, 0}, 1); s.Held != 100 || !slices.Equal(s.Sides[:396], s.Sides[4:]) {

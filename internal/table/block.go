@@ -16,6 +16,8 @@ type field struct {
 	Want
 	rules columnRules
 	idle  atomic.Bool // set once its pieces are of no more use, to spare the parsers
+
+	optional, absent bool // it is read for an Optional column, and some file lacks that
 }
 
 // block is a run of rows of one file.
@@ -165,7 +167,9 @@ func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) 
 	positions := make([]int, len(fields))
 	for i, field := range fields {
 		var err error
-		if positions[i], err = f.find(field.Name); err != nil {
+		if positions[i], err = f.find(field.Name); err != nil && field.optional {
+			positions[i], field.absent = positions[0], true // any cells will do, since they are dropped
+		} else if err != nil {
 			return fault.Inputf("%w; all the files need the columns of %s", err, r.first.name)
 		}
 	}

@@ -3,6 +3,8 @@ package table
 import (
 	"cmp"
 	"maps"
+	"slices"
+	"strconv"
 )
 
 // Conventions are how a table was read, where a clean file with decimal points and ISO dates
@@ -115,4 +117,13 @@ func (f *file) record(byColumn map[string]string, name, value string) map[string
 		return nil
 	}
 	return byColumn
+}
+
+// Vouches reports whether --not-missing names a number in a column, and so says that it is real, however far out it lies.
+func (c Conventions) Vouches(name string, x float64) bool {
+	words := (&Options{Conventions: c}).rules(named("", []string{name}))(name).words
+	return words != nil && slices.ContainsFunc(words.labels, func(word string) bool {
+		y, err := strconv.ParseFloat(word, 64)
+		return err == nil && x == y
+	})
 }

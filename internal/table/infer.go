@@ -33,12 +33,14 @@ const (
 
 func newGathered(w Want, rules columnRules, columns int, dates string) *gathered {
 	kinds := []Kind{w.Kind}
-	if w.Kind == Auto {
+	auto := w.Kind == Auto || w.Kind == Optional
+	if auto {
 		kinds = []Kind{Number, Time, Category}
 	}
-	c := &gathered{auto: w.Kind == Auto, settling: min(firstValues, firstCells/columns)}
+	c := &gathered{auto: auto, settling: min(firstValues, firstCells/columns)}
 	for _, kind := range kinds {
 		c.tracks = append(c.tracks, newTrack(Want{w.Name, kind}, rules, columns, dates))
+		c.last().optional = w.Kind == Optional
 	}
 	return c
 }
@@ -100,7 +102,7 @@ func (c *gathered) sampleOthers(b *block) {
 
 // finish returns the column, or nil if it is refused.
 func (c *gathered) finish(rows int) (*Column, error) {
-	if c.bad != nil {
+	if c.bad != nil || c.last().absent {
 		return nil, nil
 	}
 	// With no number in sight, "None" is a label.
@@ -142,7 +144,7 @@ func (c *gathered) noteWord(o *Options) {
 }
 
 func (c *gathered) problem() error {
-	if c.bad == nil {
+	if c.bad == nil || c.last().optional {
 		return nil
 	}
 	name, advice := c.last().Name, ""

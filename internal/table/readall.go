@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
@@ -78,11 +79,12 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 		_ = g.table.Close() // err says more
 		return nil, nil, err
 	}
-	for _, c := range g.columns {
+	used := slices.DeleteFunc(g.columns, func(c *gathered) bool { return c.last().optional })
+	for _, c := range used {
 		c.last().order.noteShortYears(c.last().Name, &r.options)
 		c.noteWord(&r.options)
 	}
-	g.table.Conventions = r.conventions(g.columns)
+	g.table.Conventions = r.conventions(used)
 	return g.table, problems, nil
 }
 
@@ -95,7 +97,7 @@ func (g *gatherer) add(b *block) error {
 	parallel.For(len(errs), func(i int) { errs[i] = g.columns[i].add(b) })
 	var first firstFault
 	for _, c := range g.columns {
-		if c.bad != nil && !g.tolerant {
+		if c.bad != nil && !g.tolerant && !c.last().optional {
 			first.add(c.bad.row, c.problem())
 		}
 	}

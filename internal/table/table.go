@@ -10,6 +10,7 @@ package table
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/internal/spool"
@@ -26,10 +27,11 @@ const (
 	Text                 // cells as written
 	Time                 // dates, with or without a time, or times of day
 	Key                  // a hash of each label, for columns with any number of them
+	Optional             // as Auto, but ReadAll gives a nil column, and says nothing, if it is refused or some file lacks it
 )
 
 func (k Kind) String() string {
-	return [...]string{"auto", "number", "category", "text", "time", "key"}[k]
+	return [...]string{"auto", "number", "category", "text", "time", "key", "optional"}[k]
 }
 
 // Codes that are no index into Values.
@@ -83,7 +85,9 @@ type Table struct {
 func (t *Table) Keep(rows []int32) error {
 	arrays := make([]io.Closer, len(t.Columns))
 	err := parallel.Try(len(arrays), func(i int) (err error) {
-		if c := t.Columns[i]; c.Kind == Category {
+		if c := t.Columns[i]; c == nil {
+			return nil
+		} else if c.Kind == Category {
 			arrays[i], err = keep(&c.Codes, rows)
 		} else {
 			arrays[i], err = keep(&c.Numbers, rows)
@@ -94,7 +98,7 @@ func (t *Table) Keep(rows []int32) error {
 		return err
 	}
 	err = t.Close()
-	t.Rows, t.places, t.arrays = len(rows), places{}, arrays
+	t.Rows, t.places, t.arrays = len(rows), places{}, slices.DeleteFunc(arrays, func(a io.Closer) bool { return a == nil })
 	return err
 }
 

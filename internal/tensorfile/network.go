@@ -37,6 +37,7 @@ func (f *File) Put(prefix string, net *nn.Network, flat []float32) {
 
 // writeTo leaves any error for w's Flush.
 func (t tensor) writeTo(w *bufio.Writer) {
+	_, _ = w.Write(t.data)
 	for row := range t.layout.Rows {
 		spelt, _ := binary.Append(w.AvailableBuffer(), binary.LittleEndian, t.layout.Row(t.flat, row)) // floats cannot fail
 		_, _ = w.Write(spelt)
@@ -49,7 +50,7 @@ func (f *File) Get(prefix string, net *nn.Network) ([]float32, error) {
 	for _, t := range net.Tensors() {
 		name, shape := describe(prefix, t)
 		stored := f.tensors[name]
-		if !slices.Equal(stored.Shape, shape) || len(stored.data) != 4*t.Rows*t.Columns {
+		if stored.Type != "F32" || !slices.Equal(stored.Shape, shape) || len(stored.data) != 4*t.Rows*t.Columns {
 			return nil, fmt.Errorf("it has no tensor %q of shape %v", name, shape)
 		}
 		sources = append(sources, stored.data)

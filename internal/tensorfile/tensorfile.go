@@ -1,4 +1,4 @@
-// Package tensorfile reads and writes safetensors files of float32 tensors,
+// Package tensorfile reads and writes safetensors files of float32 tensors and bytes,
 // with a format name, a version and a checksum in their metadata.
 package tensorfile
 
@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,11 +40,15 @@ type tensor struct {
 	Shape   []int  `json:"shape"`
 	Offsets [2]int `json:"data_offsets"`
 
-	data []byte // of one that was decoded
+	data []byte // of one that was decoded, or is bytes
 
-	// These are of one that was put.
+	// These are of floats that were put.
 	layout nn.Tensor
 	flat   []float32
+}
+
+type header struct {
+	Metadata map[string]string `json:"__metadata__"`
 }
 
 const (
@@ -60,6 +66,14 @@ var blankChecksum = strings.Repeat("0", 2*sha256.Size)
 func New(metadata map[string]string) *File {
 	return &File{Metadata: metadata, tensors: map[string]tensor{}}
 }
+
+// PutBytes stores bytes as a tensor. Its name must sort after those of the floats, or they would lose their alignment.
+func (f *File) PutBytes(name string, data []byte) {
+	f.tensors[name] = tensor{Type: "U8", Shape: []int{len(data)}, data: data}
+}
+
+// GetBytes undoes PutBytes. It returns nil if there is no such tensor.
+func (f *File) GetBytes(name string) []byte { return f.tensors[name].data }
 
 // Write writes bytes that depend on nothing but the format and the contents, and holds no copy of the tensors.
 func (f *File) Write(w io.Writer, format Format) error {
@@ -95,7 +109,7 @@ func (f *File) head(format Format) (head []byte, size int) {
 	header := map[string]any{metadataKey: metadata}
 	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {
 		t := f.tensors[name]
-		t.Offsets = [2]int{size, size + 4*t.layout.Rows*t.layout.Columns}
+		t.Offsets = [2]int{size, size + len(t.data) + 4*t.layout.Rows*t.layout.Columns}
 		header[name], size = t, t.Offsets[1]
 	}
 	text, _ := json.Marshal(header)                  // strings and integers cannot fail
@@ -136,9 +150,7 @@ func Decode(file []byte, format Format) (*File, error) {
 		return nil, errors.New("it is cut short")
 	}
 	text, data := file[lengthBytes:][:length], file[lengthBytes+length:]
-	var header struct {
-		Metadata map[string]string `json:"__metadata__"`
-	}
+	var header header
 	f := New(nil)
 	if err := errors.Join(json.Unmarshal(text, &header), json.Unmarshal(text, &f.tensors)); err != nil {
 		return nil, errors.New("its header is damaged")
@@ -158,13 +170,25 @@ func Decode(file []byte, format Format) (*File, error) {
 	end := 0 // tensors follow each other in order of name, so together they cannot claim more than the file has
 	for _, name := range slices.Sorted(maps.Keys(f.tensors)) {
 		t := f.tensors[name]
-		if t.Type != "F32" || t.Offsets[0] != end || t.Offsets[1] < end || t.Offsets[1] > len(data) {
+		if t.Type != "F32" && t.Type != "U8" || t.Offsets[0] != end || t.Offsets[1] < end || t.Offsets[1] > len(data) {
 			return nil, fmt.Errorf("its tensor %q is damaged", name)
 		}
 		t.data, end = data[end:t.Offsets[1]], t.Offsets[1]
 		f.tensors[name] = t
 	}
 	return f, nil
+}
+
+// ReadMetadata reads only a file's header, and so checks nothing.
+func ReadMetadata(path string) (map[string]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	var h header
+	err = json.NewDecoder(io.NewSectionReader(file, lengthBytes, math.MaxUint32)).Decode(&h)
+	return h.Metadata, err
 }
 
 // ErrVersion marks a file that is whole but from a newer release.
