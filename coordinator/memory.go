@@ -14,8 +14,10 @@ func (r *run) checkMemory() error {
 		if r.validation != nil {
 			vectors++ // the best weights
 		}
-		const sum, model = 1, 2                                                           // the model is built, and then encoded
-		parameters, own = parameters+m.Parameters(), own+4*m.Size()*(2*vectors+sum+model) // a checkpoint copies the vectors
+		predictor, _ := m.Bytes(r.cpu.Threads())
+		const sum, model = 1, 1
+		parameters += m.Parameters()
+		own += predictor + 4*m.Size()*(2*vectors+sum+model) // a checkpoint copies the vectors
 	}
 	if o := r.options; o.Workers == 0 {
 		own += r.ComputeBytes(r.cpu.Threads())

@@ -45,7 +45,7 @@ func predict(m *Model, numbers []float64, values []string) ([]float64, error) {
 }
 
 func TestEveryVersionOpensAndPredictsAsItDid(t *testing.T) {
-	for version, want := range map[int]float64{1: 0.380024, 2: 0.32189006} {
+	for version, want := range map[int]float64{1: 0.380024, 2: 0.32189006, 3: 0.24744914} {
 		m, err := Decode(stored(t, version))
 		if err != nil {
 			t.Fatal(err)

@@ -221,11 +221,12 @@ func TestOverflowNamesItsRow(t *testing.T) {
 func TestThresholdNeedsTwoClassesAndLeavesTheModelAlone(t *testing.T) {
 	m, _ := Decode(stored(t, 2))
 	row := map[string]any{"months": 30, "monthly_fee": 43.99, "support_calls": 3, "hours_used": 3, "plan": "yearly", "region": "east"}
+	unchanged, _ := m.Encode()
 	for threshold, want := range map[float64]string{0.32189006: "yes", 0.3218901: "no"} { // the first is what predict writes
 		decided, _ := m.WithThreshold(threshold)
 		p, _ := decided.Predict(row)
 		file, _ := decided.Encode()
-		if plain, _ := m.Predict(row); p.Class != want || plain.Class != "no" || !slices.Equal(file, stored(t, 2)) {
+		if plain, _ := m.Predict(row); p.Class != want || plain.Class != "no" || !slices.Equal(file, unchanged) {
 			t.Errorf("%g: got %+v, and %+v without it", threshold, p, plain)
 		}
 	}

@@ -140,19 +140,16 @@ func (e *Engine) load(t *tape, blocks []Block) {
 	}
 }
 
-// EngineBytes estimates the memory of an engine with so many threads, for steps of so many rows.
-func (n *Network) EngineBytes(threads, rows int) int {
+// Bytes estimates the memory that a network takes on so many threads, beside its weights: in a [Predictor], and in an [Engine].
+func (n *Network) Bytes(threads int) (predictor, engine int) {
 	units := 0
 	for _, width := range n.Widths {
 		units += Padded(width)
 	}
-	pass, tape := units, units+units-Padded(n.Inputs())
-	if n.InputScale {
-		pass += n.Inputs()
-	}
+	pass, tape := units+n.scale.Columns, 2*units-Padded(n.Inputs())
 	if n.learnsInputs() {
 		tape += n.Inputs() + n.scale.Columns
 	}
-	const packed = 2 // copies of the weights: as they lie and transposed
-	return 4 * (packed*n.size + threads*passRows*pass + min(rows, 2*threads*passRows)*tape)
+	predictor = 4 * (n.size + threads*passRows*pass) // it packs a copy of the weights, and an engine their transpose too
+	return predictor, predictor + 4*(n.size+2*threads*passRows*tape)
 }

@@ -2,11 +2,13 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockstep-train/lockstep/internal/memory"
 	"github.com/lockstep-train/lockstep/internal/shard"
 	"github.com/lockstep-train/lockstep/internal/wire"
 	"github.com/lockstep-train/lockstep/nn"
@@ -67,6 +69,9 @@ func NewComputer(run *wire.Run, cpu *nn.CPU) (*Computer, error) {
 		if err := cpu.Check(m.Objective.Precision); err != nil {
 			return nil, err
 		}
+	}
+	if err := memory.Check(run.WorkerBytes(cpu.Threads()), 0); err != nil {
+		return nil, fmt.Errorf("the run's networks need %w", err)
 	}
 	ensemble, err := nn.NewEnsemble(run.Members, cpu)
 	return &Computer{run: run, ensemble: ensemble, held: make([]*holding, run.Plan.Shards), background: make(chan struct{}, 1)}, err

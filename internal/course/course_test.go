@@ -127,8 +127,25 @@ func TestAStartWhoseErrorsCancelBeatsBetterMembers(t *testing.T) {
 	}
 }
 
-func TestALossThatIsNotFiniteEndsTheCourse(t *testing.T) {
-	if err := play(scripted(t, 2, true), func(member int, _ float64) float64 { return 1 / float64(member) }); !errors.Is(err, nn.ErrDiverged) {
+func TestADivergingMemberIsLeftOut(t *testing.T) {
+	c := scripted(t, 3, true)
+	err := play(c, func(member int, steps float64) float64 {
+		if member == 1 { // it leads until then
+			return 1 / max(100-steps, 0)
+		}
+		return 1
+	})
+	if got := c.Summary().Members; err != nil || !got[1].Diverged || got[1].Weight != 0 || math.Abs(got[0].Weight-0.5) > 1e-9 || len(c.Networks()) != 2 || !c.Sound() {
+		t.Errorf("got %+v (%v)", got, err)
+	}
+}
+
+func TestWhenEveryMemberDivergesOnlyAStartIsLeft(t *testing.T) {
+	if err := play(scripted(t, 2, true), func(int, float64) float64 { return math.Inf(1) }); !errors.Is(err, nn.ErrDiverged) {
 		t.Errorf("got %v", err)
+	}
+	c := continued(t, false)
+	if err := play(c, func(_ int, weight float64) float64 { return 1 / max(1030-weight, 0) }); err != nil || !c.KeptStart || c.Networks()[0].Weights[0] != 500 || !c.Sound() {
+		t.Errorf("got %+v (%v)", c.Summary(), err)
 	}
 }

@@ -39,8 +39,12 @@ func (l *Linear) sum(cells []float32) (sum float64) {
 }
 
 const (
-	// A number has a heavy tail if it reaches this many interquartile ranges, where the clip has long flattened it.
-	heavyTail = 10
+	// A number has a heavy tail if it reaches this many interquartile ranges, where the clip has flattened it.
+	heavyTail = 5
+
+	// leastGain is the factor by which a linear path must cut the squared error of the extreme rows.
+	// A slope that holds in only half of them gains about 2, and the networks cannot undo it in the rest.
+	leastGain = 4
 
 	// maxTerms bounds the time of least squares.
 	maxTerms = 128
@@ -149,7 +153,7 @@ func design(tails []tail, rows int) [][]float64 {
 	return columns
 }
 
-// extrapolating returns the tails that halve the squared error of their extreme rows, if together they do so too.
+// extrapolating returns the tails that gain on their extreme rows, if together they do so too.
 func extrapolating(tails []tail, y []float64) (kept []tail) {
 	extreme := make([]bool, len(y))
 	for _, t := range tails {
@@ -177,11 +181,11 @@ func extrapolating(tails []tail, y []float64) (kept []tail) {
 	var rows []int
 	idle := make([]bool, len(tails))
 	for j, t := range tails {
-		if idle[j] = 2*misses(t.extreme, func(int) bool { return false }) >= misses(t.extreme, func(other int) bool { return other == j }); !idle[j] {
+		if idle[j] = leastGain*misses(t.extreme, func(int) bool { return false }) >= misses(t.extreme, func(other int) bool { return other == j }); !idle[j] {
 			kept, rows = append(kept, t), append(rows, t.extreme...)
 		}
 	}
-	if 2*misses(rows, func(j int) bool { return idle[j] }) >= misses(rows, func(int) bool { return true }) {
+	if leastGain*misses(rows, func(j int) bool { return idle[j] }) >= misses(rows, func(int) bool { return true }) {
 		return nil
 	}
 	return kept

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/pflag"
 	"gonum.org/v1/gonum/floats"
-
 )
 
 func completed(t *testing.T, rows, columns int, args ...string) *Settings {

@@ -2,7 +2,9 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +16,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/blend"
 	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/features"
 	"github.com/lockstep-train/lockstep/internal/tensorfile"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -45,6 +48,8 @@ func begin(t *testing.T) *Dir {
 	return d
 }
 
+var inputs = &Inputs{Encoding: &features.Encoding{Target: features.Target{Name: "y", Scale: 1}}, InferredTask: "regress", Split: []byte{0b11_01_10_01}}
+
 func at(step int) Checkpoint {
 	draw := func(seed int) []float32 {
 		return network.Initialize(nn.Init{Weights: nn.Normal, Biases: nn.Normal, Scale: 1}, uint64(seed))
@@ -54,12 +59,12 @@ func at(step int) Checkpoint {
 	}
 	plain, searched := &course.Member{State: state(step)}, &course.Member{State: state(step + 50), Best: draw(98)}
 	searched.Average, searched.Record = draw(97), course.Record{BestStep: 3, BestLoss: 0.1, GainStep: 2, GainLoss: 0.3, Validated: 4, Stopped: true}
-	return Checkpoint{&course.State{Members: []*course.Member{plain, searched}, Blend: &blend.Blend{Weights: []float64{0.7, 0}}, Loss: 0.2}, Timing{1.5, 0.25}}
+	return Checkpoint{&course.State{Members: []*course.Member{plain, searched}, Blend: &blend.Blend{Weights: []float64{0.7, 0}}, Loss: 0.2}, Timing{1.5, 0.25}, inputs}
 }
 
 func latest(t *testing.T, d *Dir) (c Checkpoint, skipped []string) {
 	t.Helper()
-	c, err := d.Latest(members, at(0).State, func(path string, _ error) { skipped = append(skipped, path) })
+	c, err := d.Latest(members, at(0), func(path string, _ error) { skipped = append(skipped, path) })
 	check(t, err)
 	return c, skipped
 }
@@ -162,42 +167,97 @@ func TestFailingTheNthDiskOperationLosesNothingSaved(t *testing.T) {
 	}
 }
 
+const metrics = `{"steps": 1}`
+
+func modelFile(name string) []byte {
+	return tensorfile.New(map[string]string{"name": name}).Encode(tensorfile.Format{Name: "lockstep-model", Version: 1})
+}
+
+// finish takes a run from its start to its results.
+func finish(d *Dir, step int) error {
+	for _, do := range []func() error{
+		d.Begin, func() error { return d.Save(members, at(step)) },
+		func() error { return d.WriteBytes(Model, modelFile(d.identity.ID())) }, func() error { return d.Finish(json.RawMessage(metrics)) },
+	} {
+		if err := do(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func TestADirectoryServesOneRunAndOneCoordinator(t *testing.T) {
 	d := begin(t)
-	check(t, errors.Join(d.Save(members, at(1)), d.WriteBytes(Model, nil), d.WriteBytes(Metrics, nil), d.WriteBytes("notes.txt", nil)))
-	refused := func(id Identity, want string) {
+	check(t, errors.Join(finish(d, 1), d.WriteBytes("notes.txt", nil)))
+	refused := func(id Identity, input bool, want string) {
 		t.Helper()
-		if _, err := Open(d.Path, id, false); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if _, err := Open(d.Path, id, false); fault.IsInput(err) != input || !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	refused(identity("1"), "another coordinator")
+	refused(identity("1"), false, "another coordinator")
 	d.Close()
-	refused(identity("2"), `--lr was "1" and is now "2"`)
-	refused(Identity{"other", identity("1").Options, nn.ArithmeticVersion}, "the data differs")
+	refused(identity("2"), true, `--lr was "1" and is now "2"`)
+	refused(Identity{"other", identity("1").Options, nn.ArithmeticVersion}, true, "the data differs")
 
 	next, err := Open(d.Path, identity("2"), true)
 	check(t, err)
 	if c, _ := latest(t, next); next.Finished() || c.Step() != 0 || !d.Finished() {
-		t.Error("--overwrite must ignore the old run, and keep it until the new one begins")
+		t.Error("--overwrite must ignore the old run, and keep it")
 	}
-	check(t, next.Begin())
-	if d.has(Model) || d.checkpointNames() != nil || !d.has("notes.txt") {
-		t.Error("beginning must remove the old run's files and no others")
+	check(t, finish(next, 2))
+	if names := d.checkpointNames(); len(names) != 1 || !strings.Contains(names[0], "02.") || !d.has("notes.txt") || d.has(replacement) || d.has(replacing) {
+		t.Errorf("finishing must remove the old run's files and no others, and left %v", names)
 	}
-	check(t, errors.Join(next.Clear(), next.WriteBytes(Model, nil)))
+	check(t, errors.Join(next.Clear(), os.WriteFile(d.File(Model), modelFile("a copy"), 0o600)))
 	next.Close()
-	refused(identity("2"), "model.safetensors of unknown origin")
+	refused(identity("2"), true, "model.safetensors of unknown origin")
+}
+
+func TestACrashAtAnyPointOfAReplacementLeavesAModel(t *testing.T) {
+	for n, left := 1, 0; left <= 0; n++ {
+		old := begin(t)
+		check(t, finish(old, 1))
+		old.Close()
+		d, err := Open(old.Path, identity("2"), true)
+		check(t, err)
+		left, d.disk = n, failingDisk{&left, true}
+		_ = finish(d, 2) // it is meant to fail
+		d.Close()
+		model, err := os.ReadFile(old.File(Model))
+		check(t, err)
+		isNew := bytes.Equal(model, modelFile(identity("2").ID()))
+		if old.has(Metrics) && old.holds(identity("2")) != isNew || !isNew && !bytes.Equal(model, modelFile(identity("1").ID())) {
+			t.Fatalf("operation %d left a finished run with the other's model", n)
+		}
+
+		d, err = Open(old.Path, identity("2"), true)
+		check(t, err)
+		check(t, finish(d, 2))
+		if c, skipped := latest(t, d); !d.Finished() || c.Step() != 2 || skipped != nil || len(d.checkpointNames()) != 1 || d.has(replacement) {
+			t.Fatalf("after operation %d, the same command ended with %v", n, d.checkpointNames())
+		}
+		d.Close()
+	}
+}
+
+func TestACheckpointOnOtherInputsIsPassedOver(t *testing.T) {
+	d, c := begin(t), at(5)
+	c.Inputs = &Inputs{Encoding: inputs.Encoding, Split: []byte{0b01_11_10_01}}
+	check(t, d.Save(members, c))
+	if c, skipped := latest(t, d); c.Step() != 0 || len(skipped) != 1 {
+		t.Errorf("resumed at step %d", c.Step())
+	}
 }
 
 func TestHalfALineIsDroppedBeforeAppending(t *testing.T) {
 	d := begin(t)
-	check(t, d.WriteBytes(Progress, []byte("one\ntw")))
+	check(t, d.WriteBytes(Progress, []byte(`{"step":1}`+"\ntw")))
 	f, err := d.AppendLines(Progress)
 	check(t, err)
 	_, err = f.WriteString("three\n")
 	check(t, errors.Join(err, f.Close()))
-	if text, _ := os.ReadFile(d.File(Progress)); string(text) != "one\nthree\n" {
+	if text, _ := os.ReadFile(d.File(Progress)); string(text) != `{"step":1}`+"\nthree\n" {
 		t.Errorf("got %q", text)
 	}
 }
@@ -210,11 +270,12 @@ func TestDefaultPathStaysInRuns(t *testing.T) {
 }
 
 // stored returns a checkpoint in testdata, and its run's members and first state.
-func stored(t testing.TB, version int) ([]byte, []nn.Member, *course.State) {
+func stored(t testing.TB, version int) ([]byte, []nn.Member, Checkpoint) {
 	t.Helper()
 	file, err := os.ReadFile(fmt.Sprintf("testdata/version-%d.safetensors", version))
 	check(t, err)
-	return file, members[:version], &course.State{Members: at(0).Members[:version]}
+	count := min(version, 2)
+	return file, members[:count], Checkpoint{State: &course.State{Members: at(0).Members[:count]}, Inputs: inputs}
 }
 
 func TestEveryVersionOpensWhole(t *testing.T) {
@@ -222,7 +283,10 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 		file, members, first := stored(t, version)
 		c, err := decode(file, members, storedRun, first)
 		check(t, err)
-		tensors := func(file []byte) []byte { return file[8+binary.LittleEndian.Uint64(file):] }
+		tensors := func(file []byte) []byte {
+			return bytes.TrimSuffix(file[8+binary.LittleEndian.Uint64(file):], inputs.Split)
+		}
+		c.Inputs = cmp.Or(c.Inputs, inputs)
 		var written bytes.Buffer
 		check(t, c.write(&written, members, storedRun))
 		again := written.Bytes()

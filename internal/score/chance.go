@@ -15,12 +15,15 @@ import (
 // significance is the standard errors that noise exceeds in 3 tables of 1,000.
 const significance = 2.75
 
+// leastRows is about the fewest in which a perfect model reaches that.
+const leastRows = 12
+
 // beatsChance tests whether the predictions rank the rows better than shuffled ones would. That asks
 // nothing of calibration or thresholds, so it passes a weak model, and a good one on a rare class.
 func (t *Tally) beatsChance(s *Scores) bool {
 	n, classes := t.Kept(), len(t.target.Classes)
 	if classes == 0 {
-		return s.RMSE < s.Baseline.RMSE && stat.Correlation(normalScores(t.chances), sorting.Ranks(t.answers), nil)*math.Sqrt(float64(n-1)) > significance
+		return s.RMSE < s.Baseline.RMSE && stat.Correlation(normalScores(t.chances, 0), sorting.Ranks(t.answers), nil)*math.Sqrt(float64(n-1)) > significance
 	}
 	counts := make([]float64, classes)
 	for _, answer := range t.answers {
@@ -33,13 +36,13 @@ func (t *Tally) beatsChance(s *Scores) bool {
 	var statistic, variance float64
 	chances, means := make([]float64, n), make([]float64, n)
 	for class, count := range counts {
-		if count == 0 {
+		if count == 0 || !t.averaged(class) {
 			continue
 		}
 		for row := range chances {
 			chances[row] = t.prediction(row)[class]
 		}
-		for row, score := range normalScores(chances) {
+		for row, score := range normalScores(chances, class) {
 			if int(t.answers[row]) == class {
 				statistic += score
 			}
@@ -52,8 +55,8 @@ func (t *Tally) beatsChance(s *Scores) bool {
 
 // normalScores replaces values by the normal quantiles of their ranks, with ties in random order.
 // The statistic is then close to normal however rare a class is, or however few values the predictions take.
-func normalScores(values []float64) []float64 {
-	order, scores, stream := make([]int32, len(values)), make([]float64, len(values)), random.New(0, random.Sample)
+func normalScores(values []float64, seed int) []float64 {
+	order, scores, stream := make([]int32, len(values)), make([]float64, len(values)), random.New(uint64(seed), random.Sample)
 	stream.Permute(order)
 	for rank, row := range sorting.By(order, func(row int32) float64 { return values[row] }) {
 		scores[row] = distuv.UnitNormal.Quantile((float64(rank) + 0.5) / float64(len(values)))

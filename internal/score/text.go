@@ -99,6 +99,9 @@ func (s *Scores) guess() int {
 func (s *Scores) Verdict() string {
 	const lead = "\nThis model is no better than guessing: "
 	b := s.Baseline
+	if leads := s.Regression != nil && s.RMSE < b.RMSE || s.Classification != nil && s.Accuracy > b.Accuracy; leads && s.Guessing && s.Rows < leastRows {
+		return "\nSo few rows cannot show whether the model's lead is more than chance.\n"
+	}
 	if s.Regression != nil {
 		if !s.Guessing {
 			return ""

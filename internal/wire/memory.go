@@ -3,7 +3,8 @@ package wire
 // ComputeBytes estimates the memory that computing the run's gradients takes on so many threads. Shards do not count, since they can spool.
 func (r *Run) ComputeBytes(threads int) (bytes int) {
 	for _, m := range r.Members {
-		bytes += m.EngineBytes(max(threads/len(r.Members), 1), r.Plan.Batch) + 4*m.SumSize()
+		_, engine := m.Bytes(max(threads/len(r.Members), 1))
+		bytes += engine + 4*m.SumSize()
 		if r.Replicas > 0 {
 			bytes += 4 * (m.Rule.Vectors() + 1) * m.Size()
 		}
