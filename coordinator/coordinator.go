@@ -76,15 +76,11 @@ func Run(ctx context.Context, o *Options, out io.Writer, log *console.Console) (
 		return err
 	}
 	r.board.Describe(o.Settings.Target, o.Data == "") // reading settles its spelling
-	path := o.Out
-	if path == "" {
-		path = r.identity.DefaultPath()
-	}
-	if r.dir, err = r.openDirectory(ctx, path); err != nil {
+	if r.dir, err = r.openDirectory(ctx, r.path); err != nil {
 		return err
 	}
 	defer r.dir.Close()
-	log.Printf("Run directory: %s", path)
+	log.Printf("Run directory: %s", r.path)
 
 	if r.finished() {
 		log.Printf("This run has already finished; --overwrite trains it again.")

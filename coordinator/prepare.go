@@ -21,6 +21,7 @@ import (
 type job struct {
 	*wire.Run
 	identity rundir.Identity
+	path     string // of the run's directory
 	settings *recipe.Settings
 	header   []string        // every column of the table
 	notes    []features.Note // what was said of the columns and rows
@@ -38,7 +39,9 @@ type job struct {
 	validation *blend.Rows // nil if there are none
 }
 
-func newJob(o *Options, t *columns) *job { return &job{settings: new(*o.Settings), header: t.header} }
+func newJob(o *Options, t *columns) *job {
+	return &job{path: o.Out, settings: new(*o.Settings), header: t.header}
+}
 
 // prepare reads, splits, fits and encodes, and says what it decided.
 func prepare(o *Options, log *console.Console) (*job, error) {
@@ -86,7 +89,8 @@ func freshJob(o *Options, t *columns, log *console.Console) (*job, error) {
 	if err := j.layOut(t); err != nil || o.Out != "" {
 		return j, err
 	}
-	stored, err := storedJob(o, j.identity.DefaultPath(), t)
+	j.path = j.identity.DefaultPath()
+	stored, err := storedJob(o, j.path, t)
 	return cmp.Or(stored, j), err
 }
 

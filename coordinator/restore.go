@@ -36,6 +36,7 @@ func storedJob(o *Options, out string, t *columns) (*job, error) {
 			err = j.layOut(t)
 		}
 		if err == nil && j.ID == stored.ID() {
+			j.path = stored.Path
 			return j, nil
 		} else if err != nil && !fault.IsInput(err) { // options that do not suit a run are not its own
 			return nil, err

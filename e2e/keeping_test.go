@@ -27,8 +27,8 @@ func (m machine) contents(dir string) map[string]string {
 	return files
 }
 
-// shell returns a machine that runs each command with some redirections, or after a ulimit.
-func (m machine) shell(script string) machine {
+// under returns a machine that runs each command as the "$@" of a shell script.
+func (m machine) under(script string) machine {
 	m.wrapper = []string{"sh", "-c", script, "sh"}
 	return m
 }
@@ -44,7 +44,7 @@ func TestARunWritesOverNoFileThatItDidNotWrite(t *testing.T) {
 	for _, data := range []string{"d/*.csv", "d", "d/checkpoints/../holdout.csv"} {
 		m.start("coordinator --data %s --out d --overwrite %s", data, churn).exits(2).says("holdout.csv, which it reads")
 	}
-	m.shell(`"$@" < d/holdout.csv`).start("coordinator --data - --out d --overwrite" + churn).exits(2).says("standard input, which it reads")
+	m.under(`"$@" < d/holdout.csv`).start("coordinator --data - --out d --overwrite" + churn).exits(2).says("standard input, which it reads")
 	check(t, os.Remove(m.path("d/holdout.csv")))
 
 	refuses := func(options string, names ...string) {
@@ -91,8 +91,13 @@ func TestAnOldRunStaysUntilItsReplacementIsComplete(t *testing.T) {
 		t.Fatal("the old run has changed")
 	}
 	m.run(next + "run --overwrite")
-	if m.run(next + "alone"); m.model("run") != m.model("alone") || m.has("run/.replacement") || len(m.contents("run")) != len(m.contents("alone")) {
-		t.Errorf("the replacement left %d files, or another model", len(m.contents("run")))
+	if m.run(next + "alone"); m.model("run") != m.model("alone") || m.has("run/.replacement") {
+		t.Error("the replacement is incomplete, or has another model")
+	}
+	for name := range old {
+		if strings.Contains(name, "checkpoints") && m.contents("run")[name] == old[name] {
+			t.Errorf("%s is left over", name)
+		}
 	}
 }
 
@@ -104,9 +109,9 @@ func TestNoCommandWritesToItsInput(t *testing.T) {
 	before := m.contents("run")
 	const model = " --model run/model.safetensors "
 	for _, command := range []string{"lockstep predict" + model + "link.csv", "lockstep predict" + model + "-", "lockstep eval" + model + "run/s*.csv", "lockstep inspect link.csv", "coordinator --data link.csv" + churn} {
-		m.shell(`"$@" < link.csv >> run/synthetic.csv`).start("%s", command).exits(2).says("which is an input")
+		m.under(`"$@" < link.csv >> run/synthetic.csv`).start("%s", command).exits(2).says("which is an input")
 	}
-	m.shell(`"$@" >> run/model.safetensors`).start("lockstep predict" + model + "link.csv").exits(2).says("which is an input")
+	m.under(`"$@" >> run/model.safetensors`).start("lockstep predict" + model + "link.csv").exits(2).says("which is an input")
 	if !maps.Equal(m.contents("run"), before) {
 		t.Error("an input has changed")
 	}

@@ -87,8 +87,8 @@ func TestDivergingMembersAreLeftOutOnAnyCluster(t *testing.T) {
 	if racing {
 		t.Skip("too slow with the race detector")
 	}
-	// At this rate, only the members whose embeddings have a high gain diverge.
-	c := newCluster(t, "--data t.csv --target y --optimizer sgd --lr 0.12 --hidden 32 --epochs 12 --threads 1")
+	// At this rate, some members diverge and some do not.
+	c := newCluster(t, "--data t.csv --target y --optimizer sgd --lr 0.45 --hidden 32 --epochs 12 --threads 1")
 	c.generate("t.csv", "y", 1500, func(x, z float64, r *rand.Rand) string { return fmt.Sprintf("%.3f", x*z+x+0.3*r.NormFloat64()) })
 	p := c.start("coordinator --out run --workers 2 --spawn --exchange peers %s", c.options)
 	c.finishes(p.says("It is left out, and the others go on"))
@@ -108,7 +108,7 @@ func TestNetworksThatCannotFitAreRefused(t *testing.T) {
 	if racing || runtime.GOOS != "linux" {
 		t.Skip("needs a limit on memory that the process can see")
 	}
-	m := newMachine(t).shell(`ulimit -d 1000000 && "$@"`)
+	m := newMachine(t).under(`ulimit -d 1000000 && "$@"`)
 	m.start("coordinator --hidden 4000,4000").exits(2).says("GiB of memory, and there is room here for 977 MiB").says("fewer --members")
 	m.run("coordinator " + tiny)
 }

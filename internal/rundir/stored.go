@@ -26,6 +26,7 @@ const inputsVersion = 3
 // A Stored run is one that a command may continue or report.
 type Stored struct {
 	Identity
+	Path   string // of its directory
 	folder folder
 }
 
@@ -48,7 +49,7 @@ func Find(out string, wanted Identity, overwrite bool) (runs []Stored) {
 		for _, f := range []folder{top, top.sub(replacement)} {
 			id, _ := f.readIdentity() // Open reports one that cannot be read
 			if id != nil && id.Data == wanted.Data && (f != top || !f.finished() || out != "" && !overwrite) {
-				runs = append(runs, Stored{*id, f})
+				runs = append(runs, Stored{*id, path, f})
 			}
 		}
 	}
