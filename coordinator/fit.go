@@ -24,7 +24,7 @@ func (j *job) begin(t *columns, log *console.Console) (err error) {
 	}
 	log.Printf("Task: %s %q%s.", s.Task, s.Target, how)
 	if s.Task == "regress" || classify {
-		if err := features.CheckOutliers(t.Table, t.target, classify); err != nil {
+		if err := features.CheckOutliers(t.Table, t.target, t.weight, classify); err != nil {
 			return err
 		}
 	}
@@ -42,7 +42,7 @@ func (j *job) begin(t *columns, log *console.Console) (err error) {
 		j.say(log, j.binding.FitLinear(j.answers, j.rows))
 	}
 	if s.Task == "regress" && j.binding.Target.Linear == nil {
-		j.say(log, features.Dominating(t.Table, t.target))
+		j.say(log, features.Dominating(t.Table, t.target, t.weight))
 	}
 	return nil
 }

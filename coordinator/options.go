@@ -98,7 +98,7 @@ func (o *Options) checkInputs() error {
 	inputs := []string{o.Data, o.TestData, o.Settings.StartPath, o.TokenFile}
 	for path, input := range apply.Inputs(inputs...) {
 		if name := rundir.Writes(o.Out, input); name != "" && o.Out != "" {
-			return fault.Inputf("the run would write its own %s over %s, which it reads: give another --out", name, path)
+			return fault.Inputf("--out %s: the run would write its own %s over %s, which it reads; give another --out", o.Out, name, path)
 		}
 	}
 	return apply.CheckOutput(inputs...)

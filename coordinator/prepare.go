@@ -65,6 +65,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	*o.Settings = *j.settings // so that the flags have the values that were chosen
 	j.inputs = &rundir.Inputs{Encoding: j.binding.Encoding, InferredTask: j.inferredTask, NumericColumns: j.numericColumns, Notes: slices.Clip(j.notes), Split: j.rows.Pack()}
 	if j.Peers = o.Exchange == "peers" && o.Workers > 0; j.Peers && j.Replicas > 0 {
 		log.Printf("--exchange peers has no effect with --sync-every, whose averagings go through the coordinator.")

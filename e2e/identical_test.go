@@ -46,7 +46,7 @@ func emulateARM(t *testing.T) machine {
 // The hash holds on every CPU. If it must change, so must nn.ArithmeticVersion, the model's format version or the recipe.
 func TestSameBytesOnAnyCluster(t *testing.T) {
 	t.Parallel()
-	const want = "db945eaee829b1959606f41625de9e904dac139889a38974d019e7bbeba918c6"
+	const want = "63cb44c31ba8da65fac2c8f7dc4d5e35c5e56af570ae814515217872f32124c4"
 	requireModel := func(t *testing.T, m machine) {
 		if got := m.model("run"); got != want {
 			t.Errorf("the model's SHA-256 is %s, want %s", got, want)

@@ -71,7 +71,8 @@ func TestEveryFormGivesTheModelAndPredictionsOfTheCleanFile(t *testing.T) {
 	want := m.run("lockstep predict --model clean/model.safetensors clean.csv").stdout.String()
 	for _, data := range []string{"latin.csv --encoding latin1", "german.csv", "typed.csv", "packed.zst", "sales.parquet", "parts", "parts/*.csv", "-"} {
 		m.run("coordinator --data %s --target SOLD --out run --overwrite %s", data, tiny)
-		if m.model("run") != m.model("clean") {
+		// A model remembers decimal commas and the order of days and months, and is otherwise the same.
+		if data != "german.csv" && m.model("run") != m.model("clean") || tensors(m.read("run/model.safetensors")) != tensors(m.read("clean/model.safetensors")) {
 			t.Errorf("%s gives another model", data)
 		}
 		if got := m.run("lockstep predict --model clean/model.safetensors %s", data).stdout.String(); got != want {

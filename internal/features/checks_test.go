@@ -81,7 +81,7 @@ func TestCodesAndSlipsInATargetAreRefused(t *testing.T) {
 			}
 			return []any{c.draw()}
 		})
-		err := CheckOutliers(tab, tab.Columns[0], false)
+		err := CheckOutliers(tab, tab.Columns[0], nil, false)
 		if want := fmt.Sprintf(`line 4: the target "y" is %s`, strings.TrimSuffix(fmt.Sprintf("%.1f", c.odd), ".0")); c.wantRefuse != (err != nil) || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%g in every %d rows: got %v", c.odd, c.every, err)
 		}
@@ -97,7 +97,7 @@ func TestHeavyTailedTargetsAreNotRefused(t *testing.T) {
 	} {
 		for range 40 {
 			tab := generate(t, "y", 1000, func(int) []any { return []any{draw()} })
-			if err := CheckOutliers(tab, tab.Columns[0], false); err != nil {
+			if err := CheckOutliers(tab, tab.Columns[0], nil, false); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}
 		}

@@ -2,6 +2,7 @@ package score
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -118,6 +119,8 @@ func (s *Scores) Verdict() string {
 		return "\nThese rows are all of one class, so they cannot show whether the model tells classes apart, and they have no AUC.\n"
 	case s.Guessing:
 		return lead + always + ", and chance explains any lead over that.\n"
+	case s.Accuracy <= b.Accuracy && *s.AUC > 0.75 && math.Abs(s.LogLoss/b.LogLoss-1) < 0.01: // its probabilities hardly vary
+		return "\nThis model's classes and probabilities are no better than guessing: " + always + ". Yet it ranks the rows well, so it has learned only part of the way.\n"
 	case s.Accuracy <= b.Accuracy:
 		return "\nThis model tells the classes apart, but its predicted class does not show it: " + always + ". Rank the rows by its probabilities, or choose a threshold.\n"
 	}
