@@ -1,12 +1,10 @@
 package table
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"iter"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +16,13 @@ import (
 type input struct {
 	path string
 	size int64 // 0 if unknown
+}
+
+// part is an input, with what a Delta Lake table's log says of it if it is in one.
+type part struct {
+	input
+	delta     *deltaTable
+	partition map[string]string
 }
 
 // file is an input whose header has been read.
@@ -32,7 +37,7 @@ type file struct {
 
 // rowSource is what differs between formats.
 type rowSource interface {
-	// choose says which columns are to be read, and where they are in a row.
+	// choose says which columns are to be read, and where they are in a row. Parquet skips a position of -1.
 	choose(fields []*field, positions []int)
 	// next does the part of reading a block that must be done in order. It returns io.EOF after the last.
 	next(*block) error
@@ -47,9 +52,9 @@ func Files(path string) (files []string, err error) {
 	if path == "-" || addressScheme.MatchString(path) {
 		return nil, nil
 	}
-	inputs, err := expand(path, new(Options))
-	for _, in := range inputs {
-		files = append(files, in.path)
+	parts, err := expand(path, new(Options))
+	for _, p := range parts {
+		files = append(files, p.path)
 	}
 	return files, err
 }
@@ -57,57 +62,36 @@ func Files(path string) (files []string, err error) {
 // addressScheme needs two letters, since one is a Windows drive.
 var addressScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]+://`)
 
-// expand lists the files that a path stands for.
-func expand(path string, o *Options) (inputs []input, err error) {
-	if o.isRemote(path) {
-		return expandRemote(path, o)
-	}
+// expand lists the files that a path stands for. A file that is named alone is read as it is, wherever it lies.
+func expand(path string, o *Options) (parts []part, err error) {
+	// A table with a log has its partitions as columns, so the note that they are not must wait.
+	var notes []string
+	listing := Options{Note: func(sentence string) { notes = append(notes, sentence) }}
+	var inputs []input
+	var s storage = localStorage{}
 	roots := []string{path}
-	switch info, err := os.Stat(path); {
-	case err == nil && !info.IsDir():
-		return []input{{path, info.Size()}}, nil
-	case err != nil && !strings.ContainsAny(path, "*?["):
-		return nil, readError(path, err)
-	case err != nil:
-		if roots, err = filepath.Glob(path); err != nil {
-			return nil, fault.Inputf("%s is no file, and as a pattern has a %w", path, err)
+	if o.isRemote(path) {
+		var remote *remoteStorage
+		if remote, err = listRemote(o.Remote, path); err == nil {
+			s, listing.Remote = remote, remote
+			inputs, err = expandRemote(path, &listing)
 		}
-		roots = slices.DeleteFunc(roots, hidden)
+	} else if roots, err = localRoots(path); err == nil {
+		inputs, err = expandLocal(path, roots, &listing)
 	}
-	partition := ""
-	var visit func(path string, inside bool) error
-	visit = func(path string, inside bool) error {
-		info, err := os.Stat(path)
-		if err != nil || !info.IsDir() {
-			if err == nil && info.Size() > 0 { // Spark leaves an empty file for an empty part
-				inputs = append(inputs, input{path, info.Size()})
-			}
-			return err
-		}
-		if name, _, found := strings.Cut(filepath.Base(path), "="); found && inside {
-			partition = name
-		}
-		entries, err := os.ReadDir(path)
-		for _, entry := range entries {
-			if err == nil && !hidden(entry.Name()) {
-				err = visit(filepath.Join(path, entry.Name()), true)
-			}
-		}
-		return err
+	if err != nil {
+		return nil, err
 	}
-	for _, root := range roots {
-		if err := visit(root, root != path); err != nil {
-			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-				root = pathErr.Path
-			}
-			return nil, readError(root, err)
+	if inputs[0].path == path {
+		return []part{{input: inputs[0]}}, nil
+	}
+	parts, err = currentParts(path, roots, inputs, s)
+	if slices.ContainsFunc(parts, func(p part) bool { return p.delta == nil }) {
+		for _, sentence := range notes {
+			o.notef("%s", sentence)
 		}
 	}
-	if len(inputs) == 0 {
-		return nil, fault.Inputf("found no files to read at %s; give a CSV or Parquet file, a directory of them, or a pattern", path)
-	}
-	o.notePartition(path, partition)
-	return inputs, nil
+	return parts, err
 }
 
 func (o *Options) notePartition(path, partition string) {
@@ -116,42 +100,63 @@ func (o *Options) notePartition(path, partition string) {
 	}
 }
 
-// hidden also covers what Spark and Hadoop leave beside data, such as _SUCCESS.
-func hidden(path string) bool { return strings.IndexAny(filepath.Base(path), "._") == 0 }
+// hidden also covers what Spark and Hadoop leave beside data, such as _SUCCESS, but not a partition such as _day=1.
+func hidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+}
 
 // openFile reads a header in whichever format the first bytes show.
 func openFile(name string, in io.Reader, o *Options) (*file, error) {
 	if at, ok := in.(io.ReaderAt); ok {
 		magic := make([]byte, len(parquetMagic))
-		if _, err := at.ReadAt(magic, 0); err == nil && string(magic) == parquetMagic {
-			return openParquet(name, at, sizeOf(in), o)
+		size, err := sizeOf(in)
+		if size > 0 { // a pipe cannot be read at an offset
+			_, err = at.ReadAt(magic, 0)
+		}
+		if err != nil && err != io.EOF {
+			return nil, storageError(name, err)
+		} else if string(magic) == parquetMagic {
+			return openParquet(name, at, size, o)
 		}
 	}
 	return openCSV(name, in, o)
 }
 
-// sizeOf returns the bytes in a stream, or 0 if it cannot tell.
-func sizeOf(in io.Reader) int64 {
+// sizeOf returns the bytes in a stream, or 0 if it has no size.
+func sizeOf(in io.Reader) (int64, error) {
 	switch in := in.(type) {
 	case interface{ Size() int64 }:
-		return in.Size()
+		return in.Size(), nil
 	case fs.File:
-		if info, err := in.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
+		info, err := in.Stat()
+		if err != nil || !info.Mode().IsRegular() {
+			return 0, err
 		}
+		return info.Size(), nil
 	}
-	return 0
+	return 0, nil
 }
 
-// open makes a path the Reader's one open file.
-func (r *Reader) open(path string, o *Options) (*file, error) {
+// open makes a part the Reader's one open file.
+func (r *Reader) open(p part, o *Options) (*file, error) {
+	f, err := r.openPath(p.path, o)
+	if err != nil || p.delta == nil {
+		return f, err
+	}
+	if _, ok := f.rowSource.(*parquetRows); !ok {
+		return nil, fault.Inputf("%s is not Parquet, though it is in the log of a Delta Lake table; copy the whole table again", p.path)
+	}
+	return p.delta.complete(f, p.partition), nil
+}
+
+func (r *Reader) openPath(path string, o *Options) (*file, error) {
 	_ = r.Close() // it was only read from
 	if o.isRemote(path) {
 		return r.openRemote(path, o)
 	}
 	in, err := os.Open(path)
 	if err != nil {
-		return nil, readError(path, err)
+		return nil, storageError(path, err)
 	}
 	r.opened = in
 	return openFile(path, in, o)
@@ -166,7 +171,7 @@ func (r *Reader) files() iter.Seq2[*file, error] {
 		for i, in := range r.inputs {
 			f, err := r.first, error(nil)
 			if i > 0 {
-				if f, err = r.open(in.path, &quiet); err != nil {
+				if f, err = r.open(in, &quiet); err != nil {
 					yield(nil, err)
 					return
 				}

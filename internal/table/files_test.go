@@ -84,3 +84,14 @@ func TestFilesListsWhatOpenReads(t *testing.T) {
 	_, err := Files("absent.csv")
 	checkInputError(t, err, "absent.csv")
 }
+
+func TestHiddenNames(t *testing.T) {
+	inDirectory(t, map[string]string{"d/_day=1/1.csv": "x\n1\n", "d/_temporary/2.csv": "x\n2\n", "d/e/3.csv": "x\n3\n"})
+	for path, want := range map[string]string{"d": "x=[1 3]", "d/*/*.csv": "x=[1 3]", "./*/_temporary/*": "x=[2]", "d/e/../e/*": "x=[3]"} {
+		if got := show(must(readPath(path, Options{}))); got != want {
+			t.Errorf("%s: got %s, want %s", path, got, want)
+		}
+	}
+	_, err := readPath("d/[", Options{})
+	checkInputError(t, err, "as a pattern has a syntax error")
+}

@@ -60,6 +60,9 @@ func readLayout(src *source, o *Options) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
+	if encryptedParquet(text) {
+		return nil, unsupportedParquet(src.name, "encryption")
+	}
 	if strings.HasPrefix(text, parquetMagic) {
 		return nil, fault.Inputf("%s is Parquet, which is read from its end, so it cannot be piped or compressed as a whole; "+
 			"give the path of a plain .parquet file", src.name)

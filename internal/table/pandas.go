@@ -2,7 +2,6 @@ package table
 
 import (
 	"encoding/json"
-	"regexp"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -25,15 +24,4 @@ func pandasTypes(file *parquet.File) map[string]string {
 		types[column.Name] = column.Type
 	}
 	return types
-}
-
-var durationType = regexp.MustCompile(`^(?:timedelta64|duration)\[(\w+)\]`)
-
-// ticksPerSecond returns 0 for a pandas type that is no duration.
-func ticksPerSecond(pandasType string) float64 {
-	match := durationType.FindStringSubmatch(pandasType)
-	if match == nil {
-		return 0
-	}
-	return map[string]float64{"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[match[1]]
 }

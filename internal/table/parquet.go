@@ -8,8 +8,10 @@ import (
 	"math"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
@@ -25,41 +27,47 @@ var parquetIndexName = regexp.MustCompile(`^__index_level_\d+__$`)
 // parquetRows reads the wanted columns of a Parquet file side by side, a page of each at a time.
 type parquetRows struct {
 	name      string
+	in        *watchedReaderAt
 	file      *parquet.File
 	options   *Options
-	pandas    map[string]string // the type that each column had there
+	units     map[string]time.Duration // of the columns that hold durations
 	cursors   []*cursor
 	rows      int64 // in all row groups
 	done      int64
 	blockRows int
 }
 
-// guarded turns the library's errors and panics, which a damaged file causes, into input errors.
-func guarded(name string, do func() error) (err error) {
+// guarded explains the library's errors and panics, which a damaged file or a failed read causes.
+func guarded(name string, reads *readFailure, do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 		if err != nil && !fault.IsInput(err) {
-			// Not wrapped: the library's io.EOF must not pass for the end of the rows.
-			err = readError(name, errors.New(err.Error()))
+			err = reads.explain(name, err)
 		}
 	}()
 	return do()
 }
 
 func openParquet(name string, in io.ReaderAt, size int64, o *Options) (*file, error) {
-	r := &parquetRows{name: name, options: o}
+	r := &parquetRows{name: name, in: &watchedReaderAt{ReaderAt: in}, options: o}
 	f := &file{origin: origin{name, "row"}, rowSource: r, firstLine: 1}
-	return f, guarded(name, func() (err error) {
-		if r.file, err = parquet.OpenFile(in, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+	return f, guarded(name, &r.in.readFailure, func() (err error) {
+		r.file, err = parquet.OpenFile(r.in, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+		if err != nil && strings.Contains(err.Error(), "no DecryptionConfig") { // the library has no value for this error
+			return unsupportedParquet(name, "encryption")
+		} else if err != nil {
 			return err
 		}
 		columns := r.file.Root().Columns()
 		if len(columns) > maxColumns {
 			return fault.Inputf("%s has %w", name, errTooWide)
 		}
-		r.pandas = pandasTypes(r.file)
+		pandas := pandasTypes(r.file)
+		if r.units, err = durationUnits(r.file, pandas); err != nil {
+			return err
+		}
 		names := make([]string, len(columns))
 		for i, column := range columns {
 			switch label := normalize(column.Name()); {
@@ -69,7 +77,7 @@ func openParquet(name string, in io.ReaderAt, size int64, o *Options) (*file, er
 				names[i] = nameIndex(name, 0, indexKind(column.Type()), o) // it comes first in the file's CSV twin
 			default:
 				names[i] = cmp.Or(label, numberedName(i))
-				if strings.HasPrefix(r.pandas[column.Name()], "period[") {
+				if strings.HasPrefix(pandas[column.Name()], "period[") {
 					o.notef("%s: the column %s holds periods, which are read as their ordinal numbers, counted from 1970", name, quoted(label))
 				}
 			}
@@ -94,11 +102,14 @@ func (r *parquetRows) choose(fields []*field, positions []int) {
 	}
 	cursors := map[int]*cursor{}
 	for i, position := range positions {
+		if position < 0 {
+			continue
+		}
 		c := cursors[position]
 		if c == nil {
 			c = &cursor{column: r.file.Root().Columns()[position], groups: r.file.RowGroups(), fields: map[int]*field{}, rules: fields[i].rules}
 			c.mark.decimalMark = point
-			c.half, c.ticks = halves[c.column.Name()], ticksPerSecond(r.pandas[c.column.Name()])
+			c.half, c.unit = halves[c.column.Name()], r.units[c.column.Name()]
 			cursors[position], r.cursors = c, append(r.cursors, c)
 		}
 		c.fields[i] = fields[i]
@@ -112,7 +123,10 @@ func (r *parquetRows) next(b *block) error {
 	rows := int(min(int64(r.blockRows), r.rows-r.done))
 	errs := make([]error, len(r.cursors))
 	parallel.For(len(errs), func(i int) {
-		errs[i] = guarded(r.name, func() error { return r.cursors[i].read(b, rows, r.options) })
+		errs[i] = guarded(r.name, &r.in.readFailure, func() error { return r.cursors[i].read(b, rows, r.options) })
+		if fault.IsInput(errs[i]) {
+			errs[i] = cmp.Or(r.unsupported(r.cursors[i].column), errs[i])
+		}
 	})
 	if err := cmp.Or(errs...); err != nil {
 		return err
@@ -139,23 +153,32 @@ type cursor struct {
 	values parquet.ValueReader
 	buffer []parquet.Value
 
-	half  bool    // it holds 16-bit floats
-	ticks float64 // in a second, if it holds durations
+	half  bool          // it holds 16-bit floats
+	unit  time.Duration // if it holds durations
 	mark  columnMark
 	rules columnRules
 }
 
 // readers is spellerOf and numberOf, with what the column's type does not tell.
 func (c *cursor) readers() (speller, func(parquet.Value) float64) {
-	number := numberOf(c.column.Type())
-	switch {
+	t := c.column.Type()
+	number, unit := numberOf(t), c.unit
+	if clock, ok := logicalType(t).(*format.TimeType); ok && unit > 0 { // as fastparquet stores a duration
+		number, unit = func(v parquet.Value) float64 { return float64(signed(v)) }, clock.Unit.Value.Duration()
+	}
+	var seconds func(parquet.Value) float64
+	switch converted := t.ConvertedType(); {
 	case c.half:
 		return appendHalf, number
-	case c.ticks > 0 && number != nil:
-		seconds := func(v parquet.Value) float64 { return number(v) / c.ticks }
-		return func(b []byte, v parquet.Value) []byte { return appendFloat(b, seconds(v), 64) }, seconds
+	case converted != nil && *converted == deprecated.Interval:
+		seconds = intervalSeconds
+	case unit > 0 && number != nil:
+		perSecond := float64(time.Second / unit)
+		seconds = func(v parquet.Value) float64 { return number(v) / perSecond }
+	default:
+		return spellerOf(t), number
 	}
-	return spellerOf(c.column.Type()), number
+	return func(b []byte, v parquet.Value) []byte { return appendFloat(b, seconds(v), 64) }, seconds
 }
 
 // read spells the next rows as a CSV file would, so that one set of rules types

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 func parquetOf[T any](rows []T, options ...parquet.WriterOption) string {
@@ -95,4 +98,66 @@ func TestParquetAcrossPagesAndGroups(t *testing.T) {
 	rows[59_000].X = math.Inf(-1)
 	_, err := read(parquetOf(rows, options...), 0)
 	checkInputError(t, err, `row 59001, column "x": "-Inf" is infinite`)
+}
+
+func TestParquetDurationsAreSeconds(t *testing.T) {
+	type row struct {
+		S  int64 `parquet:"s"`
+		MS int64 `parquet:"ms"`
+		US int64 `parquet:"us"`
+		NS int64 `parquet:"ns"`
+		N  int64 `parquet:"n"`
+	}
+	for writer, c := range map[string]struct{ key, schema, want string }{
+		"pyarrow": {"ARROW:schema", "/////zABAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAABAAIAAAABAAAAAUAAADQAAAAlAAAAGgAAAA8AAAABAAAAFT///8AAAECEAAAABwAAAAEAAAAAAAAAAEAAABuAAAACAAMAAgABwAIAAAAAAAAAUAAAACI////AAABEhAAAAAUAAAABAAAAAAAAAACAAAAbnMAAHr///8AAAMAsP///wAAARIQAAAAFAAAAAQAAAAAAAAAAgAAAHVzAACi////AAACANj///8AAAESEAAAABgAAAAEAAAAAAAAAAIAAABtcwAABAAEAAQAAAAQABQACAAGAAcADAAAABAAEAAAAAAAARIQAAAAGAAAAAQAAAAAAAAAAQAAAHMABgAIAAYABgAAAAAAAAAAAAAA",
+			`s=[1500] ms=[1.5] us=[0.0015] ns=[1.5e-06] n=[1500]`},
+		"Polars": {"ARROW:schema", "/////9MAAAAEAAAA8v///xQAAAAEAAEAAAAKAAsACAAKAAQA+P///wwAAAAIAAgAAAAEAAMAAABsAAAAPAAAAAQAAACM////KAAAABAAAAAIAAAAAQIAAAAAAAD0////QAAAAAEAAAAIAAkABAAIAAEAAABuAAAAwP///yAAAAAQAAAACAAAAAESAAAAAAAA+v///wIABgAGAAQAAgAAAHVzAADs////LAAAACAAAAAYAAAAARIAABAAEgAEABAAEQAIAAAADAAAAAAA/P///wQABAACAAAAbXMA",
+			`s=[1500] ms=[1.5] us=[0.0015] ns=[1500] n=[1500]`},
+		"Spark": {"org.apache.spark.sql.parquet.row.metadata", `{"fields": [{"name": "us", "type": "interval day to second"}, {"name": "n", "type": "long"}]}`,
+			`s=[1500] ms=[1500] us=[0.0015] ns=[1500] n=[1500]`},
+	} {
+		t.Run(writer, func(t *testing.T) {
+			checkReads(t, parquetOf([]row{{1500, 1500, 1500, 1500, 1500}}, parquet.KeyValueMetadata(c.key, c.schema)), c.want)
+		})
+	}
+	checkRefuses(t, parquetOf([]row{{}}, parquet.KeyValueMetadata("ARROW:schema", "/////zABAAAQAAAA")), "damaged")
+
+	type spans struct {
+		Interval [12]byte `parquet:"interval,interval"`
+		Clock    int64    `parquet:"clock,time(microsecond)"`
+	}
+	checkReads(t, parquetOf([]spans{{[12]byte{4: 2, 8: 250}, 90e9}, {[12]byte{0: 12}, 1}},
+		parquet.KeyValueMetadata("pandas", `{"columns": [{"field_name": "clock", "numpy_type": "timedelta64[ns]"}]}`)),
+		`interval=[172800.25 3.1556952e+07] clock=[90000 1e-06]`)
+}
+
+// withChunk returns a Parquet file with another description of its first column, and garbage for that column's pages.
+func withChunk(file string, change func(*format.ColumnChunk)) string {
+	metadata := must(parquet.OpenFile(strings.NewReader(file), int64(len(file)))).Metadata()
+	change(&metadata.RowGroups[0].Columns[0])
+	footer := must(thrift.Marshal(new(thrift.CompactProtocol), metadata))
+	footer = binary.LittleEndian.AppendUint32(footer, uint32(len(footer)))
+	return parquetMagic + "\xff\xff\xff" + file[8:] + string(footer) + "PAR1"
+}
+
+func TestParquetFeaturesThatAreLackingAreNamed(t *testing.T) {
+	type row struct{ A, B int64 }
+	file := parquetOf([]row{{1, 2}})
+	for feature, change := range map[string]func(*format.ColumnChunk){
+		`is Parquet with LZO compression for the column "A"`: func(c *format.ColumnChunk) { c.MetaData.Codec = format.LZO },
+		"deprecated LZ4 compression":                         func(c *format.ColumnChunk) { c.MetaData.Codec = format.Lz4 },
+		"compression codec number 20":                        func(c *format.ColumnChunk) { c.MetaData.Codec = 20 },
+		"encoding number 30":                                 func(c *format.ColumnChunk) { c.MetaData.Encoding[0] = 30 },
+		"values in another file":                             func(c *format.ColumnChunk) { c.FilePath = "part.parquet" },
+		"damaged":                                            func(*format.ColumnChunk) {},
+	} {
+		checkRefuses(t, withChunk(file, change), feature)
+		checkReads(t, withChunk(file, change), "B=[2]", Want{"B", Auto})
+	}
+
+	for _, encryptedFooter := range []bool{true, false} {
+		config := &parquet.EncryptionConfig{FooterKey: make([]byte, 16), EncryptedFooter: encryptedFooter}
+		checkRefuses(t, parquetOf([]row{{1, 2}}, parquet.WithEncryption(config)), "is Parquet with encryption")
+	}
+	checkReads(t, "PARENT,b\n1,2\n", "PARENT=[1] b=[2]")
 }

@@ -12,7 +12,7 @@ import (
 type Reader struct {
 	name    string
 	options Options
-	inputs  []input
+	inputs  []part
 	first   *file     // its columns are the table's
 	opened  io.Closer // nil for a stream
 
@@ -25,7 +25,7 @@ type Reader struct {
 
 // Open reads the header of a file, of the files in a directory or matching a
 // pattern, or of standard input if path is "-". A file is Parquet, or CSV that
-// is plain or compressed with gzip or zstd.
+// is plain or compressed with gzip or zstd. Of a Delta Lake table it reads the latest version.
 func Open(path string, o Options) (*Reader, error) {
 	if path == "-" {
 		return NewReader("standard input", os.Stdin, o)
@@ -38,7 +38,7 @@ func Open(path string, o Options) (*Reader, error) {
 	for _, in := range inputs {
 		r.total += in.size
 	}
-	if r.first, err = r.open(inputs[0].path, &o); err != nil {
+	if r.first, err = r.open(inputs[0], &o); err != nil {
 		_ = r.Close() // err says more
 		return nil, err
 	}
@@ -51,8 +51,8 @@ func NewReader(name string, in io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	size := sizeOf(in)
-	return &Reader{name: name, options: o, inputs: []input{{name, size}}, first: first, total: size}, nil
+	size, _ := sizeOf(in) // only for progress
+	return &Reader{name: name, options: o, inputs: []part{{input: input{name, size}}}, first: first, total: size}, nil
 }
 
 // Close closes the file that Open opened. It leaves NewReader's stream open.

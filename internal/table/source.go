@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -46,12 +45,14 @@ type source struct {
 
 type countingReader struct {
 	io.Reader
+	readFailure
 	n int64
 }
 
 func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.n += int64(n)
+	c.note(err)
 	return n, err
 }
 
@@ -68,7 +69,7 @@ func newSource(name string, in io.Reader, encodingName string) (s *source, err e
 		}
 	}
 	s = &source{name: name, raw: countingReader{Reader: in}, room: maxRowBytes}
-	if size := sizeOf(in); size > 0 {
+	if size, _ := sizeOf(in); size > 0 { // only a hint
 		s.room = int(min(size+1, maxRowBytes))
 	}
 	var magic string
@@ -82,7 +83,7 @@ func newSource(name string, in io.Reader, encodingName string) (s *source, err e
 		s.in, magic, err = sniff(s.in, s.room)
 	}
 	if err != nil {
-		return nil, readError(name, err)
+		return nil, s.raw.explain(name, err)
 	}
 	// Every byte-order mark starts this high. Plain text is spared two copies.
 	if decoding != encoding.Nop || magic >= "\xef" {
@@ -106,16 +107,6 @@ func sniff(in io.Reader, room int) (io.Reader, string, error) {
 	return buffered, string(magic), err
 }
 
-func readError(name string, err error) error {
-	if failed, ok := errors.AsType[transferError](err); ok {
-		return failed
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fault.Inputf("%s: %w; give the path of a readable CSV or Parquet file", name, pathErr.Err)
-	}
-	return fault.Inputf("%s is cut short or damaged (%w); copy or write it again", name, err)
-}
-
 // peek returns the next n bytes, or all that are left, and whether that is the
 // end of the file. The text is valid until the next chunk is taken.
 func (s *source) peek(n int) (text string, last bool, err error) {
@@ -128,7 +119,7 @@ func (s *source) peek(n int) (text string, last bool, err error) {
 		got, err := s.in.Read(s.pending[len(s.pending):min(n+1, cap(s.pending))])
 		s.pending = s.pending[:len(s.pending)+got]
 		if s.ended = err == io.EOF; err != nil && !s.ended {
-			return "", false, readError(s.name, err)
+			return "", false, s.raw.explain(s.name, err)
 		}
 	}
 	return view(s.pending[:min(n, len(s.pending))]), len(s.pending) <= n, nil
