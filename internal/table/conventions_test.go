@@ -140,7 +140,8 @@ func TestDatesWaitOnlySoLongBeforeTheTrainingOrderIsTaken(t *testing.T) {
 	text := "d,n\n" + strings.Repeat("01/02/2024,1\n", heldCells/columns+1) + "13/02/2024,1\n"
 	for _, size := range []int{heldCells / columns * 7, chunkBytes} {
 		var last error
-		for _, last = range must(openWith(o, text, size)).Batches(want) {
+		for _, err := range must(openWith(o, text, size)).Batches(want) {
+			last = err
 		}
 		checkInputError(t, last, `"13/02/2024" has day and month in another order than the training table`)
 	}

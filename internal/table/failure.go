@@ -28,7 +28,7 @@ func storageError(name string, err error) error {
 type readFailure struct{ first atomic.Pointer[error] }
 
 func (f *readFailure) note(err error) {
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // a broken connection may wrap io.EOF
 		f.first.CompareAndSwap(nil, new(err))
 	}
 }

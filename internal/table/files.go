@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"iter"
@@ -113,7 +114,7 @@ func openFile(name string, in io.Reader, o *Options) (*file, error) {
 		if size > 0 { // a pipe cannot be read at an offset
 			_, err = at.ReadAt(magic, 0)
 		}
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, storageError(name, err)
 		} else if string(magic) == parquetMagic {
 			return openParquet(name, at, size, o)
