@@ -118,6 +118,19 @@ func TestGroupsAndTestData(t *testing.T) {
 	m.start(train + " --test-data bad.csv --overwrite").exits(2).says(`--test-data: bad.csv, line 3: column "y" is 7`)
 }
 
+func TestDeltaLakeAndDurationsReadAsTheirCleanTwins(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	for folder, messy := range map[string]string{"delta-lake": "messy", "parquet-durations": "messy.parquet"} {
+		inspect := func(name string) string {
+			return m.run("lockstep inspect %s", fixtures.Path(t, "messy/"+folder+"/"+name)).stdout.String()
+		}
+		if got, want := inspect(messy), inspect("clean.csv"); got != want {
+			t.Errorf("%s: got\n%s\nwant\n%s", folder, got, want)
+		}
+	}
+}
+
 func TestRawTablesTrainAsTheyAre(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ file, options, says string }{
