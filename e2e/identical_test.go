@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/lockstep-train/lockstep/nn"
@@ -27,15 +28,19 @@ func needKernels(t *testing.T, set string) {
 	}
 }
 
+var buildARM = sync.OnceValues(func() ([]byte, error) {
+	build := exec.Command("go", "build", "-o", filepath.Join(bin, "arm64")+"/", "../cmd/coordinator")
+	build.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
+	return build.CombinedOutput()
+})
+
 // emulateARM returns a machine that runs the command arm64/coordinator under QEMU.
 func emulateARM(t *testing.T) machine {
 	qemu, err := exec.LookPath("qemu-aarch64-static")
 	if err != nil || runtime.GOARCH == "arm64" || testing.Short() {
 		t.Skip("needs qemu-aarch64-static on a CPU other than arm64, and no -short")
 	}
-	build := exec.Command("go", "build", "-o", filepath.Join(bin, "arm64")+"/", "../cmd/coordinator")
-	build.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
+	if out, err := buildARM(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	m := newMachine(t)

@@ -233,3 +233,18 @@ func TestExportRepeatsItselfAndSparesTheModel(t *testing.T) {
 		t.Errorf("the exports differ, or left more than themselves: %v", files)
 	}
 }
+
+func TestONNXHasTheLinearPathAndTheMissingWords(t *testing.T) {
+	needsONNXRuntime(t)
+	t.Parallel()
+	m := newLearner(t)
+	m.generate("t.csv", "a,kind,y", 600, func(x, _ float64, r *rand.Rand) string {
+		a, kind := math.Exp(2*r.NormFloat64()), r.IntN(3)
+		if r.IntN(10) == 0 {
+			return fmt.Sprintf("-200,%s,%.4f", []string{"NA", "EU", "void"}[kind], 2+x)
+		}
+		return fmt.Sprintf("%.4f,%s,%.4f", a, []string{"NA", "EU", "void"}[kind], 2*a+x+float64(kind))
+	})
+	m.run(quickly + "--data t.csv --missing=-200,void --not-missing NA").says("linear path")
+	m.agreesWithONNX(m.path("run/model.safetensors"), m.path("t.csv"), ",")
+}

@@ -46,6 +46,18 @@ func TestHeavyTailsAreFollowed(t *testing.T) {
 	if m.run(quickly + "--data train.csv --test-data test.csv").says("linear path"); m.metrics("run").Test.RMSE > 1.3 {
 		t.Errorf("the RMSE is %g, and the noise 1", m.metrics("run").Test.RMSE)
 	}
+	t.Run("to the same bytes on emulated arm64", func(t *testing.T) {
+		const options = "coordinator --target y --hidden 4 --members 1 --epochs 1 --weight w --out run --data "
+		m.generate("t.csv", "a,w,y", 300, func(x, _ float64, r *rand.Rand) string {
+			a := math.Exp(2 * r.NormFloat64())
+			return fmt.Sprintf("%.4f,%.4f,%.4f", a, r.Float64(), 2*a+x)
+		})
+		arm := emulateARM(t)
+		arm.run("arm64/"+options+"%s", m.path("t.csv")).says("linear path")
+		if m.run(options + "t.csv --overwrite"); arm.model("run") != m.model("run") {
+			t.Error("the models differ")
+		}
+	})
 }
 
 func TestACodeInTheTargetStopsTheRunUntilItIsSettled(t *testing.T) {
@@ -146,6 +158,14 @@ func TestTheSplitIsTheSameWhicheverColumnsAreUsed(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnIgnoredColumnMayHoldAnythingOrBeAbsent(t *testing.T) {
+	t.Parallel()
+	m := newLearner(t)
+	m.write("1.csv", "x,notes,cost,y\n1,a,$5,a\n2,b,7,b\n")
+	m.write("2.csv", "y,cost,x\na,inf,3\nb,1,4\n")
+	m.run(quickly + "--data [12].csv --ignore notes,cost --holdout 0").says("Read 4 rows").says("with 1 column")
 }
 
 func TestRowsThatWereTrainedOnAreNoticed(t *testing.T) {

@@ -80,7 +80,7 @@ func Decode(file []byte) (*Model, error) {
 		return nil, errors.New("its metadata is damaged")
 	}
 	if f.Version < 3 {
-		m.Trained = []*overlap.Filter{nil}
+		m.Trained, m.Encoding.Conventions.DurationCounts = []*overlap.Filter{nil}, true
 	} else if json.Unmarshal([]byte(f.Metadata["training_rows"]), &m.Trained) != nil {
 		return nil, errors.New("its metadata is damaged")
 	}

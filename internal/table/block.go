@@ -17,7 +17,7 @@ type field struct {
 	rules columnRules
 	idle  atomic.Bool // set once its pieces are of no more use, to spare the parsers
 
-	optional, absent bool // it is read for an Optional column, and some file lacks that
+	optional, absent bool // it is read for an Optional column, and some file lacks that or cannot give it
 }
 
 // block is a run of rows of one file.

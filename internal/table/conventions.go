@@ -15,6 +15,9 @@ type Conventions struct {
 	Dates      map[string]string `json:"dates,omitempty"`       // dmy or mdy, by column
 	Missing    []string          `json:"missing,omitempty"`     // as --missing takes them
 	NotMissing []string          `json:"not_missing,omitempty"` // as --not-missing takes them
+
+	// DurationCounts is for a model of format version 1 or 2, which learned any Parquet duration but pandas' in its file's own unit.
+	DurationCounts bool `json:"duration_counts,omitempty"`
 }
 
 // MissingValues lists what is missing in a column, for a program that cannot call this package:
@@ -91,7 +94,7 @@ func (r *Reader) conventions(columns []*gathered) Conventions {
 	o := &r.options
 	c := Conventions{
 		maps.Clone(o.Conventions.Decimal), maps.Clone(o.Conventions.Dates),
-		o.entries(o.Missing, o.Conventions.Missing), o.entries(o.NotMissing, o.Conventions.NotMissing),
+		o.entries(o.Missing, o.Conventions.Missing), o.entries(o.NotMissing, o.Conventions.NotMissing), o.Conventions.DurationCounts,
 	}
 	for _, column := range columns {
 		t := column.last()

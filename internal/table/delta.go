@@ -152,7 +152,6 @@ func (r *deltaRows) choose(fields []*field, positions []int) {
 func (r *deltaRows) split(b *block, room *scratch) {
 	r.rowSource.split(b, room)
 	for i, text := range r.constants {
-		// With no stride, every row is the same cell.
-		b.columns[i] = cells{text: text, bounds: []int32{-1, int32(len(text))}, rows: b.rows, literal: true, mark: point}
+		b.columns[i] = constantCells(text, b.rows)
 	}
 }

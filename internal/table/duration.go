@@ -17,12 +17,15 @@ var (
 
 // durationUnits returns the unit of each column of durations. To Parquet they are plain
 // integers, so only what the writer says of its own types tells them from counts.
-func durationUnits(file *parquet.File, pandas map[string]string) (map[string]time.Duration, error) {
+func durationUnits(file *parquet.File, pandas map[string]string, c Conventions) (map[string]time.Duration, error) {
 	units := map[string]time.Duration{}
 	for name, kind := range pandas {
 		if match := pandasDuration.FindStringSubmatch(kind); match != nil {
 			units[name] = pandasUnits[match[1]]
 		}
+	}
+	if c.DurationCounts {
+		return units, nil
 	}
 	schema, _ := file.Lookup("org.apache.spark.sql.parquet.row.metadata")
 	for _, f := range sparkFields(schema) {

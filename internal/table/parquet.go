@@ -65,7 +65,7 @@ func openParquet(name string, in io.ReaderAt, size int64, o *Options) (*file, er
 			return fault.Inputf("%s has %w", name, errTooWide)
 		}
 		pandas := pandasTypes(r.file)
-		if r.units, err = durationUnits(r.file, pandas); err != nil {
+		if r.units, err = durationUnits(r.file, pandas, o.Conventions); err != nil {
 			return err
 		}
 		names := make([]string, len(columns))
@@ -110,8 +110,9 @@ func (r *parquetRows) choose(fields []*field, positions []int) {
 			c = &cursor{column: r.file.Root().Columns()[position], groups: r.file.RowGroups(), fields: map[int]*field{}, rules: fields[i].rules}
 			c.mark.decimalMark = point
 			c.half, c.unit = halves[c.column.Name()], r.units[c.column.Name()]
-			cursors[position], r.cursors = c, append(r.cursors, c)
+			cursors[position], r.cursors, c.optional = c, append(r.cursors, c), true
 		}
+		c.optional = c.optional && fields[i].optional
 		c.fields[i] = fields[i]
 	}
 }
@@ -123,9 +124,17 @@ func (r *parquetRows) next(b *block) error {
 	rows := int(min(int64(r.blockRows), r.rows-r.done))
 	errs := make([]error, len(r.cursors))
 	parallel.For(len(errs), func(i int) {
-		errs[i] = guarded(r.name, &r.in.readFailure, func() error { return r.cursors[i].read(b, rows, r.options) })
-		if fault.IsInput(errs[i]) {
-			errs[i] = cmp.Or(r.unsupported(r.cursors[i].column), errs[i])
+		c := r.cursors[i]
+		if !c.abandoned {
+			errs[i] = guarded(r.name, &r.in.readFailure, func() error { return c.read(b, rows, r.options) })
+		}
+		if c.abandoned || c.optional && fault.IsInput(errs[i]) {
+			c.abandoned, errs[i] = true, nil
+			for place, f := range c.fields {
+				f.absent, b.columns[place] = true, constantCells("", rows)
+			}
+		} else if fault.IsInput(errs[i]) {
+			errs[i] = cmp.Or(r.unsupported(c.column), errs[i])
 		}
 	})
 	if err := cmp.Or(errs...); err != nil {
@@ -157,6 +166,8 @@ type cursor struct {
 	unit  time.Duration // if it holds durations
 	mark  columnMark
 	rules columnRules
+
+	optional, abandoned bool // only Optional columns read it, and it has proved unreadable
 }
 
 // readers is spellerOf and numberOf, with what the column's type does not tell.

@@ -117,7 +117,11 @@ func TestParquetDurationsAreSeconds(t *testing.T) {
 			`s=[1500] ms=[1500] us=[0.0015] ns=[1500] n=[1500]`},
 	} {
 		t.Run(writer, func(t *testing.T) {
-			checkReads(t, parquetOf([]row{{1500, 1500, 1500, 1500, 1500}}, parquet.KeyValueMetadata(c.key, c.schema)), c.want)
+			file := parquetOf([]row{{1500, 1500, 1500, 1500, 1500}}, parquet.KeyValueMetadata(c.key, c.schema))
+			checkReads(t, file, c.want)
+			if old := must(readWith(Options{Conventions: Conventions{DurationCounts: true}}, file, 1)); show(old) != "s=[1500] ms=[1500] us=[1500] ns=[1500] n=[1500]" {
+				t.Errorf("a model of version 2 reads %s", show(old))
+			}
 		})
 	}
 	checkRefuses(t, parquetOf([]row{{}}, parquet.KeyValueMetadata("ARROW:schema", "/////zABAAAQAAAA")), "damaged")
@@ -153,6 +157,9 @@ func TestParquetFeaturesThatAreLackingAreNamed(t *testing.T) {
 	} {
 		checkRefuses(t, withChunk(file, change), feature)
 		checkReads(t, withChunk(file, change), "B=[2]", Want{"B", Auto})
+		if got, err := read(withChunk(file, change), 1, Want{"B", Auto}, Want{"A", Optional}); err != nil || got.Columns[1] != nil {
+			t.Errorf("%s, in an optional column: %v", feature, err)
+		}
 	}
 
 	for _, encryptedFooter := range []bool{true, false} {

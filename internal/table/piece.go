@@ -219,3 +219,8 @@ func (f *firstFault) add(row int, err error) {
 		f.row, f.err = row, err
 	}
 }
+
+// constantCells has no stride, so every row is the same cell.
+func constantCells(text string, rows int) cells {
+	return cells{text: text, bounds: []int32{-1, int32(len(text))}, rows: rows, literal: true, mark: point}
+}
