@@ -23,6 +23,9 @@ func (j *job) begin(t *columns, log *console.Console) (err error) {
 		j.inferredTask, how, classify = s.Task, " (inferred, since "+how+"; --task changes it)", s.Task == "classify"
 	}
 	log.Printf("Task: %s %q%s.", s.Task, s.Target, how)
+	if s.ClassWeight == "balanced" && s.Task == "regress" {
+		return fault.Inputf("--class-weight needs classes: give --task classify, or leave it out")
+	}
 	if s.Task == "regress" || classify {
 		if err := features.CheckOutliers(t.Table, t.target, t.weight, classify); err != nil {
 			return err
@@ -136,9 +139,6 @@ func (j *job) assign(t *columns, target *features.Target, draw splitter, log *co
 	s := j.settings
 	if j.answers, err = target.Answers(t.Table, t.target); err != nil {
 		return err
-	}
-	if s.ClassWeight == "balanced" && target.Classes == nil {
-		return fault.Inputf("--class-weight needs classes: give --task classify, or leave it out")
 	}
 	if j.weights, err = features.NewWeights(t.Table, t.weight, j.answers); err != nil {
 		return err

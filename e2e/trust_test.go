@@ -143,7 +143,7 @@ func TestTheSplitIsTheSameWhicheverColumnsAreUsed(t *testing.T) {
 			p := m.run("coordinator --data t.csv --target y --recipe plain --hidden none --epochs 1 --out run --overwrite %s", options)
 			var held []string
 			for _, line := range lines(m.read("run/holdout.csv"))[1:] {
-				held = append(held, line[:strings.Index(line, ",")])
+				held = append(held, strings.Split(line, ",")[0])
 			}
 			if want == nil {
 				want = held

@@ -1,11 +1,15 @@
 package features
 
-import "github.com/lockstep-train/lockstep/internal/parallel"
+import (
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/parallel"
+)
 
 // leastSquares returns the weights of the columns that best give y, over the rows that are not skipped.
 // They reach the model, so it sums in row order with no fused operations. gonum's results depend on the CPU.
 func leastSquares(columns [][]float64, y []float64, skipped []bool) []float64 {
-	n, all := len(columns), append(columns[:len(columns):len(columns)], y)
+	n, all := len(columns), slices.Concat(columns, [][]float64{y})
 	normal := make([][]float64, n) // the upper triangle of the normal equations, and their right side
 	parallel.For(n, func(i int) {
 		normal[i] = make([]float64, n+1)

@@ -62,11 +62,12 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 		unexplained = "The starting model has no input for it."
 	}
 	for _, note := range r.Notes {
-		if note.Warning && note.Columns == nil { // first, since those of columns may be many
+		switch {
+		case note.Warning && note.Columns == nil: // first, since those of columns may be many
 			warnings = slices.Insert(warnings, 0, capital(note.Text))
-		} else if note.Warning {
+		case note.Warning:
 			warnings = append(warnings, capital(note.Text))
-		} else if len(note.Columns) != 1 {
+		case len(note.Columns) != 1:
 			general = append(general, note.Text)
 		}
 		for _, name := range note.Columns {
