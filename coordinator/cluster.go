@@ -1,10 +1,12 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -39,7 +41,13 @@ type cluster struct {
 	peers
 	staff int // the present workers, as last announced
 	board *watch.Board
+
+	failure  error         // the latest of a worker's own, if there has been one since a round was last finished
+	failedAt time.Duration // of the first of those
 }
+
+// failureGrace is how long a run that has no worker, and whose workers have been failing, waits for one that works.
+const failureGrace = 5 * time.Second
 
 func newCluster(t token.Token, p ports, precision nn.Precision, cpu *nn.CPU, log *console.Console) *cluster {
 	return &cluster{
@@ -87,6 +95,7 @@ func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int))
 		c.rewind()
 		return nil, nil
 	}
+	c.failure = nil
 	_, manner := c.schedule.Attempt()
 	if round.Together = manner == schedule.Together; round.Together {
 		c.commit()
@@ -184,6 +193,12 @@ func (c *cluster) handle(e event) {
 			c.note(l, watch.Lost, e.departure)
 		}
 		c.log.Printf("Worker %d %s.", l.id, e.departure)
+		if strings.HasPrefix(e.departure, hasFailed) {
+			if c.failure == nil {
+				c.failedAt = c.now()
+			}
+			c.failure = fmt.Errorf("no worker is left that can compute, and worker %d %s", l.id, e.departure)
+		}
 	default:
 		c.schedule.Join(l.id, c.now())
 		c.links[l.id] = l
@@ -230,7 +245,9 @@ func (c *cluster) tick() error {
 	}
 	c.showWorkers()
 	if c.private && c.spawned.Running() == 0 {
-		return errors.New("every spawned worker has exited")
+		return cmp.Or(c.failure, errors.New("every spawned worker has exited"))
+	} else if c.failure != nil && len(c.links) == 0 && c.now()-c.failedAt > failureGrace {
+		return c.failure
 	}
 	return nil
 }

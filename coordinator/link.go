@@ -98,6 +98,9 @@ func (s *service) refusal(hello *pb.Hello) string {
 // hasLeft is the one departure that is not a loss.
 const hasLeft = "has left"
 
+// hasFailed comes before a worker's own error.
+const hasFailed = "has failed: "
+
 // receive returns how the worker went.
 func (l *link) receive() (departure string) {
 	m := new(pb.TrainRequest)
@@ -105,6 +108,8 @@ func (l *link) receive() (departure string) {
 	for {
 		err := l.stream.RecvMsg(in)
 		switch code := status.Code(err); {
+		case err == nil && m.GetLeaving().GetFailure() != "":
+			return hasFailed + console.Printable(fmt.Sprintf("%.500s", m.GetLeaving().GetFailure()))
 		case err == nil && m.GetLeaving() != nil:
 			return hasLeft
 		case err == nil:

@@ -67,6 +67,7 @@ func prepare(o *Options, log *console.Console) (*job, error) {
 	}
 	*o.Settings = *j.settings // so that the flags have the values that were chosen
 	j.inputs = &rundir.Inputs{Encoding: j.binding.Encoding, InferredTask: j.inferredTask, NumericColumns: j.numericColumns, Notes: slices.Clip(j.notes), Split: j.rows.Pack()}
+	j.ID = j.identity.ID() + j.inputs.Digest() // a worker keeps its shards for as long as this stays the same
 	if j.Peers = o.Exchange == "peers" && o.Workers > 0; j.Peers && j.Replicas > 0 {
 		log.Printf("--exchange peers has no effect with --sync-every, whose averagings go through the coordinator.")
 		j.Peers = false
@@ -117,7 +118,6 @@ func (j *job) layOut(t *columns) error {
 		return fault.Inputf("--validation %g takes %d rows, and the most is %d", s.Validation, j.rows.Validation, most)
 	}
 	j.identity = rundir.Identity{Data: t.fingerprint, Options: s.Values(), Arithmetic: nn.ArithmeticVersion}
-	j.ID = j.identity.ID()
 	return nil
 }
 

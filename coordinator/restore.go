@@ -35,7 +35,7 @@ func storedJob(o *Options, out string, t *columns) (*job, error) {
 		if err == nil {
 			err = j.layOut(t)
 		}
-		if err == nil && j.ID == stored.ID() {
+		if err == nil && j.identity.ID() == stored.ID() {
 			j.path = stored.Path
 			return j, nil
 		} else if err != nil && !fault.IsInput(err) { // options that do not suit a run are not its own

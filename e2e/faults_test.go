@@ -64,7 +64,7 @@ func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
 	c := lasting(t, 5)
 	coordinator, workers := c.coordinator(2), c.workers(2)
 	c.steps(2)
-	c.start("coordinator --out run %s", c.options).exits(2).says("another coordinator is running in run")
+	c.start("coordinator --out run %s", c.options).exits(1).says("another coordinator is running in run")
 
 	coordinator.signal(syscall.SIGINT).exits(130).says("the same command resumes")
 	stopped := c.progress().Step

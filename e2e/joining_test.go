@@ -67,7 +67,7 @@ func TestAWorkerThatStaysServesTheNextRun(t *testing.T) {
 	worker := c.worker("--stay")
 	c.coordinator(1, "--seed 5").exits(0)
 	c.coordinator(1, "--overwrite --lr 1e30").exits(1)
-	c.finishes(c.coordinator(1))
+	c.finishes(c.coordinator(1, "--overwrite"))
 	worker.signal(syscall.SIGTERM).exits(0)
 }
 

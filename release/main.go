@@ -32,8 +32,15 @@ var (
 func main() {
 	log.SetFlags(0)
 	out := pflag.String("out", "dist", "the `DIRECTORY` for the archives and SHA256SUMS")
+	onlyNotices := pflag.Bool("notices", false, "only print the licence notices of the working tree's commands, for the platform named")
 	pflag.Parse()
 	platforms := pflag.Args()
+	if *onlyNotices {
+		if err := printNotices(pflag.Arg(0)); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if len(platforms) == 0 {
 		platforms = everyPlatform
 	}
@@ -75,11 +82,16 @@ func release(out string, platforms []string) error {
 	return os.WriteFile(filepath.Join(out, "SHA256SUMS"), sums.Bytes(), 0o666)
 }
 
+// environment keeps the builder's own settings from narrowing the CPUs that a release runs on.
+func environment(platform string) []string {
+	system, cpu, _ := strings.Cut(platform, "/")
+	return []string{"GOOS=" + system, "GOARCH=" + cpu, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOWORK=off"}
+}
+
 // build returns one platform's archive and its name.
 func build(source, bin, platform string) (name string, archive []byte, err error) {
 	system, cpu, _ := strings.Cut(platform, "/")
-	// The builder's own settings must not narrow the CPUs that a release runs on.
-	env := []string{"GOOS=" + system, "GOARCH=" + cpu, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOWORK=off", "GOFLAGS=-trimpath"}
+	env := append(environment(platform), "GOFLAGS=-trimpath")
 	if _, err := run(source, env, "go", "build", "-buildvcs=true", "-ldflags=-s -w", "-o", bin+"/", "./cmd/..."); err != nil {
 		return "", nil, err
 	}

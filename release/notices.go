@@ -13,6 +13,15 @@ import (
 
 var legal = regexp.MustCompile(`(?i)^((third.party.)?licen[cs]es?|copying|notice|patents)([-.].*)?$`)
 
+// printNotices is for the image's builder, which is another module.
+func printNotices(platform string) error {
+	text, err := notices(".", environment(platform))
+	if err == nil {
+		_, err = os.Stdout.Write(text)
+	}
+	return err
+}
+
 // notices gathers the licences of Go and of the modules that a platform's commands link, with those of their linked packages.
 func notices(source string, env []string) ([]byte, error) {
 	root, err := run(source, env, "go", "env", "GOROOT")

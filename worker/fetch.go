@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"runtime"
 	"slices"
 
@@ -55,7 +54,7 @@ func (s *session) receiveShard(stream grpc.ClientStream, examples *nn.Examples, 
 	if err == nil {
 		examples.Cells, err = cells.Slice()
 	}
-	if _, full := errors.AsType[*fs.PathError](err); full {
+	if errors.Is(err, spool.ErrSpooling) {
 		s.spoolFailed.Do(func() { s.log.Printf("Cannot keep a shard: %v.", err) })
 	}
 	return err

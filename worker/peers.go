@@ -40,7 +40,7 @@ func (s *session) newPeer(run *wire.Run) (*peer, error) {
 	}
 	listener, err := net.Listen("tcp", bind.String())
 	if err != nil {
-		return nil, final{fault.Inputf("the run has --exchange peers, which needs the port after that of --listen: %w", err)}
+		return nil, fmt.Errorf("the run has --exchange peers, which needs the port after that of --listen: %w", fault.Network(err))
 	}
 	if public.Port() != 0 {
 		public = gossip.RPCAddress(public)

@@ -165,7 +165,9 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 				s.peer.abort()
 			}
 		case *pb.TrainResponse_Task:
-			if err = s.perform(ctx, event.Task); err != nil {
+			if err = s.perform(ctx, event.Task); errors.Is(err, spool.ErrSpooling) {
+				return s.fail(err)
+			} else if err != nil {
 				// The run may have ended without us. That word is then waiting, or else the watchdog hangs up.
 				for s.stream.RecvMsg(in) == nil && m.GetEnd() == nil {
 					continue
@@ -182,6 +184,16 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		}
 	}
 	return err
+}
+
+// fail tells the coordinator of an error that is this worker's own, which joining again would only meet again.
+func (s *session) fail(err error) error {
+	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{Failure: err.Error()}}})
+	// Hanging up now could lose the message. The coordinator ends the stream once it has it, or else the watchdog does.
+	for in := (wire.Incoming{Message: new(pb.TrainResponse), Place: s.parts.Place}); s.stream.RecvMsg(in) == nil; {
+		continue
+	}
+	return final{err}
 }
 
 // busy stops the count of the coordinator's silence while f keeps us from listening.
@@ -205,13 +217,15 @@ func (s *session) begin(m *pb.Run) error {
 		} else {
 			s.computer.run.Peers = run.Peers // which is no part of a run's identity
 		}
-		s.weights, s.sum = pages.Make[float32](run.Room()), run.NewSum()
+		if err == nil {
+			s.weights, s.sum = pages.Make[float32](run.Room()), run.NewSum()
+		}
 		if err == nil && run.Peers {
 			s.peer, err = s.newPeer(run)
 		}
 	})
 	if err != nil {
-		return err
+		return s.fail(err)
 	} else if s.peer != nil {
 		ready.PeerAddress = s.peer.address
 	}

@@ -65,7 +65,7 @@ type worker struct {
 // mostReasons bounds what a worker says, and remembers, during one wait.
 const mostReasons = 20
 
-// A final error is one that trying again cannot mend.
+// A final error is one that this process cannot mend by trying again.
 type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
@@ -138,7 +138,7 @@ func (w *worker) monitor() (*watch.Server, error) {
 	w.password.Store("")
 	server, err := w.activity.Site(func() string { return w.password.Load().(string) }).Serve(w.Monitor, w.log)
 	if err != nil {
-		return nil, fault.Inputf("--monitor: %w", err)
+		return nil, fmt.Errorf("--monitor: %w", fault.Network(err))
 	}
 	w.log.Printf("Metrics: %smetrics", server.URL)
 	return server, nil
@@ -204,7 +204,7 @@ func (w *worker) join(ctx context.Context, t token.Token, seed netip.AddrPort) (
 		node, err = gossip.Follow(t, w.bind, w.public)
 	}
 	if err != nil {
-		return nil, coordinator, final{fault.Inputf("cannot gossip; check --listen and --advertise: %w", err)}
+		return nil, coordinator, final{fmt.Errorf("cannot gossip; check --listen and --advertise: %w", fault.Network(err))}
 	}
 	if coordinator, err = node.Join(seed); err == nil {
 		return node, coordinator, nil

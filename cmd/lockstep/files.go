@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lockstep-train/lockstep/internal/apply"
 	"github.com/lockstep-train/lockstep/internal/cli"
 	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/transfer"
@@ -38,7 +39,12 @@ func files() *cobra.Command {
 	}
 	cmd.AddCommand(put, &cobra.Command{
 		Use: "get FILE", Short: "Write a file to standard output", Args: onePath,
-		RunE: func(_ *cobra.Command, args []string) error { return transfer.Get(os.Stdout, args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := apply.CheckOutput(args[0]); err != nil {
+				return err
+			}
+			return transfer.Get(os.Stdout, args[0])
+		},
 	}, &cobra.Command{
 		Use: "list", Short: "List the files under the working directory, with their sizes", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return transfer.List(os.Stdout, os.DirFS(".")) },

@@ -6,8 +6,10 @@ import (
 	"compress/gzip"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,7 +27,7 @@ import (
 func assemble(dir string, architectures []string) (v1.ImageIndex, error) {
 	var index v1.ImageIndex = empty.Index
 	for _, arch := range architectures {
-		layer, err := rootLayer(filepath.Join(dir, arch))
+		layer, err := rootLayer(filepath.Join(dir, arch), arch)
 		if err != nil {
 			return nil, err
 		}
@@ -50,7 +52,7 @@ func assemble(dir string, architectures []string) (v1.ImageIndex, error) {
 }
 
 // rootLayer is the whole file system. It has no times, so the same programs give the same digest.
-func rootLayer(programs string) (v1.Layer, error) {
+func rootLayer(programs, arch string) (v1.Layer, error) {
 	files := map[string][]byte{"bin/": nil, "tmp/": nil, "etc/": nil, "etc/ssl/": nil, "etc/ssl/certs/": nil,
 		"etc/ssl/certs/ca-certificates.crt": authorities()}
 	entries, err := os.ReadDir(programs)
@@ -63,6 +65,9 @@ func rootLayer(programs string) (v1.Layer, error) {
 		}
 	}
 	if files["LICENSE"], err = os.ReadFile("LICENSE"); err != nil {
+		return nil, err
+	}
+	if files["THIRD-PARTY-NOTICES.txt"], err = notices(arch); err != nil {
 		return nil, err
 	}
 
@@ -91,6 +96,17 @@ func rootLayer(programs string) (v1.Layer, error) {
 		return nil, err
 	}
 	return tarball.LayerFromFile(path, tarball.WithMediaType(types.OCILayer))
+}
+
+// notices returns the licences of all that the image holds beside Lockstep's own code.
+func notices(arch string) ([]byte, error) {
+	gather := exec.Command("go", "run", "./release", "--notices", "linux/"+arch)
+	gather.Stderr = os.Stderr
+	text, err := gather.Output()
+	if err != nil {
+		return nil, fmt.Errorf("gathering the licence notices: %w", err)
+	}
+	return append(text, "\n======== /etc/ssl/certs/ca-certificates.crt\n\nThese certificates are from Mozilla's NSS, under the Mozilla Public License 2.0: https://mozilla.org/MPL/2.0/\n"...), nil
 }
 
 // authorities returns Mozilla's root certificates, for S3 over HTTPS. Those of the building machine might include private ones.

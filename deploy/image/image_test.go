@@ -33,7 +33,8 @@ func check(t *testing.T, err error) {
 func enterModule(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	check(t, os.MkdirAll("cmd/hello", 0o700))
+	check(t, errors.Join(os.MkdirAll("cmd/hello", 0o700), os.Mkdir("release", 0o700)))
+	check(t, os.WriteFile("release/main.go", []byte(`package main; import "os"; func main() { os.Stdout.WriteString("notices for " + os.Args[2]) }`), 0o600))
 	for path, text := range map[string]string{"go.mod": "module hello\ngo 1.26\n", "LICENSE": "terms", "cmd/hello/main.go": "package main\nfunc main() {}\n"} {
 		check(t, os.WriteFile(path, []byte(text), 0o600))
 	}
@@ -82,8 +83,8 @@ func TestARegistryAndAnArchiveGetTheSameImageOfBothArchitectures(t *testing.T) {
 		image, err := remote.Image(tag, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
 		check(t, err)
 		files := unpack(t, mutate.Extract(image))
-		if len(files) != 3 || string(files["LICENSE"]) != "terms" {
-			t.Errorf("%s has %d files, want the program, the licence and the certificates", arch, len(files))
+		if len(files) != 4 || string(files["LICENSE"]) != "terms" || !bytes.HasPrefix(files["THIRD-PARTY-NOTICES.txt"], []byte("notices for linux/"+arch)) {
+			t.Errorf("%s has %d files, want the program, the licence, the notices and the certificates", arch, len(files))
 		}
 		if !x509.NewCertPool().AppendCertsFromPEM(files["etc/ssl/certs/ca-certificates.crt"]) {
 			t.Errorf("%s has no root certificates", arch)

@@ -21,6 +21,7 @@ import (
 // plus the signal for an interruption, and 1 for any other error. --version prints
 // the build and the arithmetic's version, and then any further versions.
 func Main(root *cobra.Command, versions ...string) {
+	abortOnCrash()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	addVersion(root, versions)
 	introduce(root)

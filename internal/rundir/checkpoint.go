@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/lockstep-train/lockstep/internal/course"
 	"github.com/lockstep-train/lockstep/internal/tensorfile"
 	"github.com/lockstep-train/lockstep/nn"
@@ -95,10 +97,10 @@ func decodeInputs(f *tensorfile.File) (*Inputs, error) {
 	return inputs, nil
 }
 
-func (in *Inputs) equal(other *Inputs) bool {
-	ours, _ := json.Marshal(in.Encoding) // all are finite
-	theirs, _ := json.Marshal(other.Encoding)
-	return bytes.Equal(ours, theirs) && bytes.Equal(in.Split, other.Split)
+// Digest is the same for inputs that give a network the same rows.
+func (in *Inputs) Digest() string {
+	encoding, _ := json.Marshal(in.Encoding) // all are finite
+	return fmt.Sprintf("%016x%016x", xxhash.Sum64(encoding), xxhash.Sum64(in.Split))
 }
 
 // decode returns a checkpoint of the run that began at first.
@@ -110,7 +112,7 @@ func decode(file []byte, members []nn.Member, run string, first Checkpoint) (c C
 	if err != nil {
 		return c, err
 	}
-	if c.Inputs != nil && !c.Inputs.equal(first.Inputs) || !slices.EqualFunc(h.Members, first.Members, func(a, b *course.Member) bool { return len(a.Scales) == len(b.Scales) }) {
+	if c.Inputs != nil && c.Inputs.Digest() != first.Inputs.Digest() || !slices.EqualFunc(h.Members, first.Members, func(a, b *course.Member) bool { return len(a.Scales) == len(b.Scales) }) {
 		return c, errAnotherRun
 	}
 	for i, m := range h.Members {

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // A disk is the operations that change files, which a test can fail one by one.
@@ -24,10 +26,11 @@ type file interface {
 	Sync() error
 }
 
+// On Windows, osDisk.Rename waits for a program that has the old file open for a moment, such as a server or a virus scanner.
 type osDisk struct{}
 
 func (osDisk) Create(path string) (file, error) { return os.Create(path) }
-func (osDisk) Rename(from, to string) error     { return os.Rename(from, to) }
+func (osDisk) Rename(from, to string) error     { return robustio.Rename(from, to) }
 func (osDisk) Remove(path string) error         { return os.Remove(path) }
 
 func (osDisk) SyncDirectory(path string) error {

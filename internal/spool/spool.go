@@ -74,18 +74,22 @@ func (a *Array[T]) resize(length, capacity int) (err error) {
 	}
 	Budget.Add(size[T](capacity))
 	a.heap = nil
-	if a.file, err = os.CreateTemp("", "lockstep-spool"); err != nil {
+	if a.file, err = TempFile(); err != nil {
 		return explain(err)
 	}
-	_ = os.Remove(a.file.Name()) // so that no crash leaves it behind; Windows refuses, and Close tries again
 	return a.WriteAt(old, 0)
 }
+
+// ErrSpooling is wrapped by every error of a temporary file.
+var ErrSpooling = errors.New("spooling rows")
+
+const prefix = "lockstep-spool"
 
 func explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("spooling rows to %s: %w; set TMPDIR to a directory with room", os.TempDir(), err)
+	return fmt.Errorf("%w to %s: %w; set TMPDIR to a directory with room", ErrSpooling, os.TempDir(), err)
 }
 
 // WriteAt sets the values from an index on. Goroutines may write separate parts at once.
@@ -103,12 +107,14 @@ func (a *Array[T]) Slice() ([]T, error) {
 	if a.file == nil {
 		return a.heap, nil
 	}
-	err := a.file.Truncate(size[T](a.length))
-	if err == nil && a.mapped == nil {
-		a.mapped, err = mmap.Map(a.file, mmap.RDONLY, 0)
-	}
-	if err != nil {
-		return nil, explain(err)
+	if a.mapped == nil { // Windows cannot truncate a file once it is mapped
+		err := a.file.Truncate(size[T](a.length))
+		if err == nil {
+			a.mapped, err = mmap.Map(a.file, mmap.RDONLY, 0)
+		}
+		if err != nil {
+			return nil, explain(err)
+		}
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(&a.mapped[0])), a.length), nil
 }
@@ -121,7 +127,6 @@ func (a *Array[T]) Close() (err error) {
 	}
 	if a.file != nil {
 		err = errors.Join(err, a.file.Close())
-		_ = os.Remove(a.file.Name()) // it has usually gone already
 	}
 	*a = Array[T]{}
 	return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
+	"github.com/lockstep-train/lockstep/internal/spool"
 )
 
 // A Remote keeps files elsewhere, at addresses with slashes. It is an interface so that workers,
@@ -66,10 +67,9 @@ func (r *Reader) openRemote(address string, o *Options) (*file, error) {
 	}
 
 	defer func() { _ = object.Close() }() // it was only read
-	copied, err := os.CreateTemp("", "lockstep-object")
+	copied, err := spool.TempFile()
 	if err == nil {
-		_ = os.Remove(copied.Name()) // so that no crash leaves it behind; Windows refuses, and Close tries again
-		r.opened = temporary{copied}
+		r.opened = copied
 		_, err = io.Copy(copied, in)
 	}
 	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
@@ -78,13 +78,6 @@ func (r *Reader) openRemote(address string, o *Options) (*file, error) {
 		return nil, err
 	}
 	return openFile(address, copied, o)
-}
-
-type temporary struct{ *os.File }
-
-func (t temporary) Close() error {
-	defer func() { _ = os.Remove(t.Name()) }() // it has usually gone already
-	return t.File.Close()
 }
 
 // A transfer marks its errors, so that an outage is not taken for a damaged file.

@@ -72,7 +72,7 @@ func Load(file string) (Token, error) {
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 { // a copy in progress starts empty
 		return Token{}, fault.Inputf("%w", &MissingError{file})
 	} else if err != nil {
-		return Token{}, fault.Inputf("reading the token: %w", err)
+		return Token{}, fmt.Errorf("reading the token: %w", fault.File(err))
 	}
 	return Parse(string(text), file)
 }
@@ -82,7 +82,7 @@ func LoadOrCreate(file string) (Token, error) {
 	t, err := Load(file)
 	if missing, ok := errors.AsType[*MissingError](err); ok && file == "" {
 		if err := create(missing.Path); err != nil {
-			return Token{}, fault.Inputf("creating a token: %w; set %s or give --token-file", err, Variable)
+			return Token{}, fmt.Errorf("creating a token: %w; set %s or give --token-file", fault.File(err), Variable)
 		}
 		return Load(file)
 	}

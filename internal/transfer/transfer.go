@@ -23,12 +23,12 @@ func Put(path string, in io.Reader, size int64) error {
 		return fault.Inputf("%q is not a file's name: give one such as data/sales.csv", path)
 	}
 	if err := os.MkdirAll(filepath.Clean(dir), 0o777); err != nil {
-		return fault.Inputf("%w", err)
+		return fault.File(err)
 	}
 	// The dot hides it from a coordinator that reads the directory.
 	f, err := os.Create(filepath.Join(dir, ".partial-"+rand.Text()))
 	if err != nil {
-		return fault.Inputf("writing %s: %w", path, err)
+		return fmt.Errorf("writing %s: %w", path, fault.File(err))
 	}
 	got, err := io.Copy(f, in)
 	if err == nil && got != size {
@@ -50,7 +50,7 @@ func Get(out io.Writer, path string) error {
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return fault.Inputf("%w", err)
+		return fault.File(err)
 	}
 	_, err = io.Copy(out, f)
 	return errors.Join(err, f.Close())

@@ -1285,7 +1285,9 @@ func (x *Result) GetFailure() string {
 
 // Leaving says that the worker is about to close the stream on purpose.
 type Leaving struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The worker's own error, such as a full disk. Empty if it was only asked to stop.
+	Failure       string `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1318,6 +1320,13 @@ func (x *Leaving) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Leaving.ProtoReflect.Descriptor instead.
 func (*Leaving) Descriptor() ([]byte, []int) {
 	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Leaving) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
 }
 
 type End struct {
@@ -1573,8 +1582,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x06Result\x12\x14\n" +
 	"\x05peaks\x18\x01 \x03(\aR\x05peaks\x12/\n" +
 	"\x13compute_nanoseconds\x18\x02 \x01(\x04R\x12computeNanoseconds\x12\x18\n" +
-	"\afailure\x18\x03 \x01(\tR\afailure\"\t\n" +
-	"\aLeaving\"\x1f\n" +
+	"\afailure\x18\x03 \x01(\tR\afailure\"#\n" +
+	"\aLeaving\x12\x18\n" +
+	"\afailure\x18\x01 \x01(\tR\afailure\"\x1f\n" +
 	"\x03End\x12\x18\n" +
 	"\afailure\x18\x01 \x01(\tR\afailure\"N\n" +
 	"\vRowsRequest\x12\x15\n" +
