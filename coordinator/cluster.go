@@ -1,12 +1,10 @@
 package coordinator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/console"
@@ -38,21 +36,17 @@ type cluster struct {
 	total     *nn.Sum
 	snapshots snapshots
 	timesheet timesheet
+	stall     stall
+	failed    map[string]bool // the names of workers that have failed
 	peers
 	staff int // the present workers, as last announced
 	board *watch.Board
-
-	failure  error         // the latest of a worker's own, if there has been one since a round was last finished
-	failedAt time.Duration // of the first of those
 }
-
-// failureGrace is how long a run that has no worker, and whose workers have been failing, waits for one that works.
-const failureGrace = 5 * time.Second
 
 func newCluster(t token.Token, p ports, precision nn.Precision, cpu *nn.CPU, log *console.Console) *cluster {
 	return &cluster{
 		service: serve(t, p.rpc, precision, log), node: p.node, cpu: cpu,
-		links: map[schedule.ID]*link{}, epoch: time.Now(), ticker: time.NewTicker(wire.Heartbeat / 2),
+		links: map[schedule.ID]*link{}, failed: map[string]bool{}, epoch: time.Now(), ticker: time.NewTicker(wire.Heartbeat / 2),
 	}
 }
 
@@ -68,7 +62,7 @@ func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
 	if workers > 0 && c.spawned == nil {
 		c.log.Printf("Waiting for %s.", console.Count(workers, "worker"))
 	}
-	for c.schedule.Present() < workers {
+	for c.schedule.Present()+len(c.failed) < workers {
 		if c.spawned != nil { // one that has died will never come
 			workers = min(workers, max(c.spawned.Running(), 1))
 		}
@@ -76,7 +70,7 @@ func (c *cluster) gather(ctx context.Context, j *job, workers int) error {
 			return err
 		}
 	}
-	if workers > 0 {
+	if c.schedule.Present() > 0 {
 		c.log.Printf("Starting with %s and %s.", console.Count(c.schedule.Present(), "worker"), console.Count(j.Plan.Shards, "shard"))
 	}
 	return nil
@@ -95,7 +89,7 @@ func (c *cluster) sum(ctx context.Context, round *wire.Round, staffed func(int))
 		c.rewind()
 		return nil, nil
 	}
-	c.failure = nil
+	c.stall = stall{}
 	_, manner := c.schedule.Attempt()
 	if round.Together = manner == schedule.Together; round.Together {
 		c.commit()
@@ -125,6 +119,8 @@ func (c *cluster) finish(ctx context.Context, round *wire.Round, staffed func(in
 		}
 		if c.schedule.Done() {
 			return nil
+		} else if err := c.stall.verdict(c.now()); err != nil && len(c.links) == 0 {
+			return err
 		} else if err := c.await(ctx); err != nil {
 			return err
 		}
@@ -191,14 +187,15 @@ func (c *cluster) handle(e event) {
 			c.schedule.Leave(l.id)
 			delete(c.links, l.id)
 			c.note(l, watch.Lost, e.departure)
+			if len(c.links) == 0 && e.departure != hasLeft {
+				c.stall.losses++
+			}
+		}
+		if e.failed {
+			c.failed[l.name] = true
+			c.stall.fail(fmt.Sprintf("worker %d (%s) %s", l.id, l.name, e.departure), c.now())
 		}
 		c.log.Printf("Worker %d %s.", l.id, e.departure)
-		if strings.HasPrefix(e.departure, hasFailed) {
-			if c.failure == nil {
-				c.failedAt = c.now()
-			}
-			c.failure = fmt.Errorf("no worker is left that can compute, and worker %d %s", l.id, e.departure)
-		}
 	default:
 		c.schedule.Join(l.id, c.now())
 		c.links[l.id] = l
@@ -209,7 +206,7 @@ func (c *cluster) handle(e event) {
 func (c *cluster) take(l *link, result *pb.Result) {
 	switch computing := time.Duration(result.GetComputeNanoseconds()); {
 	case result.GetFailure() != "":
-		why := fmt.Sprintf("Worker %d %s", l.id, console.Printable(fmt.Sprintf("%.300s", result.GetFailure())))
+		why := fmt.Sprintf("Worker %d %s", l.id, quote(result.GetFailure()))
 		c.separated(why, c.schedule.Fail(l.id, c.now()))
 	case !c.schedule.Answer(l.id, computing, c.now()):
 	case l.manner == schedule.Recall:
@@ -245,9 +242,7 @@ func (c *cluster) tick() error {
 	}
 	c.showWorkers()
 	if c.private && c.spawned.Running() == 0 {
-		return cmp.Or(c.failure, errors.New("every spawned worker has exited"))
-	} else if c.failure != nil && len(c.links) == 0 && c.now()-c.failedAt > failureGrace {
-		return c.failure
+		return errors.New("every spawned worker has exited")
 	}
 	return nil
 }

@@ -76,9 +76,9 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 	var sending sync.WaitGroup
 	done := make(chan struct{})
 	sending.Go(func() { l.send(done) })
-	departure := l.receive()
+	departure, failed := l.receive()
 	close(done)
-	s.post(event{link: l, departure: departure})
+	s.post(event{link: l, departure: departure, failed: failed})
 	sending.Wait()
 	return status.Error(codes.Aborted, "this worker "+departure)
 }
@@ -98,28 +98,28 @@ func (s *service) refusal(hello *pb.Hello) string {
 // hasLeft is the one departure that is not a loss.
 const hasLeft = "has left"
 
-// hasFailed comes before a worker's own error.
-const hasFailed = "has failed: "
+// quote makes a worker's words fit for the log.
+func quote(text string) string { return console.Printable(fmt.Sprintf("%.500s", text)) }
 
-// receive returns how the worker went.
-func (l *link) receive() (departure string) {
+// receive returns how the worker went, and whether that was for an error of its own.
+func (l *link) receive() (departure string, failed bool) {
 	m := new(pb.TrainRequest)
 	in := wire.Incoming{Message: m, Place: l.place}
 	for {
 		err := l.stream.RecvMsg(in)
 		switch code := status.Code(err); {
 		case err == nil && m.GetLeaving().GetFailure() != "":
-			return hasFailed + console.Printable(fmt.Sprintf("%.500s", m.GetLeaving().GetFailure()))
+			return "has failed: " + quote(m.GetLeaving().GetFailure()), true
 		case err == nil && m.GetLeaving() != nil:
-			return hasLeft
+			return hasLeft, false
 		case err == nil:
 			l.heard.Store(true)
 			err = l.accept(m)
 		case code != codes.ResourceExhausted && code != codes.Internal: // those two are oversized and malformed messages
-			return "is lost: its connection closed"
+			return "is lost: its connection closed", false
 		}
 		if err != nil {
-			return "is dropped for a bad message: " + status.Convert(err).Message()
+			return "is dropped for a bad message: " + status.Convert(err).Message(), true
 		}
 	}
 }
@@ -137,6 +137,9 @@ func (l *link) accept(m *pb.TrainRequest) error {
 	result := m.GetResult()
 	switch {
 	case m.GetEvent() == nil:
+		return nil
+	case m.GetWarning() != nil:
+		l.log.Printf("Worker %d warns: %s.", l.id, quote(m.GetWarning().GetText()))
 		return nil
 	case m.GetReady() != nil && l.sum == nil && closed(l.offered):
 		if l.peerAddress = m.GetReady().GetPeerAddress(); l.job.Peers {

@@ -37,11 +37,11 @@ func listen(ctx context.Context, o *Options, cpu *nn.CPU, log *console.Console) 
 	}
 	bind, public, err := gossip.Endpoints(ctx, o.Listen, o.Advertise, fallback, gossip.Outward)
 	if err != nil {
-		return nil, fault.Network(err)
+		return nil, err
 	}
 	ports, err := openPorts(t, bind, public)
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on ports %d and %d of %v; is another coordinator there? --listen chooses others.\n%w", bind.Port(), bind.Port()+1, bind.Addr(), fault.Network(err))
+		return nil, fault.Listen(fmt.Errorf("cannot listen on ports %d and %d of %v; is another coordinator there? --listen chooses others.\n%w", bind.Port(), bind.Port()+1, bind.Addr(), err))
 	}
 	c := newCluster(t, ports, o.Settings.Objective.Precision, cpu, log)
 	if !private {
@@ -141,7 +141,7 @@ func (r *run) openDashboard() (stop func(), err error) {
 		r.log.Printf("There is no dashboard: %v.", err)
 		return nothing, nil
 	case err != nil:
-		return nil, fmt.Errorf("--dashboard: %w", fault.Network(err))
+		return nil, fault.Listen(fmt.Errorf("--dashboard: %w", err))
 	case !server.Exposed:
 		r.log.Printf("Dashboard: %s", server.URL)
 		return server.Close, nil

@@ -42,6 +42,7 @@ type event struct {
 	link      *link
 	result    *pb.Result
 	departure string // completes "Worker N ..."
+	failed    bool   // the departure is for an error of the worker's own
 }
 
 func serve(t token.Token, listener net.Listener, precision nn.Precision, log *console.Console) *service {

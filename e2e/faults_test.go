@@ -19,13 +19,16 @@ var pace struct {
 
 // lasting returns a cluster whose run takes about this long on this machine, which leaves time for faults.
 func lasting(t testing.TB, seconds float64) *cluster {
-	const options = "--hidden 16 --members 2 --validation 0 --checkpoint-every 100ms --epochs "
+	const options = "--hidden 16 --members 2 --validation 0 --epochs "
+	const often = "LOCKSTEP_CHECKPOINT_EVERY=100ms" // as a variable, so that a test's flag can override it
 	pace.Do(func() {
-		m := newMachine(t)
+		m := newMachine(t).with(often)
 		m.run("coordinator --out run --workers 1 --spawn --threads 1 %s 40", options)
 		pace.epochsPerSecond = 40 / m.metrics("run").Seconds
 	})
-	return newCluster(t, fmt.Sprint(options, int(seconds*pace.epochsPerSecond))).withToken()
+	c := newCluster(t, fmt.Sprint(options, int(seconds*pace.epochsPerSecond))).withToken()
+	c.machine = c.with(often)
+	return c
 }
 
 func TestWorkersDieLeaveAndJoin(t *testing.T) {

@@ -53,3 +53,20 @@ func TestCompletionOffersChoicesAndPathsWhereTheyFit(t *testing.T) {
 		}
 	}
 }
+
+func TestAFlagThatTakesOneValueRefusesASecond(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	for line, flag := range map[string]string{
+		"lockstep eval --model a --model=b t.csv":    "--model",
+		"lockstep files put a --bytes 1 --bytes 1":   "--bytes",
+		"worker --threads 1 --threads 2":             "--threads",
+		"coordinator --hidden 8 --seed 1 --hidden 4": "--hidden",
+		"coordinator --average --average=false":      "--average",
+	} {
+		m.start("%s", line).exits(2).says(flag + " takes one value")
+	}
+	m.write("c.yaml", "data: from-file.csv")
+	m.with("LOCKSTEP_DATA=from-variable.csv").
+		start("coordinator --config c.yaml --data from-flag.csv --ignore a --ignore b --overwrite --overwrite").exits(2).says("from-flag.csv")
+}

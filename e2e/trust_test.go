@@ -251,23 +251,7 @@ func TestAWorkersOwnErrorIsLoggedAndTheOthersGoOn(t *testing.T) {
 	c := newCluster(t, "--data t.csv --target y --recipe plain --hidden 4000,4000 --epochs 1 --holdout 0 --optimizer sgd --threads 1")
 	c.write("t.csv", "x,y\n1,a\n2,b\n")
 	coordinator := c.coordinator(1)
-	c.under(`ulimit -d 250000 && "$@"`).start("worker --join %s --threads 1 --stay", c.address).exits(1).says("of memory")
+	c.under(`ulimit -d 250000 && "$@"`).start("worker --join %s --threads 1", c.address).exits(1).says("of memory")
 	coordinator.says("Worker 1 has failed: the run's networks need about")
 	c.finishes(c.worker(), coordinator)
-}
-
-func TestOnlyListsMayBeGivenTwice(t *testing.T) {
-	t.Parallel()
-	m := newMachine(t)
-	for _, command := range []string{"lockstep eval --model A --model B t.csv", "coordinator --data a --data b", "coordinator --hidden 4 --hidden 8", "worker --join a --join b", "lockstep serve --threshold 0.1 --threshold 0.2"} {
-		m.start("%s", command).exits(2).says("it takes one value")
-	}
-	m.with("LOCKSTEP_EPOCHS=9").run("coordinator --ignore plan --ignore region " + tiny).says("with 4 columns").says("2 epochs")
-}
-
-func TestABusyPortIsWorthARetry(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, tiny)
-	c.coordinator(1).says("Waiting for")
-	c.coordinator(1).exits(1).says("is another coordinator there?")
 }

@@ -3,11 +3,13 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
 
 	"github.com/lockstep-train/lockstep/internal/spool"
 	"github.com/lockstep-train/lockstep/internal/wire"
@@ -54,8 +56,11 @@ func (s *session) receiveShard(stream grpc.ClientStream, examples *nn.Examples, 
 	if err == nil {
 		examples.Cells, err = cells.Slice()
 	}
-	if errors.Is(err, spool.ErrSpooling) {
-		s.spoolFailed.Do(func() { s.log.Printf("Cannot keep a shard: %v.", err) })
+	if err != nil {
+		_ = cells.Close() // a full disk needs the room now
+	}
+	if _, remote := status.FromError(err); !remote {
+		s.spoolFailed.Do(func() { s.warn(fmt.Errorf("cannot keep a shard: %w", err)) })
 	}
 	return err
 }

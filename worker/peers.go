@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/netip"
 
-	"github.com/lockstep-train/lockstep/internal/fault"
 	"github.com/lockstep-train/lockstep/internal/gossip"
 	"github.com/lockstep-train/lockstep/internal/mesh"
 	"github.com/lockstep-train/lockstep/internal/pages"
@@ -40,7 +39,7 @@ func (s *session) newPeer(run *wire.Run) (*peer, error) {
 	}
 	listener, err := net.Listen("tcp", bind.String())
 	if err != nil {
-		return nil, fmt.Errorf("the run has --exchange peers, which needs the port after that of --listen: %w", fault.Network(err))
+		return nil, fmt.Errorf("the run has --exchange peers, which needs the port after that of --listen: %w", err)
 	}
 	if public.Port() != 0 {
 		public = gossip.RPCAddress(public)
@@ -54,7 +53,7 @@ func (s *session) newPeer(run *wire.Run) (*peer, error) {
 	return p, nil
 }
 
-var errTurn = errors.New("it sent a task that does not follow from the last")
+var errTurn = errors.New("the coordinator sent a task that does not follow from the last")
 
 // commit applies the step that the last task summed, if the coordinator says that every worker has it.
 func (s *session) commit(c *pb.Commit) error {
@@ -109,7 +108,7 @@ func (s *session) startTogether(ctx context.Context, task *pb.Task, done func())
 		parts := s.computer.run.Divide(nil, s.sum, s.peer.round)
 		result, err := s.sumTogether(ctx, attempt, task)
 		if err != nil {
-			result = &pb.Result{Peaks: s.sum.Peaks, Failure: err.Error()}
+			result = &pb.Result{Peaks: s.sum.Peaks, Failure: printable(err)}
 		}
 		var losses []int32
 		for _, part := range parts {

@@ -80,7 +80,9 @@ func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.Ad
 		s.rest()
 		s.peer.Close()
 	}
-	if _, hopeless := errors.AsType[final](err); hopeless {
+	if _, own := errors.AsType[ownFailure](err); own {
+		s.computer = nil
+		runtime.GC() // which gives back the disk that its shards took
 		return true, err
 	}
 	if _, ended := errors.AsType[runFailure](err); err == nil || ended {
@@ -165,14 +167,10 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 				s.peer.abort()
 			}
 		case *pb.TrainResponse_Task:
-			if err = s.perform(ctx, event.Task); errors.Is(err, spool.ErrSpooling) {
-				return s.fail(err)
-			} else if err != nil {
-				// The run may have ended without us. That word is then waiting, or else the watchdog hangs up.
-				for s.stream.RecvMsg(in) == nil && m.GetEnd() == nil {
-					continue
-				}
-			}
+			err = s.perform(ctx, event.Task)
+		}
+		if err != nil {
+			err = s.fail(err, m)
 		}
 		if end := m.GetEnd(); end != nil {
 			s.rest()
@@ -184,16 +182,6 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		}
 	}
 	return err
-}
-
-// fail tells the coordinator of an error that is this worker's own, which joining again would only meet again.
-func (s *session) fail(err error) error {
-	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{Failure: err.Error()}}})
-	// Hanging up now could lose the message. The coordinator ends the stream once it has it, or else the watchdog does.
-	for in := (wire.Incoming{Message: new(pb.TrainResponse), Place: s.parts.Place}); s.stream.RecvMsg(in) == nil; {
-		continue
-	}
-	return final{err}
 }
 
 // busy stops the count of the coordinator's silence while f keeps us from listening.
@@ -208,7 +196,7 @@ func (s *session) begin(m *pb.Run) error {
 	if err != nil {
 		return err
 	} else if s.sum != nil {
-		return errors.New("it sent a second run")
+		return errors.New("the coordinator sent a second run")
 	}
 	ready := &pb.Ready{}
 	s.busy(func() {
@@ -225,7 +213,7 @@ func (s *session) begin(m *pb.Run) error {
 		}
 	})
 	if err != nil {
-		return s.fail(err)
+		return err
 	} else if s.peer != nil {
 		ready.PeerAddress = s.peer.address
 	}
@@ -240,7 +228,7 @@ func (s *session) perform(ctx context.Context, task *pb.Task) (err error) {
 	done := s.working.Unlock
 	defer func() { done() }()
 	if s.sum == nil {
-		return errors.New("it sent a task before the run")
+		return errors.New("the coordinator sent a task before the run")
 	}
 	if s.busy(func() { err = s.commit(task.GetCommit()) }); err != nil {
 		return err

@@ -65,7 +65,11 @@ type worker struct {
 // mostReasons bounds what a worker says, and remembers, during one wait.
 const mostReasons = 20
 
-// A final error is one that this process cannot mend by trying again.
+// A worker that stays after a failure of its own waits before it joins again, and
+// longer each time, since each attempt holds up a step of the others.
+const firstBackoff, longestBackoff = time.Second, time.Minute
+
+// A final error is one that trying again cannot mend.
 type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
@@ -100,10 +104,17 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		patience = fmt.Sprint("up to ", o.GiveUpAfter)
 	}
 	said, alone := map[string]bool{}, time.Now() // an absent coordinator can fail in several ways by turns
-	for {
+	for backoff := firstBackoff; ; {
 		served, err := w.attempt(ctx)
 		_, failed := errors.AsType[runFailure](err)
 		_, hopeless := errors.AsType[final](err)
+		_, own := errors.AsType[ownFailure](err)
+		pause := wire.RetryEvery
+		if own {
+			pause, backoff = backoff, min(2*backoff, longestBackoff)
+		} else if served {
+			backoff = firstBackoff
+		}
 		if served {
 			clear(said)
 			alone = time.Now()
@@ -115,7 +126,7 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		case err == nil && !o.Stay:
 			log.Printf("The run has finished.")
 			return nil
-		case hopeless || failed && !o.Stay:
+		case hopeless || (failed || own) && !o.Stay:
 			return err
 		case o.GiveUpAfter > 0 && time.Since(alone) > o.GiveUpAfter:
 			return fmt.Errorf("gave up after %v: %w", o.GiveUpAfter, err)
@@ -128,7 +139,7 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(wire.RetryEvery):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -138,7 +149,7 @@ func (w *worker) monitor() (*watch.Server, error) {
 	w.password.Store("")
 	server, err := w.activity.Site(func() string { return w.password.Load().(string) }).Serve(w.Monitor, w.log)
 	if err != nil {
-		return nil, fmt.Errorf("--monitor: %w", fault.Network(err))
+		return nil, fault.Listen(fmt.Errorf("--monitor: %w", err))
 	}
 	w.log.Printf("Metrics: %smetrics", server.URL)
 	return server, nil
@@ -187,10 +198,10 @@ func (w *worker) token() (token.Token, error) {
 			return t, fmt.Errorf("there is no token in the --token-file %s", w.TokenFile)
 		}
 		return t, fmt.Errorf("%w; a coordinator on this machine creates it, and one elsewhere prints how to bring it here", missing)
-	} else if err != nil {
+	} else if fault.IsInput(err) {
 		return t, final{err}
 	}
-	return t, nil
+	return t, err
 }
 
 // join starts a new node each time, so that no member of a former cluster is carried into the next.
@@ -204,7 +215,7 @@ func (w *worker) join(ctx context.Context, t token.Token, seed netip.AddrPort) (
 		node, err = gossip.Follow(t, w.bind, w.public)
 	}
 	if err != nil {
-		return nil, coordinator, final{fmt.Errorf("cannot gossip; check --listen and --advertise: %w", fault.Network(err))}
+		return nil, coordinator, fmt.Errorf("cannot gossip; check --listen and --advertise: %w", err)
 	}
 	if coordinator, err = node.Join(seed); err == nil {
 		return node, coordinator, nil

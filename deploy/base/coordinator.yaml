@@ -22,7 +22,6 @@ spec:
         lockstep/volume: mounted
     spec:
       restartPolicy: Never
-      shareProcessNamespace: true # a crash aborts the process, but process 1 cannot be aborted, and would exit with 2
       terminationGracePeriodSeconds: 120 # to write a checkpoint of several gigabytes
       automountServiceAccountToken: false
       enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could pass for flags
@@ -57,7 +56,8 @@ spec:
             - {name: grpc, containerPort: 7947}
             - {name: monitor, containerPort: 7940}
           resources:
-            requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 2Gi}
+            # The spool has no limit: a pod that passed one would be evicted, and tried again without end.
+            requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 4Gi}
             limits: {cpu: 2, memory: 4Gi}
           readinessProbe: # it has read the data
             httpGet: {path: /readyz, port: monitor}

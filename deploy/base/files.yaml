@@ -36,7 +36,7 @@ spec:
           command: [lockstep, files, wait]
           workingDir: /volume
           resources:
-            requests: {cpu: 10m, memory: 64Mi}
+            requests: {cpu: 10m, memory: 64Mi, ephemeral-storage: 64Mi}
             limits: {cpu: 1, memory: 1Gi}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

@@ -1,4 +1,4 @@
-# With --stay a worker exits only on an error of its own, so none is restarted when a run ends, or if it starts
+# With --stay a worker never exits by itself, so none is restarted when a run ends, or if it starts
 # after that. In a Job, a worker that left politely on eviction would count as a success and not be replaced.
 apiVersion: apps/v1
 kind: Deployment

@@ -28,6 +28,9 @@ func Main(root *cobra.Command, versions ...string) {
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		parsed = true
+		if err := refuseRepeats(cmd.Flags(), os.Args[1:]); err != nil {
+			return err
+		}
 		return Complete(cmd.Flags())
 	}
 	cmd, err := root.ExecuteC()

@@ -2,4 +2,5 @@
 
 package cli
 
-func forbidCoreFiles() {}
+// abortOnCrash can do nothing on Windows, where Go gives a panic the status 2 under every setting.
+func abortOnCrash() {}

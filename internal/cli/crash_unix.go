@@ -1,7 +1,14 @@
-//go:build unix
+//go:build unix && !linux
 
 package cli
 
-import "syscall"
+import (
+	"runtime/debug"
+	"syscall"
+)
 
-func forbidCoreFiles() { _ = syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}) } // lowering a limit cannot fail
+// abortOnCrash makes a crash end the process with SIGABRT and no core, as on Linux.
+func abortOnCrash() {
+	_ = syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}) // lowering a limit cannot fail
+	debug.SetTraceback("crash")
+}

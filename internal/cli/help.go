@@ -26,7 +26,6 @@ func AddFlags(cmd *cobra.Command, groups ...Group) {
 		usage += "\n" + g.Title + ":\n" + flags.FlagUsagesWrapped(width)
 	}
 	addCompletion(cmd)
-	refuseRepeats(cmd.Flags())
 	setUsage(cmd, "{{.UseLine}}", usage+"\nEvery flag is also "+Prefix+"<FLAG> in the environment, in capitals and with _ for -.\n")
 }
 

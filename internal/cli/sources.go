@@ -51,7 +51,7 @@ func set(f *pflag.Flag, text string) error {
 func readConfig(flags *pflag.FlagSet, path string) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("--config: %w", fault.File(err))
+		return fault.File(fmt.Errorf("--config: %w", err))
 	}
 	var document yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))

@@ -124,17 +124,20 @@ func NonNegative(target *float64) pflag.Value {
 	return float(target, "from 0 up", func(x float64) bool { return x >= 0 })
 }
 
+// names is the one kind of value whose flag may be repeated.
+type names struct{ value[[]string] }
+
 // Names accepts column names as a line of CSV, and adds to them when it is repeated.
 func Names(target *[]string) pflag.Value {
-	return value[[]string]{target, "COL,...", func(text string) ([]string, error) {
+	return names{value[[]string]{target, "COL,...", func(text string) ([]string, error) {
 		if text == "" {
 			return *target, nil
 		}
 		r := csv.NewReader(strings.NewReader(text))
 		r.TrimLeadingSpace = true
-		names, err := r.Read()
-		return append(*target, names...), err
-	}, joinList}
+		more, err := r.Read()
+		return append(*target, more...), err
+	}, joinList}}
 }
 
 func joinList(items []string) string {

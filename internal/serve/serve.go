@@ -91,7 +91,7 @@ func (s *server) listen() (listener net.Listener, url string, err error) {
 		}
 	}
 	if listener, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, "", fmt.Errorf("%w; choose another address with --listen", fault.Network(err))
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", fault.Listen(err))
 	}
 	s.guard.Name, _, _ = net.SplitHostPort(s.Listen) // it has been resolved
 	if secure {

@@ -74,22 +74,17 @@ func (a *Array[T]) resize(length, capacity int) (err error) {
 	}
 	Budget.Add(size[T](capacity))
 	a.heap = nil
-	if a.file, err = TempFile(); err != nil {
+	if a.file, err = CreateTemp(); err != nil {
 		return explain(err)
 	}
 	return a.WriteAt(old, 0)
 }
 
-// ErrSpooling is wrapped by every error of a temporary file.
-var ErrSpooling = errors.New("spooling rows")
-
-const prefix = "lockstep-spool"
-
 func explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w to %s: %w; set TMPDIR to a directory with room", ErrSpooling, os.TempDir(), err)
+	return fmt.Errorf("spooling rows to %s: %w; set %s to a directory with room", os.TempDir(), err, TempVariable)
 }
 
 // WriteAt sets the values from an index on. Goroutines may write separate parts at once.
@@ -107,7 +102,7 @@ func (a *Array[T]) Slice() ([]T, error) {
 	if a.file == nil {
 		return a.heap, nil
 	}
-	if a.mapped == nil { // Windows cannot truncate a file once it is mapped
+	if a.mapped == nil { // Windows cannot resize a file that is mapped
 		err := a.file.Truncate(size[T](a.length))
 		if err == nil {
 			a.mapped, err = mmap.Map(a.file, mmap.RDONLY, 0)

@@ -11,7 +11,7 @@ import (
 func TestArraysReadTheSameFromHeapAndFile(t *testing.T) {
 	defer Budget.Store(Budget.Load())
 	dir := t.TempDir()
-	t.Setenv("TMPDIR", dir)
+	t.Setenv(TempVariable, dir)
 	for _, budget := range []int64{0, 40, 1000} {
 		Budget.Store(budget)
 		var grown Array[float64]
@@ -21,6 +21,9 @@ func TestArraysReadTheSameFromHeapAndFile(t *testing.T) {
 		y, errY := fixed.Slice()
 		if err := errors.Join(err, errX, errY); err != nil || !slices.Equal(x, []float64{1, 2, 3, 4, 5}) || !slices.Equal(y, []int32{0, 7, 8, 0}) {
 			t.Errorf("budget %d: got %v and %v (%v)", budget, x, y, err)
+		}
+		if again, err := grown.Slice(); err != nil || !slices.Equal(again, x) {
+			t.Errorf("budget %d: the second time, got %v (%v)", budget, again, err)
 		}
 		if spilled := grown.file != nil; spilled != (budget < 1000) {
 			t.Errorf("budget %d: spilled is %v", budget, spilled)
@@ -32,8 +35,8 @@ func TestArraysReadTheSameFromHeapAndFile(t *testing.T) {
 	}
 
 	Budget.Store(0)
-	t.Setenv("TMPDIR", dir+"/absent")
-	if _, err := New[uint8](1); err == nil || !strings.Contains(err.Error(), "set TMPDIR") {
+	t.Setenv(TempVariable, dir+"/absent")
+	if _, err := New[uint8](1); err == nil || !strings.Contains(err.Error(), "set "+TempVariable) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -67,7 +67,7 @@ func (r *Reader) openRemote(address string, o *Options) (*file, error) {
 	}
 
 	defer func() { _ = object.Close() }() // it was only read
-	copied, err := spool.TempFile()
+	copied, err := spool.CreateTemp()
 	if err == nil {
 		r.opened = copied
 		_, err = io.Copy(copied, in)

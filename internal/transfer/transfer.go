@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/lockstep-train/lockstep/internal/fault"
 )
@@ -28,14 +31,14 @@ func Put(path string, in io.Reader, size int64) error {
 	// The dot hides it from a coordinator that reads the directory.
 	f, err := os.Create(filepath.Join(dir, ".partial-"+rand.Text()))
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", path, fault.File(err))
+		return fault.File(fmt.Errorf("writing %s: %w", path, err))
 	}
 	got, err := io.Copy(f, in)
 	if err == nil && got != size {
 		err = fault.Inputf("got %d bytes, and --bytes is %d; send it again, and give kubectl exec its -i", got, size)
 	}
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+		err = robustio.Rename(f.Name(), path)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("%s was not written: %w", path, err), os.Remove(f.Name()))
@@ -45,7 +48,7 @@ func Put(path string, in io.Reader, size int64) error {
 
 // Get copies a file to out.
 func Get(out io.Writer, path string) error {
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return fault.Inputf("there is no file at %s; lockstep files list shows what there is", path)
 	}
 	f, err := os.Open(path)
@@ -66,7 +69,10 @@ func Remove(path string) error {
 		return err
 	}
 	defer func() { _ = root.Close() }() // nothing is written through it
-	if _, err := root.Lstat(path); err != nil || filepath.Clean(path) == "." {
+	_, err = root.Lstat(path)
+	if _, system := errors.AsType[syscall.Errno](err); system && !fault.IsInput(fault.File(err)) {
+		return err
+	} else if err != nil || filepath.Clean(path) == "." {
 		return fault.Inputf("there is no %q below the working directory; lockstep files list shows what there is", path)
 	}
 	return root.RemoveAll(path)

@@ -49,7 +49,7 @@ spec:
           ports:
             - {name: http, containerPort: 8080}
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
+            requests: {cpu: 100m, memory: 128Mi, ephemeral-storage: 256Mi}
             limits: {cpu: 2, memory: 2Gi}
           readinessProbe:
             httpGet: {path: /readyz, port: http}

@@ -189,6 +189,7 @@ type TrainRequest struct {
 	//	*TrainRequest_Ready
 	//	*TrainRequest_Result
 	//	*TrainRequest_Leaving
+	//	*TrainRequest_Warning
 	Event         isTrainRequest_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -274,6 +275,15 @@ func (x *TrainRequest) GetLeaving() *Leaving {
 	return nil
 }
 
+func (x *TrainRequest) GetWarning() *Warning {
+	if x != nil {
+		if x, ok := x.Event.(*TrainRequest_Warning); ok {
+			return x.Warning
+		}
+	}
+	return nil
+}
+
 type isTrainRequest_Event interface {
 	isTrainRequest_Event()
 }
@@ -294,6 +304,10 @@ type TrainRequest_Leaving struct {
 	Leaving *Leaving `protobuf:"bytes,5,opt,name=leaving,proto3,oneof"`
 }
 
+type TrainRequest_Warning struct {
+	Warning *Warning `protobuf:"bytes,6,opt,name=warning,proto3,oneof"`
+}
+
 func (*TrainRequest_Hello) isTrainRequest_Event() {}
 
 func (*TrainRequest_Ready) isTrainRequest_Event() {}
@@ -301,6 +315,8 @@ func (*TrainRequest_Ready) isTrainRequest_Event() {}
 func (*TrainRequest_Result) isTrainRequest_Event() {}
 
 func (*TrainRequest_Leaving) isTrainRequest_Event() {}
+
+func (*TrainRequest_Warning) isTrainRequest_Event() {}
 
 type TrainResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1286,7 +1302,7 @@ func (x *Result) GetFailure() string {
 // Leaving says that the worker is about to close the stream on purpose.
 type Leaving struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The worker's own error, such as a full disk. Empty if it was only asked to stop.
+	// The worker's own error, if that is why. The coordinator answers by ending the stream as aborted.
 	Failure       string `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1329,6 +1345,51 @@ func (x *Leaving) GetFailure() string {
 	return ""
 }
 
+// Warning is an error that the worker may be able to work around, for the coordinator's log.
+type Warning struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Warning) Reset() {
+	*x = Warning{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Warning) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Warning) ProtoMessage() {}
+
+func (x *Warning) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Warning.ProtoReflect.Descriptor instead.
+func (*Warning) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Warning) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type End struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Why the run failed. Empty if it finished.
@@ -1339,7 +1400,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1412,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1425,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{16}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *End) GetFailure() string {
@@ -1386,7 +1447,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1459,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1472,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{17}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -1445,7 +1506,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1518,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1531,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{18}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -1489,13 +1550,14 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x06packed\x18\x01 \x01(\fR\x06packed\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12\x14\n" +
 	"\x05chunk\x18\x03 \x01(\rR\x05chunk\"\x12\n" +
-	"\x10ExchangeResponse\"\xe2\x01\n" +
+	"\x10ExchangeResponse\"\x94\x02\n" +
 	"\fTrainRequest\x12\x10\n" +
 	"\x03sum\x18\x01 \x01(\fR\x03sum\x12*\n" +
 	"\x05hello\x18\x02 \x01(\v2\x12.lockstep.v1.HelloH\x00R\x05hello\x12*\n" +
 	"\x05ready\x18\x03 \x01(\v2\x12.lockstep.v1.ReadyH\x00R\x05ready\x12-\n" +
 	"\x06result\x18\x04 \x01(\v2\x13.lockstep.v1.ResultH\x00R\x06result\x120\n" +
-	"\aleaving\x18\x05 \x01(\v2\x14.lockstep.v1.LeavingH\x00R\aleavingB\a\n" +
+	"\aleaving\x18\x05 \x01(\v2\x14.lockstep.v1.LeavingH\x00R\aleaving\x120\n" +
+	"\awarning\x18\x06 \x01(\v2\x14.lockstep.v1.WarningH\x00R\awarningB\a\n" +
 	"\x05event\"\xd3\x01\n" +
 	"\rTrainResponse\x12\x18\n" +
 	"\aweights\x18\x01 \x01(\fR\aweights\x12$\n" +
@@ -1584,7 +1646,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x13compute_nanoseconds\x18\x02 \x01(\x04R\x12computeNanoseconds\x12\x18\n" +
 	"\afailure\x18\x03 \x01(\tR\afailure\"#\n" +
 	"\aLeaving\x12\x18\n" +
-	"\afailure\x18\x01 \x01(\tR\afailure\"\x1f\n" +
+	"\afailure\x18\x01 \x01(\tR\afailure\"\x1d\n" +
+	"\aWarning\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x1f\n" +
 	"\x03End\x12\x18\n" +
 	"\afailure\x18\x01 \x01(\tR\afailure\"N\n" +
 	"\vRowsRequest\x12\x15\n" +
@@ -1612,7 +1676,7 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_lockstep_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(Task_Kind)(0),           // 0: lockstep.v1.Task.Kind
 	(*ExchangeRequest)(nil),  // 1: lockstep.v1.ExchangeRequest
@@ -1631,36 +1695,38 @@ var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*Abort)(nil),            // 14: lockstep.v1.Abort
 	(*Result)(nil),           // 15: lockstep.v1.Result
 	(*Leaving)(nil),          // 16: lockstep.v1.Leaving
-	(*End)(nil),              // 17: lockstep.v1.End
-	(*RowsRequest)(nil),      // 18: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),     // 19: lockstep.v1.RowsResponse
+	(*Warning)(nil),          // 17: lockstep.v1.Warning
+	(*End)(nil),              // 18: lockstep.v1.End
+	(*RowsRequest)(nil),      // 19: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),     // 20: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	5,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
 	9,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
 	15, // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
 	16, // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
-	6,  // 4: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
-	10, // 5: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
-	17, // 6: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
-	14, // 7: lockstep.v1.TrainResponse.abort:type_name -> lockstep.v1.Abort
-	7,  // 8: lockstep.v1.Run.members:type_name -> lockstep.v1.Member
-	8,  // 9: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
-	0,  // 10: lockstep.v1.Task.kind:type_name -> lockstep.v1.Task.Kind
-	11, // 11: lockstep.v1.Task.rates:type_name -> lockstep.v1.Rates
-	12, // 12: lockstep.v1.Task.group:type_name -> lockstep.v1.Group
-	13, // 13: lockstep.v1.Task.commit:type_name -> lockstep.v1.Commit
-	3,  // 14: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	18, // 15: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	1,  // 16: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
-	4,  // 17: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	19, // 18: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	2,  // 19: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
-	17, // [17:20] is the sub-list for method output_type
-	14, // [14:17] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	17, // 4: lockstep.v1.TrainRequest.warning:type_name -> lockstep.v1.Warning
+	6,  // 5: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
+	10, // 6: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
+	18, // 7: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
+	14, // 8: lockstep.v1.TrainResponse.abort:type_name -> lockstep.v1.Abort
+	7,  // 9: lockstep.v1.Run.members:type_name -> lockstep.v1.Member
+	8,  // 10: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
+	0,  // 11: lockstep.v1.Task.kind:type_name -> lockstep.v1.Task.Kind
+	11, // 12: lockstep.v1.Task.rates:type_name -> lockstep.v1.Rates
+	12, // 13: lockstep.v1.Task.group:type_name -> lockstep.v1.Group
+	13, // 14: lockstep.v1.Task.commit:type_name -> lockstep.v1.Commit
+	3,  // 15: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	19, // 16: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	1,  // 17: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
+	4,  // 18: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	20, // 19: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	2,  // 20: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
+	18, // [18:21] is the sub-list for method output_type
+	15, // [15:18] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -1673,6 +1739,7 @@ func file_lockstep_v1_cluster_proto_init() {
 		(*TrainRequest_Ready)(nil),
 		(*TrainRequest_Result)(nil),
 		(*TrainRequest_Leaving)(nil),
+		(*TrainRequest_Warning)(nil),
 	}
 	file_lockstep_v1_cluster_proto_msgTypes[3].OneofWrappers = []any{
 		(*TrainResponse_Run)(nil),
@@ -1686,7 +1753,7 @@ func file_lockstep_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
