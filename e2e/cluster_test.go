@@ -49,7 +49,7 @@ func (c *cluster) coordinator(workers int, extra ...string) *process {
 }
 
 func (c *cluster) worker(extra ...string) *process {
-	return c.start("worker --join %s --threads 1 %s", c.address, strings.Join(extra, " "))
+	return c.start("worker --join %s %s", c.address, override("--threads 1", strings.Join(extra, " ")))
 }
 
 func (c *cluster) workers(n int) (workers []*process) {

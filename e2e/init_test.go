@@ -21,7 +21,7 @@ func started(t *testing.T, options string) machine {
 	m.generate("new.csv", "y,extra,KIND", 700, func(x, z float64, r *rand.Rand) string {
 		return fmt.Sprintf("%t,%d,%c", r.Float64() < sigmoid(3*x+3*z), r.IntN(9), "abc"[r.IntN(3)])
 	})
-	m.run("coordinator --data old.csv --target y --out old --threads 1 %s", options)
+	m.run("coordinator --data old.csv --out old --threads 1 %s", override("--target y", options))
 	return m
 }
 
@@ -58,19 +58,19 @@ func TestAnEnsembleContinuesToTheSameBytesAnywhere(t *testing.T) {
 	check(t, os.Remove(checkpoints[len(checkpoints)-1]))
 	check(t, os.Remove(m.path("run/metrics.json")))
 	m.write("moved", m.read("old/model.safetensors"))
-	m.run(options + "--out run --init moved").says("Resuming")
+	m.run("%s", override(options, "--out run --init moved")).says("Resuming")
 	if m.model("cluster") != want || m.model("run") != want {
 		t.Error("a cluster or a resume gave another model")
 	}
-	m.start(options + "--out run --init cluster/model.safetensors").exits(2).says(fmt.Sprintf("--init was %q and is now %q", m.model("old"), want))
+	m.start("%s", override(options, "--out run --init cluster/model.safetensors")).exits(2).says(fmt.Sprintf("--init was %q and is now %q", m.model("old"), want))
 }
 
 func TestContinuingKeepsAModelThatItCannotBetter(t *testing.T) {
 	m := started(t, "--recipe plain --hidden none --lr 0.1 --target x") // an amount, since classes could still gain by calibration
-	const ruinous = continuing + "--data old.csv --optimizer sgd --lr 100 --epochs 1 --out run"
-	m.run(ruinous).says("so that model is kept")
+	ruinous := override(continuing, "--data old.csv --optimizer sgd --lr 100 --epochs 1 --out run")
+	m.run("%s", ruinous).says("so that model is kept")
 	check(t, os.Remove(m.path("run/metrics.json")))
-	m.run(ruinous).says("Resuming").says("so that model is kept")
+	m.run("%s", ruinous).says("Resuming").says("so that model is kept")
 	if m.model("run") != m.model("old") {
 		t.Error("the model changed")
 	}
@@ -95,10 +95,10 @@ func TestContinuingRefusesWhatContradictsTheModel(t *testing.T) {
 		"--weight z", "--categorical x", "--numeric kind", "--keep-case kind", "--numeric-only", "--init new.csv", "--init nowhere", "--out old --overwrite",
 	} {
 		flag, _, _ := strings.Cut(strings.Fields(option)[0], "=")
-		m.start("%s%s", continuing, option).exits(2).says("coordinator: " + flag)
+		m.start("%s", override(continuing, option)).exits(2).says("coordinator: " + flag)
 	}
-	m.start(continuing + "--data short.csv").exits(2).says(`short.csv has no column "z"`)
-	m.start(continuing + "--data third.csv").exits(2).says(`line 3: column "y" is "perhaps", which is not one of the model's classes`)
+	m.start("%s", override(continuing, "--data short.csv")).exits(2).says(`short.csv has no column "z"`)
+	m.start("%s", override(continuing, "--data third.csv")).exits(2).says(`line 3: column "y" is "perhaps", which is not one of the model's classes`)
 	if m.has("runs") || !m.has("old/model.safetensors") {
 		t.Error("a refused run changed files")
 	}

@@ -28,8 +28,8 @@ func TestBF16KeepsItsBytesAndRefusesWorkersThatLackIt(t *testing.T) {
 		c.machine = c.with("LOCKSTEP_KERNELS=portable")
 	}
 	c.finishes(coordinator, c.worker(), c.worker("--kernels portable"))
-	c.start("coordinator --out run %s --precision fp32", c.options).exits(2).says(`--precision was "bf16" and is now "fp32"`)
-	if c.run("coordinator --out fp32 %s --precision fp32", c.options); c.model("fp32") == c.model("run") {
+	c.start("coordinator --out run %s", override(c.options, "--precision fp32")).exits(2).says(`--precision was "bf16" and is now "fp32"`)
+	if c.run("coordinator --out fp32 %s", override(c.options, "--precision fp32")); c.model("fp32") == c.model("run") {
 		t.Error("bf16 gives the model of fp32")
 	}
 }

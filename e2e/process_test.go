@@ -149,6 +149,15 @@ func (m machine) start(format string, args ...any) *process {
 	return p
 }
 
+// override adds options to a command line, and removes from it any flag that they give again, which would be refused.
+func override(line, options string) string {
+	parts := strings.Split(" "+line, " --")
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool {
+		flag, _, _ := strings.Cut(part, " ")
+		return slices.Contains(strings.Fields(options), "--"+flag)
+	}), " --") + " " + options
+}
+
 // run is start, for a command that must succeed.
 func (m machine) run(format string, args ...any) *process {
 	m.t.Helper()

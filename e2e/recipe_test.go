@@ -143,7 +143,7 @@ func TestHeldOutAnswersNeverReachTheModel(t *testing.T) {
 			row++
 			return fmt.Sprint(x > z != (flip && row > 800))
 		})
-		m.run("coordinator --data t.csv %s --holdout 0.2 --split last --epochs 30", small)
+		m.run("coordinator --data t.csv %s", override(small, "--holdout 0.2 --split last --epochs 30"))
 		models[m.model("run")] = m.metrics("run").Holdout.Accuracy > 0.9 != flip
 	}
 	if len(models) != 1 || !models[m.model("run")] {
@@ -164,7 +164,7 @@ func TestFewRowsOrFewPositivesDoNotMakeAModelTooSure(t *testing.T) {
 		m.generate("t.csv", "y", c.rows, rule)
 		m.generate("new.csv", "y", 5000, rule)
 		for seed := range 2 {
-			m.run("coordinator --data t.csv --test-data new.csv %s --hidden 64,64 --seed %d", small, seed)
+			m.run("coordinator --data t.csv --test-data new.csv %s --seed %d", override(small, "--hidden 64,64"), seed)
 			if s := m.metrics("run").Test; !(s.LogLoss < c.limit*s.Baseline.LogLoss) {
 				t.Errorf("%d rows, seed %d: a log loss of %.3f beside a guess's %.3f", c.rows, seed, s.LogLoss, s.Baseline.LogLoss)
 			}
@@ -207,7 +207,7 @@ func TestNoiseColumnsAreScreenedOutButManyWeakOnesAreKept(t *testing.T) {
 			cells[0] = fmt.Sprint(x > z)
 			return strings.Join(cells, ",")
 		})
-		m.run("coordinator --data t.csv %s --holdout 0.3 --numeric n7", small).says(c.says)
+		m.run("coordinator --data t.csv %s", override(small, "--holdout 0.3 --numeric n7")).says(c.says)
 		if got := m.metrics("run").Holdout.AUC; got < c.auc {
 			t.Errorf("an AUC of %.3f, want %g", got, c.auc)
 		}

@@ -257,7 +257,7 @@ func TestS3(t *testing.T) {
 			{"A=", "--init s3://tables/first/model.safetensors --upload s3://tables/first/", "would lose the model"},
 			{"A=", "--out s3://tables/second", "--out must be a directory"},
 		} {
-			b.with(c.variable).start(s3Training+" --out run %s", c.flags).exits(2).says(c.says)
+			b.with(c.variable).start("%s", override(s3Training+" --out run", c.flags)).exits(2).says(c.says)
 		}
 		if b.has("run") {
 			t.Error("a run was begun")

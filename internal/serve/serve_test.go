@@ -259,7 +259,7 @@ func TestUnsafeOrFaultyOptionsStopTheStart(t *testing.T) {
 	} {
 		o := defaults(t)
 		change(&o)
-		if err := Run(ended, o, console.New(io.Discard)); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if err := Run(ended, o, console.New(io.Discard)); fault.IsInput(err) == (want == "another address") || !strings.Contains(fmt.Sprint(err), want) { // a busy port may come free
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
