@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/option"
+	"github.com/lockstep-train/lockstep/internal/ui/cli"
 )
 
 func main() {
@@ -18,7 +19,7 @@ func main() {
 	f.StringVar(&b.fixtures, "fixtures", "", "the `DIRECTORY` with data/ and peers/")
 	f.StringVar(&b.python, "python", "", "a `PYTHON` with scikit-learn, LightGBM and pandas (default: micromamba installs one)")
 	f.StringVar(&b.torch, "torch-python", "", "a `PYTHON` with PyTorch and pandas (likewise)")
-	f.Var(cli.Int(&b.runs, 1, 99), "runs", "the runs, or seeds, behind each figure")
+	f.Var(option.Int(&b.runs, 1, 99), "runs", "the runs, or seeds, behind each figure")
 	for _, c := range []struct {
 		name, short string
 		run         func() error

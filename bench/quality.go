@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/lockstep-train/lockstep/internal/score"
+	"github.com/lockstep-train/lockstep/internal/training/score"
 )
 
 // A task is an entry of tasks.json, which lies beside NAME-train.csv.gz and NAME-test.csv.gz.

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/score"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/training/score"
 )
 
 // A bench knows where the commands, the peers and the data are.
@@ -26,7 +26,7 @@ type bench struct {
 
 func (b *bench) open() (err error) {
 	if b.fixtures == "" {
-		return fault.Inputf("--fixtures is needed; docs/development.md says what it holds")
+		return inputerr.Errorf("--fixtures is needed; docs/development.md says what it holds")
 	}
 	if b.scratch, err = os.MkdirTemp("", "lockstep-bench"); err != nil {
 		return err

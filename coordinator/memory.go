@@ -1,17 +1,17 @@
 package coordinator
 
 import (
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/memory"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/worker"
 )
 
 // checkMemory refuses networks that cannot fit. It never shrinks them, since the model must not depend on the machine.
 func (r *run) checkMemory() error {
 	parameters, own, spawned := 0, 0, 0
-	for _, m := range r.Members {
+	for _, m := range r.job.Members {
 		vectors := m.Rule.Vectors()
-		if r.validation != nil {
+		if r.job.Validation != nil {
 			vectors++ // the best weights
 		}
 		predictor, _ := m.Bytes(r.cpu.Threads())
@@ -19,22 +19,22 @@ func (r *run) checkMemory() error {
 		parameters += m.Parameters()
 		own += predictor + 4*m.Size()*(2*vectors+sum+model) // a checkpoint copies the vectors
 	}
-	if o := r.options; o.Workers == 0 {
-		own += r.ComputeBytes(r.cpu.Threads())
+	if o := r.Options; o.Workers == 0 {
+		own += r.job.WorkerBytes(r.cpu.Threads())
 	} else if o.Spawn {
-		spawned = o.Workers * r.WorkerBytes(max(r.cpu.Threads()/o.Workers, 1))
+		spawned = o.Workers * r.job.WorkerBytes(r.spawnedThreads())
 	}
-	err := memory.Check(own, spawned)
+	err := worker.CheckMemory(own, spawned)
 	if err == nil {
 		return nil
 	}
 	remedy := "a smaller --hidden"
-	if len(r.Members) > 1 {
+	if len(r.job.Members) > 1 {
 		remedy = "--recipe quick, fewer --members, " + remedy
 	}
 	if spawned > own {
 		remedy = "fewer --workers, " + remedy
 	}
-	return fault.Inputf("%s with %s from %s would need %w.\nGive %s, leave columns out with --ignore, or use a larger machine.", console.Count(parameters, "parameter"),
-		console.Count(r.Members[0].Inputs(), "input"), console.Count(len(r.binding.Wants()), "column"), err, remedy)
+	return inputerr.Errorf("%s with %s from %s would need %w.\nGive %s, leave columns out with --ignore, or use a larger machine.", phrase.Count(parameters, "parameter"),
+		phrase.Count(r.job.Members[0].Inputs(), "input"), phrase.Count(len(r.job.Binding.Wants()), "column"), err, remedy)
 }

@@ -2,103 +2,90 @@ package coordinator
 
 import (
 	"cmp"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
-	"github.com/spf13/pflag"
-
-	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/cli"
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/gossip"
-	"github.com/lockstep-train/lockstep/internal/recipe"
-	"github.com/lockstep-train/lockstep/internal/rundir"
-	"github.com/lockstep-train/lockstep/internal/table"
-	"github.com/lockstep-train/lockstep/internal/token"
-	"github.com/lockstep-train/lockstep/internal/watch"
+	"github.com/lockstep-train/lockstep/coordinator/internal/prepare"
+	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
+	"github.com/lockstep-train/lockstep/internal/data/table"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/option"
+	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/store/rundir"
+	"github.com/lockstep-train/lockstep/internal/training/recipe"
 )
 
-// Options are a coordinator's flags. Only the data and Settings affect the model.
+// Options are those of the coordinator command, which docs/options.md describes, and errors name them by its flags.
+// The zero value trains on a synthetic sample, in this process, and opens no port.
 type Options struct {
-	Data, TestData string
-	Reading        table.Options
-	Settings       *recipe.Settings
+	Data     string // a file, directory, pattern or s3:// address
+	Target   string // the column to predict
+	TestData string
 
-	Out, Upload     string
+	// Params are the options that say how to read the table and what to train, by the names of
+	// their flags, as in {"recipe": "quick", "epochs": 5, "ignore": []string{"id"}}.
+	// They, Target and the data decide the model's bytes, and nothing else does.
+	Params map[string]any
+
+	Out             string // the run's directory; by default, one under runs/
+	Upload          string
 	Overwrite       bool
-	CheckpointEvery time.Duration
+	CheckpointEvery time.Duration // by default, DefaultCheckpointEvery
 
-	Workers           int
-	Spawn             bool
-	Exchange          string
-	Listen, Advertise gossip.Address
+	Threads int    // by default, one for each core
+	Kernels string // by default, the fastest here
+
+	Workers           int    // to wait for
+	Exchange          string // "coordinator", the default, or "peers"
+	Listen, Advertise string // HOST:PORT
 	TokenFile         string
-	CPU               cli.CPU
 
-	Dashboard watch.Address
-	LogFormat console.Format
+	// Spawn starts the workers on this machine, with WorkerCommand. By default that runs the coordinator command on PATH.
+	Spawn         bool
+	WorkerCommand []string
+
+	Dashboard string // HOST:PORT of the live page and metrics; by default there are none
 }
 
-// NewOptions returns options whose flags are yet to be declared and parsed.
-func NewOptions() *Options { return &Options{Settings: recipe.Default(), Exchange: "coordinator"} }
+// DefaultCheckpointEvery is the time between checkpoints.
+const DefaultCheckpointEvery = 5 * time.Second
 
-// maxWorkers is several times the most shards that a run can have.
-const maxWorkers = 1024
-
-// defaultDashboard is below the cluster's ports, since a second cluster is likely to take those above.
-const defaultDashboard = "127.0.0.1:7940"
-
-// Groups declares the flags.
-func (o *Options) Groups() []cli.Group {
-	return append([]cli.Group{
-		{Title: "Run", Declare: func(f *pflag.FlagSet) {
-			f.StringVar(&o.Data, "data", "", "the table: a CSV or Parquet `FILE`, a directory or glob of them, s3://BUCKET/KEY, or - for standard input (default: a synthetic sample)")
-			f.StringVar(&o.TestData, "test-data", "", "another `FILE` to score the model on")
-			cli.ConfigFlag(f)
-			f.StringVar(&o.Out, "out", "", "the run's `DIRECTORY`, where the same command resumes (default: runs/<target>-<hash>)")
-			f.StringVar(&o.Upload, "upload", "", "copy the model, scores and report to `s3://BUCKET/PREFIX`")
-			f.BoolVar(&o.Overwrite, "overwrite", false, "replace a different or finished run in --out, and a different one in --upload, once the new one is complete")
-			f.DurationVar(&o.CheckpointEvery, "checkpoint-every", 5*time.Second, "the time between checkpoints")
-		}},
-		{Title: "Reading", Declare: o.Reading.Flags},
-		{Title: "Cluster", Declare: func(f *pflag.FlagSet) {
-			f.Var(cli.Int(&o.Workers, 0, maxWorkers), "workers", "start once this many workers have joined (default: train in this process)")
-			f.BoolVar(&o.Spawn, "spawn", false, "start the workers on this machine")
-			f.Var(cli.Choice(&o.Exchange, "coordinator", "peers"), "exchange", "where gradients are added up; with peers, no link's traffic grows with the workers. The model is the same")
-			f.Var(&o.Listen, "listen", "gossip on PORT and gRPC on PORT+1 (default: 7946 on every interface; with --spawn, free loopback ports)")
-			f.Var(&o.Advertise, "advertise", "the address to tell workers (default: --listen, or this machine's outward address)")
-			f.StringVar(&o.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else a file created on first use)")
-			o.CPU.Flags(f)
-		}},
-		{Title: "Watching", Declare: func(f *pflag.FlagSet) {
-			o.Dashboard = defaultDashboard
-			f.Var(&o.Dashboard, "dashboard", "serve the live page, /metrics, /healthz and /readyz here, or on a free port if this one is busy; beyond loopback it asks for a password")
-			cli.LogFlag(f, &o.LogFormat)
-		}},
-	}, o.Settings.Groups()...)
-}
-
-func (o *Options) check() error {
+// parse checks the options, and returns those that the table's preparation needs.
+func (o *Options) parse() (_ *prepare.Options, err error) {
+	s, reading := recipe.Default(), table.Options{}
+	s.Target = o.Target
+	for _, name := range slices.Sorted(maps.Keys(o.Params)) {
+		text := option.Spell(o.Params[name])
+		if param, found := reading.List().Find(name); found {
+			err = param.Set(text)
+		} else {
+			err = s.Set(name, text)
+		}
+		if err != nil {
+			return nil, inputerr.Errorf("invalid value %q for --%s: %w", text, name, err)
+		}
+	}
 	switch {
 	case o.Spawn && o.Workers == 0:
-		return fault.Inputf("--spawn needs --workers N")
-	case o.Settings.Group != "" && o.Settings.Split == "last":
-		return fault.Inputf("--group needs --split random")
+		err = inputerr.Errorf("--spawn needs --workers N")
+	case o.Exchange != "" && !slices.Contains(exchange.Names, o.Exchange):
+		err = inputerr.Errorf("--exchange must be one of %q", exchange.Names)
+	case s.Group != "" && s.Split == "last":
+		err = inputerr.Errorf("--group needs --split random")
 	case o.TestData == "-" || isPipe(o.TestData):
-		return fault.Inputf("--test-data is read before and after training, so it cannot be a pipe")
-	case o.CheckpointEvery <= 0:
-		return fault.Inputf("--checkpoint-every must be a time above 0, such as 5s")
+		err = inputerr.Errorf("--test-data is read before and after training, so it cannot be a pipe")
 	}
-	return cmp.Or(o.checkInputs(), o.checkUpload())
+	return &prepare.Options{Data: o.Data, TestData: o.TestData, Reading: reading, Settings: s, Out: o.Out, Overwrite: o.Overwrite},
+		cmp.Or(err, o.checkInputs(o.Data, o.TestData, s.StartPath, o.TokenFile))
 }
 
 // checkInputs refuses to write over any file that the run reads.
-func (o *Options) checkInputs() error {
-	inputs := []string{o.Data, o.TestData, o.Settings.StartPath, o.TokenFile}
+func (o *Options) checkInputs(inputs ...string) error {
 	for path, input := range apply.Inputs(inputs...) {
 		if name := rundir.Writes(o.Out, input); name != "" && o.Out != "" {
-			return fault.Inputf("--out %s: the run would write its own %s over %s, which it reads; give another --out", o.Out, name, path)
+			return inputerr.Errorf("--out %s: the run would write its own %s over %s, which it reads; give another --out", o.Out, name, path)
 		}
 	}
 	return apply.CheckOutput(inputs...)

@@ -1,51 +1,43 @@
 package coordinator
 
 import (
-	"bytes"
-	"context"
 	"errors"
-	"os"
+	"reflect"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/rundir"
-	"github.com/lockstep-train/lockstep/internal/wire"
-	"github.com/lockstep-train/lockstep/nn"
+	"github.com/lockstep-train/lockstep/internal/store/rundir"
+	"github.com/lockstep-train/lockstep/internal/training/ensemble"
+	"github.com/lockstep-train/lockstep/internal/training/fit"
 )
 
-// A stoppingCrew answers one round and is then interrupted.
-type stoppingCrew struct {
-	local
-	kinds    map[wire.Kind]int
-	answered bool
-}
+// Each epoch's last step is short, so the stops fall before, on and after each epoch's edge, each validation and the start of the refit.
+func TestResumingAfterEveryStepGivesTheSameWeights(t *testing.T) {
+	r, x := prepared(t, Options{Params: map[string]any{"hidden": 8, "members": 2, "epochs": 4, "batch": 1100}}, nil)
+	want := r.newTraining(x)
+	check(t, want.Run(t.Context(), ignore))
 
-var errStopped = errors.New("stopped")
-
-func (c *stoppingCrew) sum(ctx context.Context, round *wire.Round, staffed func(int)) (*nn.Sum, error) {
-	if c.answered {
-		return nil, errStopped
-	}
-	c.answered = true
-	c.kinds[round.Kind]++
-	return c.local.sum(ctx, round, staffed)
-}
-
-// Each epoch's last step is short, so the stops fall before, on and after each epoch's edge, each validation and the blend.
-func TestResumingAfterEveryRoundGivesTheSameBytes(t *testing.T) {
-	o, j, cpu := prepared(t, "--hidden", "8", "--members", "2", "--epochs", "4", "--batch", "1100")
-	want := start(t, o, j, cpu, &local{cpu: cpu, log: quiet})()
-
-	dir, err := rundir.Open(t.TempDir(), j.identity, false)
+	dir, err := rundir.Open(t.TempDir(), r.job.Identity, false)
 	check(t, err)
 	defer dir.Close()
-	kinds := map[wire.Kind]int{}
-	for rounds := 0; rounds == 0 || errors.Is(err, errStopped) && rounds < 100; rounds++ {
-		r := &run{job: j, options: o, dir: dir, cpu: cpu, log: quiet}
-		err = r.carryOut(t.Context(), &stoppingCrew{local: local{cpu: cpu, log: quiet}, kinds: kinds})
+	check(t, dir.Begin())
+	stop, steps, validations := errors.New("stopped"), 0, 0
+	var got *ensemble.Training
+	for err = stop; errors.Is(err, stop) && steps < 100; {
+		got = r.newTraining(x)
+		saved, failed := dir.Latest(r.job.Members, rundir.Checkpoint{State: got.State, Inputs: r.job.Inputs}, func(_ string, why error) { t.Error(why) })
+		check(t, failed)
+		got.State = saved.State
+		err = got.Run(t.Context(), func(report fit.Report) error {
+			if report.Validation > 0 {
+				validations++
+			} else {
+				steps++
+			}
+			return stop
+		})
+		check(t, dir.Save(r.job.Members, saved))
 	}
-	check(t, err)
-	got, err := os.ReadFile(dir.File(rundir.Model))
-	if check(t, err); kinds[wire.Train] < 16 || kinds[wire.Validate] != 3 || kinds[wire.Refit] < 16 || !bytes.Equal(got, want) {
-		t.Errorf("after the rounds %v, the model differs from an undisturbed run's", kinds)
+	if check(t, err); steps < 32 || validations != 3 || !reflect.DeepEqual(got.Networks(), want.Networks()) {
+		t.Errorf("after %d steps and %d validations, the networks differ from an undisturbed run's", steps, validations)
 	}
 }

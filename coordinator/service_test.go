@@ -1,11 +1,8 @@
 package coordinator
 
 import (
-	"bytes"
 	"fmt"
-	"net/netip"
-	"os"
-	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -13,43 +10,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/lockstep-train/lockstep/internal/gossip"
-	"github.com/lockstep-train/lockstep/internal/rundir"
-	"github.com/lockstep-train/lockstep/internal/token"
-	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/internal/cluster/token"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 	"github.com/lockstep-train/lockstep/worker"
 )
-
-// start carries out a small run in the background, and returns its model when it is done.
-func start(t *testing.T, o *Options, j *job, cpu *nn.CPU, workers crew) (model func() []byte) {
-	t.Helper()
-	dir, err := rundir.Open(t.TempDir(), j.identity, false)
-	check(t, err)
-	t.Cleanup(dir.Close)
-	done := make(chan error, 1)
-	go func() {
-		err := (&run{job: j, options: o, dir: dir, cpu: cpu, log: quiet}).carryOut(t.Context(), workers)
-		workers.close(err)
-		done <- err
-	}()
-	return func() []byte {
-		check(t, <-done)
-		file, err := os.ReadFile(filepath.Join(dir.Path, rundir.Model))
-		check(t, err)
-		return file
-	}
-}
-
-// openCluster returns a cluster on loopback, and the options of a worker that joins it.
-func openCluster(t *testing.T, cpu *nn.CPU) (*cluster, worker.Options) {
-	t.Helper()
-	secret, anyPort := token.Random(), netip.AddrPortFrom(gossip.Loopback, 0)
-	ports, err := openPorts(secret, anyPort, anyPort)
-	check(t, err)
-	return newCluster(secret, ports, nn.FP32, cpu, quiet), worker.Options{Join: gossip.Address{Host: "127.0.0.1", Port: ports.bind.Port()}, Token: &secret, GiveUpAfter: time.Minute}
-}
 
 func hello(protocol uint32) *pb.TrainRequest {
 	return &pb.TrainRequest{Event: &pb.TrainRequest_Hello{Hello: &pb.Hello{ProtocolVersion: protocol, ArithmeticVersion: nn.ArithmeticVersion}}}
@@ -57,13 +23,15 @@ func hello(protocol uint32) *pb.TrainRequest {
 
 // Each misbehaving worker is dropped in turn, and then an honest one trains the model that one process would.
 func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
-	o, j, cpu := prepared(t, "--hidden", "64", "--epochs", "2", "--workers", "1", "--threads", "1")
-	want := start(t, o, j, cpu, &local{cpu: cpu, log: quiet})()
+	o := Options{Threads: 1, Params: map[string]any{"hidden": 64, "epochs": 2}}
+	want := trainedAlone(t, o)
 
-	c, honest := openCluster(t, cpu)
-	model, secret := start(t, o, j, cpu, c), *honest.Token
+	log, joiner := withWorker(t, &o)
+	r, x := prepared(t, o, log)
+	networks, honest, j := r.trainInBackground(t, x), joiner(), r.job
+	secret := *honest.Token
 	dial := func(secret token.Token) pb.CoordinatorServiceClient {
-		conn, err := wire.Dial(secret.WorkerTLS(), fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
+		conn, err := transport.Dial(secret.WorkerTLS(), fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
 		check(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 		return pb.NewCoordinatorServiceClient(conn)
@@ -80,10 +48,13 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 		}
 	}
 
-	size, peaks := 4*len(j.NewSum().Values), len(j.NewSum().Peaks)
+	size, peaks := 0, 0
+	for _, m := range j.Members {
+		size, peaks = size+4*m.SumSize(), peaks+m.Quantities()
+	}
 	ready := &pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}}
 	result := func(bytes, peaks int) *pb.TrainRequest {
-		return &pb.TrainRequest{Sum: make([]byte, bytes), Event: &pb.TrainRequest_Result{Result: &pb.Result{Peaks: make([]uint32, peaks)}}}
+		return &pb.TrainRequest{Answer: make([]byte, bytes), Event: &pb.TrainRequest_Result{Result: &pb.Result{Peaks: make([]uint32, peaks)}}}
 	}
 	garbage := &pb.TrainRequest{}
 	garbage.ProtoReflect().SetUnknown([]byte{0x22, 0xff, 0xff})
@@ -93,14 +64,14 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 		onRun, onTask *pb.TrainRequest
 		want          string
 	}{
-		{"another version", 99, nil, nil, fmt.Sprintf("protocol version 99 and arithmetic version %d, and the coordinator has %d", nn.ArithmeticVersion, wire.ProtocolVersion)},
-		{"a sum unasked", wire.ProtocolVersion, result(size, peaks), nil, "out of turn"},
-		{"ready twice", wire.ProtocolVersion, ready, ready, "out of turn"},
-		{"a short sum", wire.ProtocolVersion, ready, result(size-4, peaks), "wrong length"},
-		{"a long sum", wire.ProtocolVersion, ready, result(size+4, peaks), "wrong length"},
-		{"too few peaks", wire.ProtocolVersion, ready, result(size, peaks-1), "wrong length"},
-		{"oversized", wire.ProtocolVersion, ready, result(5<<20, peaks), "larger than max"},
-		{"malformed", wire.ProtocolVersion, ready, garbage, "invalid wire-format"},
+		{"another version", 99, nil, nil, fmt.Sprintf("protocol version 99 and arithmetic version %d, and the coordinator has %d", nn.ArithmeticVersion, transport.ProtocolVersion)},
+		{"a sum unasked", transport.ProtocolVersion, result(size, peaks), nil, "out of turn"},
+		{"ready twice", transport.ProtocolVersion, ready, ready, "out of turn"},
+		{"a short sum", transport.ProtocolVersion, ready, result(size-4, peaks), "wrong length"},
+		{"a long sum", transport.ProtocolVersion, ready, result(size+4, peaks), "wrong length"},
+		{"too few peaks", transport.ProtocolVersion, ready, result(size, peaks-1), "wrong length"},
+		{"oversized", transport.ProtocolVersion, ready, result(5<<20, peaks), "larger than max"},
+		{"malformed", transport.ProtocolVersion, ready, garbage, "invalid wire-format"},
 	} {
 		stream, err := dial(secret).Train(t.Context())
 		check(t, err)
@@ -118,8 +89,8 @@ func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
 		}
 	}
 
-	check(t, worker.Run(t.Context(), honest, quiet))
-	if !bytes.Equal(model(), want) {
-		t.Error("the model differs from one process's")
+	check(t, worker.Run(t.Context(), honest, nil))
+	if !reflect.DeepEqual(networks(), want) {
+		t.Error("the networks differ from one process's")
 	}
 }

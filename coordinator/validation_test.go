@@ -1,70 +1,70 @@
 package coordinator
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"reflect"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/wire"
-	"github.com/lockstep-train/lockstep/nn"
+	"github.com/lockstep-train/lockstep/internal/cluster/group"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
+	"github.com/lockstep-train/lockstep/internal/training/fit"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 	"github.com/lockstep-train/lockstep/worker"
 )
 
-// An ambushedCrew has a worker join before each validation, take a share of it, and vanish.
-type ambushedCrew struct {
-	*cluster
+// An ambushed exchange has a worker join before each validation, take a share of it, and vanish.
+type ambushed struct {
+	fit.Exchange
+	group  *group.Group
 	client pb.CoordinatorServiceClient
-	lost   chan wire.Kind // what each was asked
+	lost   chan *pb.Task // what each was asked
 }
 
-func (c *ambushedCrew) sum(ctx context.Context, round *wire.Round, staffed func(int)) (*nn.Sum, error) {
-	if round.Kind == wire.Validate {
-		go c.vanish(ctx)
-		for before := c.schedule.Present(); c.schedule.Present() == before; {
-			if err := c.await(ctx); err != nil {
-				return nil, err
-			}
-		}
+func (a *ambushed) Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error) {
+	go a.vanish(ctx)
+	if err := a.group.Wait(ctx, 2); err != nil {
+		return nil, err
 	}
-	return c.cluster.sum(ctx, round, staffed)
+	return a.Exchange.Logits(ctx, members, weights)
 }
 
-func (c *ambushedCrew) vanish(ctx context.Context) {
+func (a *ambushed) vanish(ctx context.Context) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	stream, err := c.client.Train(ctx)
+	stream, err := a.client.Train(ctx)
 	if err == nil {
-		err = stream.Send(hello(wire.ProtocolVersion))
+		err = stream.Send(hello(transport.ProtocolVersion))
 	}
 	for m := new(pb.TrainResponse); err == nil; {
 		if m, err = stream.Recv(); m.GetRun() != nil {
 			err = stream.Send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: &pb.Ready{}}})
 		} else if m.GetTask() != nil {
-			c.lost <- m.GetTask().GetKind()
+			a.lost <- m.GetTask()
 			return
 		}
 	}
 }
 
 func TestLosingAWorkerInEveryValidationChangesNothing(t *testing.T) {
-	o, j, cpu := prepared(t, "--hidden", "8", "--epochs", "4", "--workers", "1", "--threads", "1")
-	want := start(t, o, j, cpu, &local{cpu: cpu, log: quiet})()
+	o := Options{Threads: 1, Params: map[string]any{"hidden": 8, "epochs": 4}}
+	want := trainedAlone(t, o)
 
-	c, honest := openCluster(t, cpu)
-	conn, err := wire.Dial(honest.Token.WorkerTLS(), fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
+	log, joiner := withWorker(t, &o)
+	r, x := prepared(t, o, log)
+	honest := joiner()
+	conn, err := transport.Dial(honest.Token.WorkerTLS(), fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
 	check(t, err)
 	defer func() { _ = conn.Close() }()
-	crew := &ambushedCrew{c, pb.NewCoordinatorServiceClient(conn), make(chan wire.Kind, 100)}
-	model := start(t, o, j, cpu, crew)
-	check(t, worker.Run(t.Context(), honest, quiet))
-	if !bytes.Equal(model(), want) || len(crew.lost) < 3 {
-		t.Errorf("the model differs, after %d workers were lost", len(crew.lost))
+	a := &ambushed{x, r.group, pb.NewCoordinatorServiceClient(conn), make(chan *pb.Task, 100)}
+	networks := r.trainInBackground(t, a)
+	check(t, worker.Run(t.Context(), honest, nil))
+	if !reflect.DeepEqual(networks(), want) || len(a.lost) < 3 {
+		t.Errorf("the networks differ, after %d workers were lost", len(a.lost))
 	}
-	for range len(crew.lost) {
-		if kind := <-crew.lost; kind != wire.Validate {
-			t.Errorf("a worker was lost in a round of %v", kind)
+	for range len(a.lost) {
+		if task := <-a.lost; task.GetLogits() == nil {
+			t.Errorf("a worker was lost in the task %v", task)
 		}
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/sample"
-	"github.com/lockstep-train/lockstep/internal/token"
-	"github.com/lockstep-train/lockstep/internal/watch"
+	"github.com/lockstep-train/lockstep/internal/cluster/token"
+	"github.com/lockstep-train/lockstep/internal/data/sample"
+	"github.com/lockstep-train/lockstep/internal/store/progress"
 )
 
 // The test alters the cluster and its node's network, so it never takes whatever cluster kubectl happens to know.
@@ -156,8 +156,8 @@ func (o *operator) trains(coordinator pod, workers int) int {
 	o.Helper()
 	first, step := 0, 0
 	o.eventually(fmt.Sprint("steps with ", workers, " workers"), func() bool {
-		var status watch.Status
-		if json.Unmarshal(o.ask(coordinator, "/status.json"), &status) != nil || status.Phase != watch.Training || len(status.Workers) != workers {
+		var status progress.Status
+		if json.Unmarshal(o.ask(coordinator, "/status.json"), &status) != nil || status.Phase != progress.Training || len(status.Workers) != workers {
 			return false
 		}
 		if step = status.Step; first == 0 {

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep-train/lockstep/internal/report"
-	watching "github.com/lockstep-train/lockstep/internal/watch"
+	"github.com/lockstep-train/lockstep/internal/store/progress"
+	"github.com/lockstep-train/lockstep/internal/ui/report"
 )
 
 // browse opens a page in headless Chromium until the test ends. No name resolves, so it stays on loopback.
@@ -54,17 +54,17 @@ func TestPagesInABrowser(t *testing.T) {
 	m.writeHostile("t.csv")
 	m.run("coordinator --data t.csv --target %s --recipe quick --epochs 5 --out run --dashboard off", hostileTarget)
 
-	var board watching.Board
+	var board progress.Board
 	board.Describe(hostileTarget, false)
-	board.Enter(watching.Training)
-	board.Staff(watching.Worker{ID: 1, Name: hostileColumn + strings.Repeat("w", 200), State: watching.Working, Shards: 8, RowsPerSecond: 1234})
-	board.Note(watching.Event{Kind: watching.Joined, Worker: 1, Name: hostileClass})
-	board.Note(watching.Event{Kind: watching.Lost, Worker: 2, Reason: "is lost: " + hostileColumn})
+	board.Enter(progress.Training)
+	board.SetWorkers(progress.Worker{ID: 1, Name: hostileColumn + strings.Repeat("w", 200), State: progress.Working, Shards: 8, RowsPerSecond: 1234})
+	board.Note(progress.Event{Kind: progress.Joined, Worker: 1, Name: hostileClass})
+	board.Note(progress.Event{Kind: progress.Lost, Worker: 2, Reason: "is lost: " + hostileColumn})
 	var step atomic.Int64
 	var gone atomic.Bool
-	live := report.Live(func() watching.Status {
+	live := report.Live(func() progress.Status {
 		s := int(step.Add(1))
-		board.Post(watching.Pace{Step: s, Steps: 1000, SecondsLeft: 90}, watching.Line{Step: s, Loss: new(1 / float64(s))})
+		board.Post(progress.Pace{Step: s, Steps: 1000, SecondsLeft: 90}, progress.Line{Step: s, Loss: new(1 / float64(s))})
 		return board.Status()
 	})
 

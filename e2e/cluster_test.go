@@ -84,12 +84,12 @@ func (c *cluster) finishes(processes ...*process) {
 	}
 }
 
-type progress struct {
+type position struct {
 	Step, Steps, Workers int
 	Loss                 *float64
 }
 
-func (c *cluster) progress() (last progress) {
+func (c *cluster) progress() (last position) {
 	text, _ := os.ReadFile(c.path("run/progress.jsonl"))
 	for line := range strings.Lines(string(text)) {
 		if strings.HasSuffix(line, "\n") {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/internal/data/sample"
 )
 
 func TestBadInputExitsWith2BeforeAnyWorkerIsWaitedFor(t *testing.T) {

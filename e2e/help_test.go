@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -29,7 +29,7 @@ func TestEveryCommandHasAVersionExamplesAndCompletion(t *testing.T) {
 		m.run("%s completion bash", command).prints("__start_" + command)
 		m.run("%s completion --help", command).prints("zsh", "fish")
 	}
-	m.run("coordinator --version").prints(fmt.Sprint("protocol ", wire.ProtocolVersion))
+	m.run("coordinator --version").prints(fmt.Sprint("protocol ", transport.ProtocolVersion))
 	m.start("worker").exits(2).says("--join")
 	m.run("lockstep export --help").prints("Examples:\n  lockstep export")
 }

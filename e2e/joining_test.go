@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/internal/data/sample"
 )
 
 const tiny = "--hidden 8 --epochs 2"

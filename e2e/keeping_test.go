@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/internal/data/sample"
 )
 
 // contents returns every file under a directory.

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/data/sample"
 	"github.com/lockstep-train/lockstep/internal/fixtures"
-	"github.com/lockstep-train/lockstep/internal/sample"
 	"github.com/lockstep-train/lockstep/model"
 )
 

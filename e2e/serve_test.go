@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/sample"
+	"github.com/lockstep-train/lockstep/internal/data/sample"
 )
 
 // serve starts a server on a free port, and returns its address.

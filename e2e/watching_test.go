@@ -15,9 +15,9 @@ import (
 
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/lockstep-train/lockstep/internal/token"
-	watching "github.com/lockstep-train/lockstep/internal/watch"
-	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/internal/cluster/token"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
+	"github.com/lockstep-train/lockstep/internal/store/progress"
 )
 
 // A site is a process's HTTP server, reached over loopback.
@@ -54,11 +54,11 @@ func (s site) answers(path string, status int, part string) {
 }
 
 // shows waits for a status.
-func (s site) shows(what string, condition func(watching.Status) bool) (status watching.Status) {
+func (s site) shows(what string, condition func(progress.Status) bool) (status progress.Status) {
 	s.t.Helper()
 	eventually(s.t, what, func() bool {
 		_, body := s.get("/status.json")
-		status = decode[watching.Status](s.t, body)
+		status = decode[progress.Status](s.t, body)
 		return condition(status)
 	})
 	return status
@@ -88,24 +88,24 @@ func TestAClusterIsWatchedThroughALossAndAResume(t *testing.T) {
 	coordinator := c.coordinator(2)
 	dashboard := coordinator.site("Dashboard")
 	site{t, dashboard.port, secret}.answers("/status.json", 401, "secret")
-	s := dashboard.shows("one worker", func(s watching.Status) bool { return len(s.Workers) == 1 })
-	if s.Phase != watching.Waiting || s.Workers[0].State != watching.Idle || !s.Synthetic || s.Target != "synthetic_churn" {
+	s := dashboard.shows("one worker", func(s progress.Status) bool { return len(s.Workers) == 1 })
+	if s.Phase != progress.Waiting || s.Workers[0].State != progress.Idle || !s.Synthetic || s.Target != "synthetic_churn" {
 		t.Errorf("got %+v", s)
 	}
 	dashboard.answers("/", 200, "Waiting for workers")
 	expectHealthOverGRPC(t, secret, c.address)
 
 	second := c.worker()
-	dashboard.shows("two at work", func(s watching.Status) bool {
-		return s.Phase == watching.Training && s.Step > 0 && len(s.Workers) == 2 && s.Workers[0].Shards+s.Workers[1].Shards == 8 && s.Workers[1].RowsPerSecond > 0
+	dashboard.shows("two at work", func(s progress.Status) bool {
+		return s.Phase == progress.Training && s.Step > 0 && len(s.Workers) == 2 && s.Workers[0].Shards+s.Workers[1].Shards == 8 && s.Workers[1].RowsPerSecond > 0
 	})
 	monitor.answers("/readyz", 200, "ok")
 	monitor.answers("/metrics", 401, "secret")
 	site{t, monitor.port, dashboard.password}.answers("/metrics", 200, "\nlockstep_worker_joined 1\n")
 
 	second.kill()
-	before := dashboard.shows("the loss", func(s watching.Status) bool { return s.EventCounts[watching.Lost] == 1 })
-	lost := before.Events[slices.IndexFunc(before.Events, func(e watching.Event) bool { return e.Kind == watching.Lost })]
+	before := dashboard.shows("the loss", func(s progress.Status) bool { return s.EventCounts[progress.Lost] == 1 })
+	lost := before.Events[slices.IndexFunc(before.Events, func(e progress.Event) bool { return e.Kind == progress.Lost })]
 	if lost.Step == 0 || lost.Time.IsZero() || !strings.HasSuffix(lost.Name, fmt.Sprint("process ", second.cmd.Process.Pid)) {
 		t.Errorf("got %+v", lost)
 	}
@@ -113,7 +113,7 @@ func TestAClusterIsWatchedThroughALossAndAResume(t *testing.T) {
 	coordinator.signal(syscall.SIGTERM).exits(143)
 
 	resumed := c.coordinator(2).site("Dashboard")
-	after := resumed.shows("the resume", func(s watching.Status) bool { return s.Step > 0 })
+	after := resumed.shows("the resume", func(s progress.Status) bool { return s.Step > 0 })
 	if resumed.password != dashboard.password || !slices.Contains(after.Events, lost) || !slices.Equal(after.Training[:len(before.Training)], before.Training) {
 		t.Errorf("the password, the events or the curve changed, to %+v", after)
 	}
@@ -128,7 +128,7 @@ func expectHealthOverGRPC(t *testing.T, secret, gossip string) {
 	check(t, err)
 	key, err := token.Parse(secret, "the test")
 	check(t, err)
-	conn, err := wire.Dial(key.WorkerTLS(), fmt.Sprint("127.0.0.1:", port+1))
+	conn, err := transport.Dial(key.WorkerTLS(), fmt.Sprint("127.0.0.1:", port+1))
 	check(t, err)
 	defer func() { _ = conn.Close() }()
 	for _, service := range []string{"", "lockstep.v1.CoordinatorService"} {
@@ -152,10 +152,10 @@ func TestAShortRunOnABusyPortLogsJSONAndLeavesWholeCurves(t *testing.T) {
 		t.Error("no line has the last step's figures")
 	}
 
-	h, err := watching.ReadHistory(m.path("run/progress.jsonl"))
+	h, err := progress.ReadHistory(m.path("run/progress.jsonl"))
 	check(t, err)
 	if n := len(h.Training); n < 20 || h.Training[0].Step != 1 || h.Training[n-1].Step != m.metrics("run").Steps ||
-		len(h.Validation) < 2 || h.Blend == nil || h.Blend.Step != h.Validation[len(h.Validation)-1].Step || h.Events[0].Kind != watching.Joined {
+		len(h.Validation) < 2 || h.Ensemble == nil || h.Ensemble.Step != h.Validation[len(h.Validation)-1].Step || h.Events[0].Kind != progress.Joined {
 		t.Errorf("got %+v", h)
 	}
 }
@@ -164,7 +164,7 @@ func TestTheDashboardServesARunWithoutWorkersUnlessItIsOff(t *testing.T) {
 	m := newMachine(t)
 	p := m.start("coordinator --recipe plain --hidden 8 --epochs 1000000 --threads 1")
 	dashboard := p.says("Dashboard: http://127.0.0.1:").site("Dashboard")
-	dashboard.shows("a curve", func(s watching.Status) bool {
+	dashboard.shows("a curve", func(s progress.Status) bool {
 		return len(s.Training) > 0 && s.SecondsLeft > 0 && s.Workers[0].RowsPerSecond > 0
 	})
 	stalled, err := net.Dial("tcp", "127.0.0.1:"+dashboard.port)

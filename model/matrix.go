@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/lockstep-train/lockstep/internal/features"
-	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/internal/data/features"
+	"github.com/lockstep-train/lockstep/internal/data/table"
 )
 
 // PredictMatrix answers for each row of x, whose columns have the given names.

@@ -8,10 +8,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/features"
-	"github.com/lockstep-train/lockstep/internal/overlap"
-	"github.com/lockstep-train/lockstep/internal/tensorfile"
+	"github.com/lockstep-train/lockstep/internal/data/features"
+	"github.com/lockstep-train/lockstep/internal/data/overlap"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/store/safetensors"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -35,7 +35,7 @@ func (m *Model) Parameters() (count int) {
 }
 
 // docs/formats.md describes the file.
-var format = tensorfile.Format{Name: "lockstep-model", Version: 3}
+var format = safetensors.Format{Name: "lockstep-model", Version: 3}
 
 // ErrNotFinite reports weights that no model may have.
 var ErrNotFinite = errors.New("some of its weights are not finite")
@@ -46,13 +46,13 @@ func finite(weights []float32) bool {
 
 // Encode returns the model's file, which holds no time, path or host name.
 func (m *Model) Encode() ([]byte, error) {
-	f := tensorfile.New(map[string]string{})
+	f := safetensors.New(map[string]string{})
 	var architectures []nn.Architecture
 	for i, n := range m.Networks {
 		if !finite(n.Weights) {
 			return nil, ErrNotFinite
 		}
-		f.Put(tensorfile.Member(i), n.Network, n.Weights)
+		f.Put(safetensors.Member(i), n.Network, n.Weights)
 		architectures = append(architectures, n.Architecture)
 	}
 	for key, value := range map[string]any{"architecture": architectures, "preprocessing": m.Encoding, "training_rows": m.Trained} {
@@ -67,7 +67,7 @@ func (m *Model) Encode() ([]byte, error) {
 
 // Decode is [Load] for a file's bytes, such as those of go:embed.
 func Decode(file []byte) (*Model, error) {
-	f, err := tensorfile.Decode(file, format)
+	f, err := safetensors.Decode(file, format)
 	if err != nil {
 		return nil, err
 	}
@@ -90,14 +90,14 @@ func Decode(file []byte) (*Model, error) {
 		if n.Network, err = nn.NewNetwork(a); err != nil {
 			return nil, err
 		}
-		if n.Weights, err = f.Get(tensorfile.Member(i), n.Network); err != nil {
+		if n.Weights, err = f.Get(safetensors.Member(i), n.Network); err != nil {
 			return nil, err
 		}
 		if m.Networks = append(m.Networks, n); !finite(n.Weights) {
 			return nil, ErrNotFinite
 		}
 		if inputs+a.Embedding.Units() != n.Inputs() || !layout.Fits(n.Network) || a.Embedding.Values != m.Encoding.EmbeddedValues() ||
-			n.Outputs() != Outputs(len(m.Encoding.Target.Classes), a.Output) || !n.Resembles(m.Networks[0].Network) {
+			n.Outputs() != m.Encoding.Target.Width(a.Output) || !n.Resembles(m.Networks[0].Network) {
 			return nil, errors.New("its networks do not fit its preprocessing")
 		}
 	}
@@ -107,24 +107,15 @@ func Decode(file []byte) (*Model, error) {
 	return m, nil
 }
 
-// Outputs returns the width of the last layer for a number of classes, which is 0 in regression.
-// One sigmoid serves two classes, and gives the second one's probability.
-func Outputs(classes int, output nn.Activation) int {
-	if classes == 0 || classes == 2 && output == nn.Sigmoid {
-		return 1
-	}
-	return classes
-}
-
 // Load reads and checks a model's file: model.safetensors in a run's directory.
 func Load(path string) (*Model, error) {
 	file, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("reading the model: %w; give the model.safetensors of a run", fault.File(err))
+		return nil, fmt.Errorf("reading the model: %w; give the model.safetensors of a run", inputerr.File(err))
 	}
 	m, err := Decode(file)
 	if err != nil {
-		return nil, fault.Inputf("%s cannot be used as a model: %w", path, err)
+		return nil, inputerr.Errorf("%s cannot be used as a model: %w", path, err)
 	}
 	return m, nil
 }

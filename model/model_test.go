@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep-train/lockstep/internal/features"
-	"github.com/lockstep-train/lockstep/internal/table"
-	"github.com/lockstep-train/lockstep/internal/tensorfile"
+	"github.com/lockstep-train/lockstep/internal/data/features"
+	"github.com/lockstep-train/lockstep/internal/data/table"
+	"github.com/lockstep-train/lockstep/internal/store/safetensors"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -75,8 +75,8 @@ func TestEveryCutAndEveryFlippedByteIsRefused(t *testing.T) {
 }
 
 func TestNewerVersionIsNamed(t *testing.T) {
-	_, err := Decode(tensorfile.New(nil).Encode(tensorfile.Format{Name: format.Name, Version: 99}))
-	if !errors.Is(err, tensorfile.ErrVersion) || !strings.Contains(err.Error(), "99") {
+	_, err := Decode(safetensors.New(nil).Encode(safetensors.Format{Name: format.Name, Version: 99}))
+	if !errors.Is(err, safetensors.ErrVersion) || !strings.Contains(err.Error(), "99") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -119,7 +119,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(stored(f, 2))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		_, _ = Decode(file)
-		m, err := Decode(tensorfile.Seal(bytes.Clone(file)))
+		m, err := Decode(safetensors.Seal(bytes.Clone(file)))
 		if err != nil {
 			return
 		}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lockstep-train/lockstep/internal/features"
-	"github.com/lockstep-train/lockstep/internal/infer"
+	"github.com/lockstep-train/lockstep/internal/data/features"
+	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/internal/parallel"
-	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 )
 
 // A Prediction is the model's answer for one row.

@@ -16,8 +16,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/lockstep-train/lockstep/internal/features"
-	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/internal/data/features"
+	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/nn"
 )
 

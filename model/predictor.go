@@ -1,7 +1,7 @@
 package model
 
 import (
-	"github.com/lockstep-train/lockstep/internal/infer"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/nn"
 )
 

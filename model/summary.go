@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/features"
+	"github.com/lockstep-train/lockstep/internal/data/features"
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 // Summary describes the target, the network and the columns that the model needs.
@@ -16,10 +16,10 @@ func (m *Model) Summary() string {
 	if target.Classes == nil {
 		fmt.Fprintf(&text, "Predicts the amount %q, whose training mean is %.6g.\n", target.Name, target.Center)
 	} else {
-		fmt.Fprintf(&text, "Predicts the class %q: %s.\n", target.Name, console.Some(target.Classes))
+		fmt.Fprintf(&text, "Predicts the class %q: %s.\n", target.Name, phrase.Some(target.Classes))
 	}
 	for _, n := range m.Networks {
-		fmt.Fprintf(&text, "Network of widths %v, %s hidden units, %s output, %s.\n", n.Widths, n.Hidden, n.Output, console.Count(n.Parameters(), "parameter"))
+		fmt.Fprintf(&text, "Network of widths %v, %s hidden units, %s output, %s.\n", n.Widths, n.Hidden, n.Output, phrase.Count(n.Parameters(), "parameter"))
 	}
 	text.WriteString("\n")
 
@@ -28,18 +28,18 @@ func (m *Model) Summary() string {
 	for i, n := range m.Encoding.Numbers {
 		kind := "number"
 		if n.Part != "" {
-			kind = "time: " + console.Printable(string(n.Part))
+			kind = "time: " + phrase.Printable(string(n.Part))
 		}
 		linear := ""
 		if target.Linear != nil && slices.ContainsFunc(target.Linear.Terms, func(t features.Term) bool { return t.Number == i }) {
 			linear = "; also on the linear path"
 		}
 		lines = append(lines, fmt.Sprintf("%s\t%s\tcenter %.6g, scale %.6g, fill %.6g, %s%s%s",
-			console.Printable(n.Name), kind, n.Center, n.Scale, n.Fill, console.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag], linear))
+			phrase.Printable(n.Name), kind, n.Center, n.Scale, n.Fill, phrase.Count(max(len(n.Edges)-1, 0), "bin"), flag[n.Flag], linear))
 	}
 	how := map[bool]string{false: "one-hot", true: "embedding"}
 	for _, c := range m.Encoding.Categories {
-		lines = append(lines, fmt.Sprintf("%s\tcategory\t%s of %s%s", console.Printable(c.Name), how[c.Embedded], console.Some(c.Values), flag[c.Flag]))
+		lines = append(lines, fmt.Sprintf("%s\tcategory\t%s of %s%s", phrase.Printable(c.Name), how[c.Embedded], phrase.Some(c.Values), flag[c.Flag]))
 	}
-	return text.String() + console.Grid(0, lines...)
+	return text.String() + phrase.Grid(0, lines...)
 }

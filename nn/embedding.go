@@ -68,7 +68,7 @@ func (e *Engine) embedNumbers(p *pass, l *Layout, panels int, t *tape, first int
 		for panel := range panels {
 			from, to := inputs.from(panel)[x.Number*lanes:][:lanes], field.from(panel)
 			copy(to, from)
-			e.kernels.Ramps(kernel.Shape{Panels: 1, Units: bins}, to[lanes:], from, x.Edges, x.Edges[1:], x.Fill, embedding.Gain)
+			e.kernels.PiecewiseLinear(kernel.Shape{Panels: 1, Units: bins}, to[lanes:], from, x.Edges, x.Edges[1:], x.Fill, embedding.Gain)
 			clear(to[(1+bins)*lanes : Padded(1+bins)*lanes])
 		}
 		e.clip(l, field.data, kernel.Shape{Panels: panels, Units: 1, Stride: field.stride})

@@ -10,13 +10,13 @@ type Member struct {
 // An Ensemble divides a CPU among members, and keeps an engine and an optimizer for each that needs one.
 // Its methods are for one goroutine at a time.
 type Ensemble struct {
-	members []Member
-	cpu     *CPU
-	seats   []Seat
+	members  []Member
+	cpu      *CPU
+	trainers []Trainer
 }
 
-// A Seat is a member with its share of the CPU.
-type Seat struct {
+// A Trainer is a member with its share of the CPU.
+type Trainer struct {
 	Member
 	cpu       *CPU
 	engine    *Engine
@@ -31,15 +31,15 @@ func NewEnsemble(members []Member, cpu *CPU) (*Ensemble, error) {
 			return nil, err
 		}
 	}
-	return &Ensemble{members, cpu, make([]Seat, len(members))}, nil
+	return &Ensemble{members, cpu, make([]Trainer, len(members))}, nil
 }
 
 // Each calls job for some of the members at once, with the member's place in that list.
-func (e *Ensemble) Each(members []int, job func(i int, s *Seat)) {
+func (e *Ensemble) Each(members []int, job func(i int, s *Trainer)) {
 	e.cpu.divide(len(members), func(i int, share *CPU) {
-		s := &e.seats[members[i]]
+		s := &e.trainers[members[i]]
 		if s.cpu == nil || s.cpu.Threads() != share.Threads() {
-			*s = Seat{Member: e.members[members[i]]}
+			*s = Trainer{Member: e.members[members[i]]}
 		}
 		s.cpu = share
 		job(i, s)
@@ -47,7 +47,7 @@ func (e *Ensemble) Each(members []int, job func(i int, s *Seat)) {
 }
 
 // Engine returns the member's engine. The CPU must have passed [CPU.Check] for its precision.
-func (s *Seat) Engine() *Engine {
+func (s *Trainer) Engine() *Engine {
 	if s.engine == nil {
 		s.engine, _ = NewEngine(s.Network, s.Objective, s.cpu) // NewEnsemble has checked
 	}
@@ -56,7 +56,7 @@ func (s *Seat) Engine() *Engine {
 }
 
 // Optimizer returns the member's optimizer.
-func (s *Seat) Optimizer() *Optimizer {
+func (s *Trainer) Optimizer() *Optimizer {
 	if s.optimizer == nil {
 		s.optimizer = NewOptimizer(s.Network, s.Rule, s.cpu)
 	}

@@ -61,7 +61,7 @@ func (e *Engine) expand(l *Layout, inputs []float32) (rest []float32) {
 			rest = rest[lanes:]
 		}
 		if bins := x.bins(); bins > 0 && !l.Embedded {
-			e.kernels.Ramps(kernel.Shape{Panels: 1, Units: bins}, rest, number, x.Edges, x.Edges[1:], -math.MaxFloat32, 1)
+			e.kernels.PiecewiseLinear(kernel.Shape{Panels: 1, Units: bins}, rest, number, x.Edges, x.Edges[1:], -math.MaxFloat32, 1)
 			rest = rest[bins*lanes:]
 		}
 	}

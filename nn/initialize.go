@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/internal/random"
 )
 
@@ -26,7 +25,7 @@ type Init struct {
 
 // Initialize returns weights that depend only on the network, init and seed.
 func (n *Network) Initialize(init Init, seed uint64) []float32 {
-	flat := pages.Make[float32](n.size)
+	flat := NewVector[float32](n.size)
 	for i, l := range n.Layers {
 		stream := random.New(seed, random.Weights, uint64(i))
 		fill := func(t Tensor, d Distribution, scale, spread float64) {

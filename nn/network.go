@@ -88,6 +88,9 @@ func (t Tensor) end() int { return t.Offset + t.Rows*t.Stride }
 
 const lanes = kernel.Lanes
 
+// NewVector returns room for weights or their gradient, on huge pages if it is large.
+func NewVector[T float32 | int32](n int) []T { return kernel.NewVector[T](n) }
+
 // Padded rounds a length up to whole vectors, which is what [CPU.Add] takes.
 func Padded(n int) int { return kernel.Vectors(n) * lanes }
 

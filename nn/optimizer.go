@@ -3,8 +3,6 @@ package nn
 import (
 	"math"
 	"slices"
-
-	"github.com/lockstep-train/lockstep/internal/pages"
 )
 
 // A Method is a rule for turning gradients into steps.
@@ -74,8 +72,8 @@ func (r Rule) Vectors() int {
 	return len(Vectors([]*State{(&Network{size: 1}).NewState([]float32{0}, r)}))
 }
 
-// Judge is [Optimizer.Apply] for the step and the scales alone, when the vectors are kept elsewhere.
-func (s *State) Judge(sum *Sum, rows, blocks int) (loss float64, applied bool, err error) {
+// Advance is [Optimizer.Apply] for the step and the scales alone, when the vectors are kept elsewhere.
+func (s *State) Advance(sum *Sum, rows, blocks int) (loss float64, applied bool, err error) {
 	loss = float64(sum.Loss()[0]) / (float64(rows) * float64(s.Scales.factor(len(s.Scales)-1)))
 	if fits, err := s.Scales.adapt(sum.Peaks, blocks); !fits {
 		return 0, false, err
@@ -86,12 +84,12 @@ func (s *State) Judge(sum *Sum, rows, blocks int) (loss float64, applied bool, e
 
 // NewState returns the state before the first step.
 func (n *Network) NewState(weights []float32, rule Rule) *State {
-	s := &State{Weights: weights, Moments: [][]float32{pages.Make[float32](n.size)}, Scales: make(Scales, n.Quantities())}
+	s := &State{Weights: weights, Moments: [][]float32{NewVector[float32](n.size)}, Scales: make(Scales, n.Quantities())}
 	if rule.Averaged {
 		s.Average = slices.Clone(weights)
 	}
 	if rule.Method == AdamW {
-		s.Moments = append(s.Moments, pages.Make[float32](n.size))
+		s.Moments = append(s.Moments, NewVector[float32](n.size))
 	}
 	return s
 }
@@ -153,7 +151,7 @@ func (o *Optimizer) Apply(state *State, sum *Sum, rows, blocks int, rate float64
 	for i := range o.scales {
 		o.scales[i] = float32(1 / (divisor * float64(state.Scales.factor(i))))
 	}
-	if loss, applied, err = state.Judge(sum, rows, blocks); !applied {
+	if loss, applied, err = state.Advance(sum, rows, blocks); !applied {
 		return 0, false, err
 	}
 

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
-// A replica is a seat's room for taking steps by itself.
+// A replica is a trainer's room for taking steps by itself.
 type replica struct {
 	state *State
 	sum   *Sum
@@ -18,13 +18,13 @@ type replica struct {
 // a weight is. So no round, with all its steps, is repeated only because the weights moved little.
 const leastPeak = (127 - 6) << 23
 
-// Wander takes a step at each rate from a state's weights, with moments that start at zero, and
-// adds to sum how far each weight has fallen, and the mean loss, for [Network.Reunite].
+// LocalSteps takes a step at each rate from a state's weights, with moments that start at zero, and
+// adds to sum how far each weight has fallen, and the mean loss, for [Network.OuterStep].
 // Under a rule that averages, the fall is to the average, which is less noisy than the last weights.
 //
-// blocks gives those of a step. Wander gives up, leaving sum alone, if it reports false.
+// blocks gives those of a step. LocalSteps gives up, leaving sum alone, if it reports false.
 // If a step diverges, it only makes one of the peaks infinite.
-func (s *Seat) Wander(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
+func (s *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
 	if s.replica.state == nil {
 		s.replica = replica{s.NewState(kernel.Aligned(s.size), s.Rule), s.NewSum()}
 	}
@@ -73,11 +73,11 @@ type Outer struct {
 	Rate, Momentum float64
 }
 
-// Reunite is [Optimizer.Apply] for all replicas' sum from [Seat.Wander], but leaves the step to the caller. The state's
+// OuterStep is [Optimizer.Apply] for all replicas' sum from [Trainer.LocalSteps], but leaves the step to the caller. The state's
 // one moment is the velocity. Its average follows the replicas' mean, and not the weights, which may overshoot that.
-func (n *Network) Reunite(state *State, sum *Sum, replicas int, o Outer) (loss float64, applied bool, err error) {
+func (n *Network) OuterStep(state *State, sum *Sum, replicas int, o Outer) (loss float64, applied bool, err error) {
 	scales, step := slices.Clone(state.Scales), state.Step
-	if loss, applied, err = state.Judge(sum, replicas, replicas); !applied {
+	if loss, applied, err = state.Advance(sum, replicas, replicas); !applied {
 		return 0, false, err
 	}
 	state.Step = step
@@ -108,7 +108,7 @@ func countRows(blocks []Block) (rows int) {
 	return rows
 }
 
-// SuitReplicas sets the scales for sums from Wander whose moves and losses are below 32, as nearly all are.
+// SuitReplicas sets the scales for sums from LocalSteps whose moves and losses are below 32, as nearly all are.
 func (s Scales) SuitReplicas(replicas int) {
 	for i := range s {
 		s[i] = 25 - int32(bits.Len(uint(replicas-1)))

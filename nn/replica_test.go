@@ -27,21 +27,21 @@ func TestTheOuterStepAveragesReplicas(t *testing.T) {
 			for j, w := range parameters(net, alone.state.Result()) {
 				want[j] += w / 2
 			}
-			ensemble.Each([]int{0}, func(_ int, s *Seat) {
-				s.Wander(outer.sum, outer.state, rates, func(step int) ([]Block, bool) { return blocks[step-70:][:1], true })
+			ensemble.Each([]int{0}, func(_ int, s *Trainer) {
+				s.LocalSteps(outer.sum, outer.state, rates, func(step int) ([]Block, bool) { return blocks[step-70:][:1], true })
 			})
 		}
-		loss, applied, err := net.Reunite(outer.state, outer.sum, 2, Outer{Round: 3, Rate: 1})
+		loss, applied, err := net.OuterStep(outer.state, outer.sum, 2, Outer{Round: 3, Rate: 1})
 		if !applied {
 			t.Fatalf("the first scales do not fit: %v", err)
 		}
 		clear(outer.sum.Values)
 		clear(outer.sum.Peaks)
-		ensemble.Each([]int{0}, func(_ int, s *Seat) {
+		ensemble.Each([]int{0}, func(_ int, s *Trainer) {
 			blocks := cut(embeddedExamples(r, net, 9), inOrder(9), 9)
-			s.Wander(outer.sum, outer.state, []float64{1e-7}, func(int) ([]Block, bool) { return blocks, true })
+			s.LocalSteps(outer.sum, outer.state, []float64{1e-7}, func(int) ([]Block, bool) { return blocks, true })
 		})
-		if _, applied, _ := outer.state.Judge(outer.sum, 2, 2); !applied {
+		if _, applied, _ := outer.state.Advance(outer.sum, 2, 2); !applied {
 			t.Error("a round is repeated because it moved little")
 		}
 		requireClose(t, "weights", parameters(net, outer.state.Weights), want, 1e-6)
@@ -61,7 +61,7 @@ func TestTheOuterStepStretchesAllButTheFirstFallAndTheAverage(t *testing.T) {
 				sum.Values[i] = int32(2 * state.Scales.factor(q))
 			}
 		}
-		if _, applied, err := net.Reunite(state, sum, 2, Outer{round, 2, 0.5}); !applied || state.Step != 0 {
+		if _, applied, err := net.OuterStep(state, sum, 2, Outer{round, 2, 0.5}); !applied || state.Step != 0 {
 			t.Fatalf("round %d was not applied, or moved the step: %v", round, err)
 		}
 		for i, w := range state.Weights {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/lockstep-train/lockstep/internal/pages"
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
@@ -22,7 +21,7 @@ type Sum struct {
 // LossSize is the length of [Sum.Loss].
 const LossSize = lanes
 
-// Loss returns the last of the values, which are all that [State.Judge] reads.
+// Loss returns the last of the values, which are all that [State.Advance] reads.
 func (s Sum) Loss() []int32 { return s.Values[len(s.Values)-LossSize:] }
 
 // Quantities returns the length of Sum.Peaks and of Scales.
@@ -33,7 +32,7 @@ func (n *Network) SumSize() int { return n.size + lanes }
 
 // NewSum returns an empty sum.
 func (n *Network) NewSum() *Sum {
-	return &Sum{pages.Make[int32](n.SumSize()), make([]uint32, n.Quantities())}
+	return &Sum{NewVector[int32](n.SumSize()), make([]uint32, n.Quantities())}
 }
 
 // Add adds other to sum.

@@ -6,7 +6,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
@@ -21,7 +21,7 @@ func (s *session) fail(cause error, m *pb.TrainResponse) error {
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{Failure: printable(cause)}}})
 	var err error
 	for err == nil && m.GetEnd() == nil {
-		err = s.stream.RecvMsg(wire.Incoming{Message: m, Place: s.parts.Place})
+		err = s.stream.RecvMsg(transport.Incoming{Message: m, Place: s.place})
 	}
 	if _, remote := status.FromError(cause); remote && status.Code(err) != codes.Aborted {
 		return cause

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/netip"
 	"os"
 	"runtime"
@@ -15,12 +16,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/gossip"
-	"github.com/lockstep-train/lockstep/internal/pages"
-	"github.com/lockstep-train/lockstep/internal/spool"
-	"github.com/lockstep-train/lockstep/internal/token"
-	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/internal/cluster/allreduce"
+	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
+	"github.com/lockstep-train/lockstep/internal/cluster/gossip"
+	"github.com/lockstep-train/lockstep/internal/cluster/token"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
+	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
@@ -40,10 +41,9 @@ type session struct {
 
 	spoolFailed sync.Once
 
-	weights []float32 // room for what comes with a task
-	parts   wire.Assembly
-	sum     *nn.Sum
-	peer    *peer // nil unless the run has peers
+	job   *exchange.Job    // nil until the run has come
+	tasks *exchange.Worker // likewise
+	peers *allreduce.Peers // nil unless the run has them
 }
 
 // patience is the heartbeats that a coordinator may miss: 2 s. Hanging up on one
@@ -55,12 +55,12 @@ var errSilent = errors.New("it has fallen silent")
 // A runFailure is the coordinator's word that its run has ended badly.
 type runFailure struct{ cause string }
 
-func (f runFailure) Error() string { return "the run failed: " + console.Printable(f.cause) }
+func (f runFailure) Error() string { return "the run failed: " + phrase.Printable(f.cause) }
 
 // serve returns no error if the run finished, and reports whether the coordinator answered at all.
 func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.AddrPort) (served bool, err error) {
 	s := &session{worker: w, token: t, address: gossip.RPCAddress(coordinator)}
-	conn, err := wire.Dial(t.WorkerTLS(), s.address.String())
+	conn, err := transport.Dial(t.WorkerTLS(), s.address.String())
 	if err != nil {
 		return false, err
 	}
@@ -76,12 +76,11 @@ func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.Ad
 	})
 	err = s.converse(ctx, stop)
 	w.activity.Leave()
-	if s.peer != nil {
-		s.rest()
-		s.peer.Close()
+	if s.rest(); s.peers != nil {
+		s.peers.Close()
 	}
 	if _, own := errors.AsType[ownFailure](err); own {
-		s.computer = nil
+		s.computer, s.tasks = nil, nil
 		runtime.GC() // which gives back the disk that its shards took
 		return true, err
 	}
@@ -105,7 +104,7 @@ func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.Ad
 
 // every calls f once a heartbeat. Ticks are dropped while the process is frozen, so its own pause is not taken for the coordinator's.
 func every(ctx context.Context, f func()) {
-	ticker := time.NewTicker(wire.Heartbeat)
+	ticker := time.NewTicker(transport.Heartbeat)
 	defer ticker.Stop()
 	for {
 		select {
@@ -117,7 +116,7 @@ func every(ctx context.Context, f func()) {
 	}
 }
 
-// SendMsg is for wire.Send.
+// SendMsg is for transport.Send.
 func (s *session) SendMsg(m any) error {
 	s.send(m)
 	s.alive() // flow control let a part through
@@ -137,7 +136,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 	}
 	host, _ := os.Hostname() // only a label
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Hello{Hello: &pb.Hello{
-		ProtocolVersion: wire.ProtocolVersion, ArithmeticVersion: nn.ArithmeticVersion,
+		ProtocolVersion: transport.ProtocolVersion, ArithmeticVersion: nn.ArithmeticVersion,
 		Name: fmt.Sprintf("%s, process %d", host, os.Getpid()), Kernels: s.cpu.Kernels(), Threads: uint32(s.cpu.Threads()),
 		Bf16: s.cpu.Check(nn.BF16) == nil,
 	}}})
@@ -149,7 +148,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 	})()
 
 	m := new(pb.TrainResponse)
-	for in := (wire.Incoming{Message: m, Place: s.parts.Place}); err == nil; {
+	for in := (transport.Incoming{Message: m, Place: s.place}); err == nil; {
 		if err = s.stream.RecvMsg(in); err != nil {
 			break
 		}
@@ -157,14 +156,14 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		if !s.served {
 			s.served = true
 			s.activity.Join()
-			s.log.Printf("Joined the coordinator at %v, with %s on %s kernels.", s.address.Addr(), console.Count(s.cpu.Threads(), "thread"), s.cpu.Kernels())
+			s.log.Printf("Joined the coordinator at %v, with %s on %s kernels.", s.address.Addr(), phrase.Count(s.cpu.Threads(), "thread"), s.cpu.Kernels())
 		}
 		switch event := m.GetEvent().(type) {
 		case *pb.TrainResponse_Run:
 			err = s.begin(event.Run)
 		case *pb.TrainResponse_Abort:
-			if s.peer != nil {
-				s.peer.abort()
+			if s.tasks != nil {
+				s.tasks.Abort()
 			}
 		case *pb.TrainResponse_Task:
 			err = s.perform(ctx, event.Task)
@@ -174,7 +173,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 		}
 		if end := m.GetEnd(); end != nil {
 			s.rest()
-			s.computer = nil
+			s.computer, s.tasks = nil, nil
 			if end.GetFailure() != "" {
 				return runFailure{end.GetFailure()}
 			}
@@ -184,100 +183,80 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 	return err
 }
 
-// busy stops the count of the coordinator's silence while f keeps us from listening.
-func (s *session) busy(f func()) {
+// Busy stops the count of the coordinator's silence while f keeps us from listening.
+func (s *session) Busy(f func()) {
 	s.quiet.Store(-1 << 31)
 	f()
 	s.quiet.Store(0)
 }
 
+// Computed is for [exchange.Link].
+func (s *session) Computed(shards int, took time.Duration) { s.activity.Computed(shards, took) }
+
+func (s *session) place(length int) ([]byte, error) {
+	if s.tasks == nil {
+		return nil, transport.ErrLength
+	}
+	return s.tasks.Parts.Place(length)
+}
+
+// begin makes room for a run, and tells the coordinator that it has.
 func (s *session) begin(m *pb.Run) error {
-	run, err := wire.DecodeRun(m)
+	job, err := exchange.DecodeJob(m)
 	if err != nil {
 		return err
-	} else if s.sum != nil {
+	} else if s.tasks != nil {
 		return errors.New("the coordinator sent a second run")
+	} else if err := CheckMemory(job.WorkerBytes(s.cpu.Threads()), 0); err != nil {
+		return fmt.Errorf("the run's networks need %w", err)
+	}
+	if s.computer, err = exchange.NewComputer(job, s.cpu, s.computer); err != nil {
+		return err
 	}
 	ready := &pb.Ready{}
-	s.busy(func() {
-		if s.computer == nil || s.computer.run.ID != run.ID {
-			s.computer, err = NewComputer(run, s.cpu)
-		} else {
-			s.computer.run.Peers = run.Peers // which is no part of a run's identity
+	s.job = job
+	s.Busy(func() { s.tasks = exchange.NewWorker(s.computer, s) })
+	if job.Peers {
+		if ready.PeerAddress, err = s.listenForPeers(); err != nil {
+			return err
 		}
-		if err == nil {
-			s.weights, s.sum = pages.Make[float32](run.Room()), run.NewSum()
-		}
-		if err == nil && run.Peers {
-			s.peer, err = s.newPeer(run)
-		}
-	})
-	if err != nil {
-		return err
-	} else if s.peer != nil {
-		ready.PeerAddress = s.peer.address
+		s.Busy(func() { s.tasks.UsePeers(s.peers) })
 	}
-	s.parts = wire.Assembly{Vector: spool.Bytes(s.weights)}
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: ready}})
 	return nil
 }
 
-// perform answers a task, but only starts one that has a group, since the coordinator may abort that.
-func (s *session) perform(ctx context.Context, task *pb.Task) (err error) {
-	s.working.Lock()
-	done := s.working.Unlock
-	defer func() { done() }()
-	if s.sum == nil {
+// listenForPeers takes the port after the gossip port if that was chosen, and else a free one. It returns the address to tell the others.
+func (s *session) listenForPeers() (string, error) {
+	bind, public := s.bind, s.public
+	if bind.Port() != 0 {
+		bind = gossip.RPCAddress(bind)
+	}
+	listener, err := net.Listen("tcp", bind.String())
+	if err != nil {
+		return "", fmt.Errorf("the run has --exchange peers, which needs the port after that of --listen: %w", err)
+	}
+	if s.peers = allreduce.Serve(s.token, listener); public.Port() != 0 {
+		return gossip.RPCAddress(public).String(), nil
+	}
+	return netip.AddrPortFrom(public.Addr(), uint16(listener.Addr().(*net.TCPAddr).Port)).String(), nil
+}
+
+func (s *session) perform(ctx context.Context, task *pb.Task) error {
+	if s.tasks == nil {
 		return errors.New("the coordinator sent a task before the run")
 	}
-	if s.busy(func() { err = s.commit(task.GetCommit()) }); err != nil {
-		return err
-	} else if task.GetKind() == wire.Recall && s.peer != nil {
-		return s.recall()
-	}
-	round, used, err := s.computer.run.Round(task, s.weights)
-	if err != nil {
-		return err
-	} else if task.GetGroup() != nil {
-		if err = s.adopt(round, task.GetGroup()); err == nil {
-			s.startTogether(ctx, task, done)
-			done = func() {}
-		}
-		return err
-	}
-	if s.parts.Started() {
-		err = s.parts.Finish(4 * used)
-	}
-	if err == nil {
-		err = s.computer.Gather(ctx, round, wire.Convert[int](task.GetShards()), s.fetcher(s.computer.run))
-	}
-	if err != nil {
-		return err
-	}
-	sent := 0
-	result := s.timed(task, func() {
-		s.computer.Compute(ctx, s.sum, round, func(values []int32) {
-			sent += len(values)
-			_ = wire.Send(s, spool.Bytes(values), nil) // SendMsg has no error
-		})
-	})
-	err = s.answer(s.sum.Values[sent:], result)
-	runtime.Gosched() // gRPC's writer goes first
-	s.computer.Anticipate(round)
-	return err
+	s.working.Lock()
+	return s.tasks.Perform(ctx, task, s.working.Unlock)
 }
 
-// timed computes a task, and starts its result.
-func (s *session) timed(task *pb.Task, compute func()) *pb.Result {
-	start := time.Now()
-	s.busy(compute)
-	took := time.Since(start)
-	s.activity.Computed(len(task.GetShards()), took)
-	return &pb.Result{Peaks: s.sum.Peaks, ComputeNanoseconds: uint64(took)}
-}
-
-func (s *session) answer(values []int32, result *pb.Result) error {
-	return wire.Send(s, spool.Bytes(values), &pb.TrainRequest{Event: &pb.TrainRequest_Result{Result: result}})
+// rest ends any task that is under way.
+func (s *session) rest() {
+	if s.tasks != nil {
+		s.tasks.Abort()
+		s.working.Lock()
+		defer s.working.Unlock()
+	}
 }
 
 // alive notes progress that only a living coordinator allows.

@@ -5,19 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"sync/atomic"
 	"time"
 
-	"github.com/spf13/pflag"
-
-	"github.com/lockstep-train/lockstep/internal/cli"
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/gossip"
-	"github.com/lockstep-train/lockstep/internal/token"
-	"github.com/lockstep-train/lockstep/internal/watch"
-	"github.com/lockstep-train/lockstep/internal/wire"
+	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
+	"github.com/lockstep-train/lockstep/internal/cluster/gossip"
+	"github.com/lockstep-train/lockstep/internal/cluster/token"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/option"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/ui/dashboard"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -27,38 +27,23 @@ type Options struct {
 	TokenFile               string
 	Stay                    bool
 	GiveUpAfter             time.Duration
-	CPU                     cli.CPU
-	Monitor                 watch.Address
+	Threads                 int
+	Kernels                 string
+	Monitor                 dashboard.Address
 
 	Token *token.Token // if set, none is looked for
 }
 
-// Flags declares the options.
-func (o *Options) Flags(f *pflag.FlagSet) {
-	f.Var(&o.Join, "join", "the coordinator, or any worker of its cluster; the port is 7946 if left out")
-	f.StringVar(&o.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else the file that the coordinator creates)")
-	f.BoolVar(&o.Stay, "stay", false, "wait for the next run when one ends, and never give up")
-	f.DurationVar(&o.GiveUpAfter, "give-up-after", 10*time.Minute, "exit with status 1 after this long without a coordinator; 0 for never")
-	f.Var(&o.Listen, "listen", "where to gossip; peers, if the run has them, use PORT+1 (default: a free port, at the address that routes to --join)")
-	f.Var(&o.Advertise, "advertise", "the gossip address to tell other members (default: --listen)")
-	o.CPU.Flags(f)
-}
-
-// WatchFlags declares the options that a spawned worker has no use for.
-func (o *Options) WatchFlags(f *pflag.FlagSet) {
-	f.Var(&o.Monitor, "monitor", "serve /healthz, /readyz and /metrics here; beyond loopback, /metrics asks for the dashboard's password (default: off)")
-}
-
 type worker struct {
 	Options
-	log *console.Console
+	log phrase.Logger
 	cpu *nn.CPU
 
-	relayed      netip.AddrPort // the coordinator that a worker at --join named, in case that worker goes
-	bind, public netip.AddrPort // of the latest gossip node, with a port of 0 if any would do
-	computer     *Computer      // outlives a connection, so that its shards do
+	relayed      netip.AddrPort     // the coordinator that a worker at --join named, in case that worker goes
+	bind, public netip.AddrPort     // of the latest gossip node, with a port of 0 if any would do
+	computer     *exchange.Computer // outlives a connection, so that its shards do
 
-	activity watch.Activity
+	activity dashboard.Activity
 	password atomic.Value // a string, once there is a token
 }
 
@@ -75,19 +60,19 @@ type final struct{ error }
 func (f final) Unwrap() error { return f.error }
 
 // Run serves the coordinator behind o.Join until its run ends or ctx does, joining again whenever it is lost.
-func Run(ctx context.Context, o Options, log *console.Console) error {
+func Run(ctx context.Context, o Options, logger *slog.Logger) error {
+	log := phrase.Logger{To: logger}
 	if o.Join.Host == "" {
-		return fault.Inputf("--join is needed: give the address that the coordinator prints, such as --join localhost:%d", gossip.DefaultPort)
+		return inputerr.Errorf("--join is needed: give the address that the coordinator prints, such as --join localhost:%d", gossip.DefaultPort)
 	}
 	if o.Join.Port == 0 {
 		o.Join.Port = gossip.DefaultPort
 	}
-	cpu, err := o.CPU.Start()
+	cpu, err := option.StartCPU(o.Threads, o.Kernels)
 	if err != nil {
 		return err
 	}
 	defer cpu.Close()
-	watch.CaptureGRPC(log)
 	w := &worker{Options: o, log: log, cpu: cpu}
 	if o.Monitor != "" {
 		server, err := w.monitor()
@@ -109,7 +94,7 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 		_, failed := errors.AsType[runFailure](err)
 		_, hopeless := errors.AsType[final](err)
 		_, own := errors.AsType[ownFailure](err)
-		pause := wire.RetryEvery
+		pause := transport.RetryEvery
 		if own {
 			pause, backoff = backoff, min(2*backoff, longestBackoff)
 		} else if served {
@@ -145,11 +130,11 @@ func Run(ctx context.Context, o Options, log *console.Console) error {
 }
 
 // monitor serves the worker's probes and metrics.
-func (w *worker) monitor() (*watch.Server, error) {
+func (w *worker) monitor() (*dashboard.Server, error) {
 	w.password.Store("")
 	server, err := w.activity.Site(func() string { return w.password.Load().(string) }).Serve(w.Monitor, w.log)
 	if err != nil {
-		return nil, fault.Listen(fmt.Errorf("--monitor: %w", err))
+		return nil, inputerr.Listen(fmt.Errorf("--monitor: %w", err))
 	}
 	w.log.Printf("Metrics: %smetrics", server.URL)
 	return server, nil
@@ -198,7 +183,7 @@ func (w *worker) token() (token.Token, error) {
 			return t, fmt.Errorf("there is no token in the --token-file %s", w.TokenFile)
 		}
 		return t, fmt.Errorf("%w; a coordinator on this machine creates it, and one elsewhere prints how to bring it here", missing)
-	} else if fault.IsInput(err) {
+	} else if inputerr.Is(err) {
 		return t, final{err}
 	}
 	return t, err
@@ -222,7 +207,7 @@ func (w *worker) join(ctx context.Context, t token.Token, seed netip.AddrPort) (
 	}
 	node.Close()
 	if errors.Is(err, gossip.ErrWrongToken) {
-		return nil, coordinator, final{fault.Inputf("the cluster at %v refused %v: bring the coordinator's token here, as its output says", seed, t)}
+		return nil, coordinator, final{inputerr.Errorf("the cluster at %v refused %v: bring the coordinator's token here, as its output says", seed, t)}
 	}
 	return nil, coordinator, fmt.Errorf("cannot reach a coordinator at %v: %w", seed, err)
 }

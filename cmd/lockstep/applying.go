@@ -2,17 +2,18 @@ package main
 
 import (
 	"errors"
-	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/cli"
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/table"
+	"github.com/lockstep-train/lockstep/internal/data/table"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/option"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/ui/cli"
+	"github.com/lockstep-train/lockstep/internal/ui/console"
 	"github.com/lockstep-train/lockstep/model"
 )
 
@@ -31,13 +32,14 @@ func modelFlags(f *pflag.FlagSet, path *string, threshold *float64) {
 func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.File, *model.Predictor) error) *cobra.Command {
 	var path string
 	var threshold float64
-	var options cli.CPU
+	var threads int
+	var kernels string
 	var reading table.Options
 	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: func(f *pflag.FlagSet) {
 		modelFlags(f, &path, &threshold)
 		declare(f)
-		options.Flags(f)
-	}}, cli.Group{Title: "Reading", Declare: reading.Flags})
+		cli.CPUFlags(f, &threads, &kernels)
+	}}, cli.Listed("Reading", reading.List()))
 	cmd.Args = oneFile
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if path == "" {
@@ -50,14 +52,14 @@ func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.F
 		if err != nil {
 			return err
 		}
-		log := console.New(os.Stderr)
+		log := phrase.Logger{To: console.Start(console.Text)}
 		if threshold != 0 {
 			if m, err = m.WithThreshold(threshold); err != nil {
-				return fault.Inputf("--threshold: %w", err)
+				return inputerr.Errorf("--threshold: %w", err)
 			}
 			log.Printf("Predicting %q where its probability is at least %g.", m.Positive(), threshold)
 		}
-		cpu, err := options.Start()
+		cpu, err := option.StartCPU(threads, kernels)
 		if err != nil {
 			return err
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/predict/apply"
 	"github.com/lockstep-train/lockstep/model"
 )
 
@@ -35,7 +35,7 @@ func eval() *cobra.Command {
 		if threshold := p.Encoding.Target.Threshold; threshold != 0 {
 			at = fmt.Sprintf(", at the threshold %g", threshold)
 		}
-		_, err = fmt.Printf("Scores on %s%s:\n%v", console.Count(scores.Rows, "row"), at, scores)
+		_, err = fmt.Printf("Scores on %s%s:\n%v", phrase.Count(scores.Rows, "row"), at, scores)
 		return err
 	})
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep-train/lockstep/internal/cli"
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/onnx"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/predict/onnx"
+	"github.com/lockstep-train/lockstep/internal/ui/cli"
+	"github.com/lockstep-train/lockstep/internal/ui/console"
 )
 
 func export() *cobra.Command {
@@ -20,7 +21,9 @@ func export() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "export --model MODEL --onnx FILE", Short: "Write a model as one ONNX graph, which takes raw columns", Args: onlyFlags,
 		Example: "  lockstep export --model model.safetensors --onnx model.onnx",
-		RunE:    func(*cobra.Command, []string) error { return exportONNX(from, to, console.New(os.Stderr)) },
+		RunE: func(*cobra.Command, []string) error {
+			return exportONNX(from, to, phrase.Logger{To: console.Start(console.Text)})
+		},
 	}
 	cli.AddFlags(cmd, cli.Group{Title: "Flags", Declare: func(f *pflag.FlagSet) {
 		modelFlag(f, &from)
@@ -29,17 +32,17 @@ func export() *cobra.Command {
 	return cmd
 }
 
-func exportONNX(from, to string, log *console.Console) error {
+func exportONNX(from, to string, log phrase.Logger) error {
 	switch {
 	case from == "":
 		return errNoModel
 	case to == "":
-		return fault.Inputf("--onnx is needed: name the file to write, such as model.onnx")
+		return inputerr.Errorf("--onnx is needed: name the file to write, such as model.onnx")
 	}
 	if start, err := peekFile(to); err != nil {
-		return fmt.Errorf("--onnx would replace a file that cannot be read (%w): name another", fault.File(err))
+		return fmt.Errorf("--onnx would replace a file that cannot be read (%w): name another", inputerr.File(err))
 	} else if len(start) > 0 && !onnx.Sniff(start) {
-		return fault.Inputf("--onnx %s would replace a model, a table or some other file that is not an earlier export: move it, or name another file", to)
+		return inputerr.Errorf("--onnx %s would replace a model, a table or some other file that is not an earlier export: move it, or name another file", to)
 	}
 	m, err := loadModel(from)
 	if err != nil {
@@ -61,7 +64,7 @@ func exportONNX(from, to string, log *console.Console) error {
 			log.Printf("Input %q takes seconds since 1970 in UTC, or since midnight if it has no dates.", in.Name)
 		}
 	}
-	log.Printf("Wrote %s, with %s.", to, console.Count(len(inputs), "input"))
+	log.Printf("Wrote %s, with %s.", to, phrase.Count(len(inputs), "input"))
 	return nil
 }
 
@@ -73,7 +76,7 @@ func replace(path string, contents []byte) error {
 	}
 	f, err := os.Create(partial)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("--onnx %s cannot be written: %w", path, fault.File(failed.Err))
+		return fmt.Errorf("--onnx %s cannot be written: %w", path, inputerr.File(failed.Err))
 	}
 	_, err = f.Write(contents)
 	if partial == path {

@@ -7,10 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/cli"
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/transfer"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/ui/cli"
 )
 
 func files() *cobra.Command {
@@ -20,9 +19,9 @@ func files() *cobra.Command {
 		Example: "  kubectl exec -i POD -- lockstep files put data/sales.csv --bytes $(wc -c < sales.csv) < sales.csv",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("bytes") || size < 0 {
-				return fault.Inputf("--bytes is needed, to tell a whole file from a broken connection: give the size that wc -c prints")
+				return inputerr.Errorf("--bytes is needed, to tell a whole file from a broken connection: give the size that wc -c prints")
 			}
-			return transfer.Put(args[0], os.Stdin, size)
+			return putFile(args[0], os.Stdin, size)
 		},
 	}
 	cli.AddFlags(put, cli.Group{Title: "Flags", Declare: func(f *pflag.FlagSet) {
@@ -34,7 +33,7 @@ func files() *cobra.Command {
 		Example: "  lockstep files get runs/first/model.safetensors > model.safetensors",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return fault.Inputf("want put, get, list, remove or wait, as in: lockstep files list")
+			return inputerr.Errorf("want put, get, list, remove or wait, as in: lockstep files list")
 		},
 	}
 	cmd.AddCommand(put, &cobra.Command{
@@ -43,14 +42,14 @@ func files() *cobra.Command {
 			if err := apply.CheckOutput(args[0]); err != nil {
 				return err
 			}
-			return transfer.Get(os.Stdout, args[0])
+			return getFile(os.Stdout, args[0])
 		},
 	}, &cobra.Command{
 		Use: "list", Short: "List the files under the working directory, with their sizes", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return transfer.List(os.Stdout, os.DirFS(".")) },
+		RunE: func(*cobra.Command, []string) error { return listFiles(os.Stdout, os.DirFS(".")) },
 	}, &cobra.Command{
 		Use: "remove PATH", Short: "Delete a file, or a directory and all in it, under the working directory", Args: onePath,
-		RunE: func(_ *cobra.Command, args []string) error { return transfer.Remove(args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error { return removePath(args[0]) },
 	}, &cobra.Command{
 		Use: "wait", Short: "Keep a container running for the other commands, until a signal comes", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { <-cli.Interruptible().Done() },

@@ -5,17 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/cli"
-	"github.com/lockstep-train/lockstep/internal/console"
-	"github.com/lockstep-train/lockstep/internal/s3"
-	"github.com/lockstep-train/lockstep/internal/table"
-	"github.com/lockstep-train/lockstep/internal/tensorfile"
+	"github.com/lockstep-train/lockstep/internal/data/s3"
+	"github.com/lockstep-train/lockstep/internal/data/table"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/store/safetensors"
+	"github.com/lockstep-train/lockstep/internal/ui/cli"
+	"github.com/lockstep-train/lockstep/internal/ui/console"
 )
 
 func inspect() *cobra.Command {
@@ -30,7 +30,7 @@ func inspect() *cobra.Command {
 			if found, err := isModel(args[0]); err != nil {
 				return err
 			} else if !found {
-				reading, done := apply.Announcing(reading, console.New(os.Stderr))
+				reading, done := apply.Announcing(reading, phrase.Logger{To: console.Start(console.Text)})
 				var listing strings.Builder
 				err := table.Inspect(&listing, args[0], reading)
 				done()
@@ -44,7 +44,7 @@ func inspect() *cobra.Command {
 			return err
 		},
 	}
-	cli.AddFlags(cmd, cli.Group{Title: "Reading", Declare: reading.Flags})
+	cli.AddFlags(cmd, cli.Listed("Reading", reading.List()))
 	return cmd
 }
 
@@ -52,11 +52,11 @@ func inspect() *cobra.Command {
 func isModel(path string) (bool, error) {
 	if !s3.Is(path) {
 		start, _ := peekFile(path)
-		return tensorfile.Sniff(start), nil
+		return safetensors.Sniff(start), nil
 	}
 	start, err := new(s3.Store).Peek(context.Background(), path, peekBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	return tensorfile.Sniff(start), err
+	return safetensors.Sniff(start), err
 }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep-train/lockstep/internal/fault"
-	"github.com/lockstep-train/lockstep/internal/s3"
+	"github.com/lockstep-train/lockstep/internal/data/s3"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/model"
 )
 
-var errNoModel = fault.Inputf("--model is needed: give the model.safetensors of a run")
+var errNoModel = inputerr.Errorf("--model is needed: give the model.safetensors of a run")
 
 func modelFlag(f *pflag.FlagSet, path *string) {
 	f.StringVar(path, "model", "", "the `MODEL` file: model.safetensors in a run's directory, or its s3:// address")
@@ -27,7 +27,7 @@ func loadModel(path string) (*model.Model, error) {
 	}
 	m, err := model.Decode(file)
 	if err != nil {
-		return nil, fault.Inputf("%s cannot be used as a model: %w", path, err)
+		return nil, inputerr.Errorf("%s cannot be used as a model: %w", path, err)
 	}
 	return m, nil
 }

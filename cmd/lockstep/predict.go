@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockstep-train/lockstep/internal/apply"
-	"github.com/lockstep-train/lockstep/internal/cli"
+	"github.com/lockstep-train/lockstep/internal/option"
+	"github.com/lockstep-train/lockstep/internal/predict/apply"
 	"github.com/lockstep-train/lockstep/model"
 )
 
@@ -18,7 +18,7 @@ func predict() *cobra.Command {
 		Example: "  lockstep predict --model model.safetensors new.csv --keep id > predictions.csv\n" +
 			"  lockstep predict --model model.safetensors new.csv --threshold 0.3",
 	}, func(f *pflag.FlagSet) {
-		f.Var(cli.Names(&keep), "keep", "columns to copy in front of each prediction")
+		f.Var(option.Names(&keep), "keep", "columns to copy in front of each prediction")
 	}, func(file apply.File, p *model.Predictor) error {
 		return file.Predict(p, os.Stdout, keep)
 	})

@@ -30,3 +30,6 @@ func Exp(x float64) float64 {
 	series = float64((float64((series+1.0/2)*r)+1)*r) + 1
 	return float64(series * math.Float64frombits(uint64(int64(n)+1023)<<52))
 }
+
+// CeilDiv divides a by a positive b, and rounds up. a must be above -b.
+func CeilDiv(a, b int) int { return (a + b - 1) / b }

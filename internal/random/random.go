@@ -18,7 +18,7 @@ const (
 	Weights Use = iota + 1
 	Dropout
 	Holdout
-	Deal
+	Shard
 	Epoch
 	Sample
 	Embedding

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 const (
@@ -18,10 +18,10 @@ const (
 )
 
 // NewServer returns a server on which a request has a timeout to arrive and be answered.
-func NewServer(handler http.Handler, timeout time.Duration, log *console.Console) *http.Server {
-	complain := console.Lines(func(line string) {
+func NewServer(handler http.Handler, timeout time.Duration, log phrase.Logger) *http.Server {
+	complain := phrase.Lines(func(line string) {
 		if !strings.HasPrefix(line, "http: TLS handshake error") { // strangers must not be able to fill the log
-			log.Printf("%s", console.Printable(line))
+			log.Printf("%s", phrase.Printable(line))
 		}
 	})
 	return &http.Server{

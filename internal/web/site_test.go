@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/base64"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -10,7 +11,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lockstep-train/lockstep/internal/console"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/ui/console"
 )
 
 func TestWhoIsAnswered(t *testing.T) {
@@ -62,7 +64,7 @@ func TestWhoIsAnswered(t *testing.T) {
 func TestTheLogHasPanicsButNotStrangersHandshakes(t *testing.T) {
 	var said strings.Builder
 	s := httptest.NewUnstartedServer(nil)
-	s.Config = NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("a bug") }), headerTimeout, console.New(&said))
+	s.Config = NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("a bug") }), headerTimeout, phrase.Logger{To: slog.New(console.New(&said, console.Text))})
 	s.StartTLS()
 	for _, client := range []*http.Client{{Transport: new(http.Transport)}, s.Client()} { // the first distrusts the certificate
 		if response, err := client.Get(s.URL); err == nil {

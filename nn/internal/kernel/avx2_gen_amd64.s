@@ -40,7 +40,7 @@ panel:
 	VZEROUPPER
 	RET
 
-TEXT ·rampsAVX2(SB), NOSPLIT, $0-128
+TEXT ·piecewiselinearAVX2(SB), NOSPLIT, $0-128
 	MOVQ shape_Panels+0(FP), BX
 	MOVQ shape_Units+8(FP), CX
 	SHLQ $6, CX

@@ -27,7 +27,7 @@ panel:
 	VZEROUPPER
 	RET
 
-TEXT ·rampsAVX512(SB), NOSPLIT, $0-128
+TEXT ·piecewiselinearAVX512(SB), NOSPLIT, $0-128
 	MOVQ shape_Panels+0(FP), BX
 	MOVQ shape_Units+8(FP), CX
 	SHLQ $6, CX

@@ -10,8 +10,6 @@ package kernel
 
 import (
 	"unsafe"
-
-	"github.com/lockstep-train/lockstep/internal/pages"
 )
 
 //go:generate go run ./gen
@@ -24,7 +22,7 @@ func Vectors(n int) int { return (n + Lanes - 1) / Lanes }
 
 // Aligned returns zeros that start on a cache line, so that no vector straddles two.
 func Aligned(n int) []float32 {
-	x := pages.Make[float32](n + Lanes)
+	x := NewVector[float32](n + Lanes)
 	return x[-uintptr(unsafe.Pointer(&x[0]))/word%Lanes:][:n]
 }
 

@@ -84,7 +84,7 @@ func TestLanewiseKernelsAgree(t *testing.T) {
 	}
 	for name, run := range map[string]func(*Set, buffers){
 		"Impute":             func(s *Set, v buffers) { s.Impute(v.Panels, v.a, v.b, 2.5) },
-		"Ramps":              func(s *Set, v buffers) { s.Ramps(v.Shape, v.a, v.b, v.c, v.c[1:], 0.25, 2) },
+		"PiecewiseLinear":    func(s *Set, v buffers) { s.PiecewiseLinear(v.Shape, v.a, v.b, v.c, v.c[1:], 0.25, 2) },
 		"ELU":                func(s *Set, v buffers) { s.ELU(v.Shape, v.a) },
 		"ELUBack":            func(s *Set, v buffers) { s.ELUBack(v.Shape, v.a, v.b) },
 		"SiLU":               func(s *Set, v buffers) { s.SiLU(v.Shape, v.a, v.b) },

@@ -7,7 +7,7 @@ import "math"
 // lanewise holds one instruction set's kernels.
 type lanewise struct {
 	impute             func(panels int, x []float32, missing []float32, fill float32)
-	ramps              func(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
+	piecewiselinear    func(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 	clip               func(shape Shape, x []float32, bend float32)
 	relu               func(shape Shape, x []float32)
 	reluback           func(shape Shape, delta []float32, y []float32)
@@ -34,7 +34,7 @@ type lanewise struct {
 
 var lanewisePortable = lanewise{
 	impute:             imputePortable,
-	ramps:              rampsPortable,
+	piecewiselinear:    piecewiselinearPortable,
 	clip:               clipPortable,
 	relu:               reluPortable,
 	reluback:           relubackPortable,
@@ -81,16 +81,16 @@ func imputePortable(panels int, x []float32, missing []float32, fill float32) {
 	}
 }
 
-// Ramps sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.
-func (s *Set) Ramps(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32) {
+// PiecewiseLinear sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.
+func (s *Set) PiecewiseLinear(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32) {
 	_ = y[shape.last()]
 	_ = x[shape.Panels*Lanes-1]
 	_ = low[shape.Units-1]
 	_ = high[shape.Units-1]
-	s.ramps(shape, y, x, low, high, origin, gain)
+	s.piecewiselinear(shape, y, x, low, high, origin, gain)
 }
 
-func rampsPortable(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32) {
+func piecewiselinearPortable(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32) {
 	for i := range shape.Panels * Lanes {
 		v0 := math.Float32bits(x[i])
 		v1 := math.Float32bits(origin)

@@ -54,7 +54,7 @@ panel:
 	BNE panel
 	RET
 
-TEXT ·rampsNEON(SB), NOSPLIT, $0-128
+TEXT ·piecewiselinearNEON(SB), NOSPLIT, $0-128
 	MOVD shape_Panels+0(FP), R1
 	MOVD shape_Units+8(FP), R2
 	LSL $6, R2

@@ -4,7 +4,7 @@ package kernel
 
 var lanewiseAVX2 = lanewise{
 	impute:             imputeAVX2,
-	ramps:              rampsAVX2,
+	piecewiselinear:    piecewiselinearAVX2,
 	clip:               clipAVX2,
 	relu:               reluAVX2,
 	reluback:           relubackAVX2,
@@ -31,7 +31,7 @@ var lanewiseAVX2 = lanewise{
 
 func imputeAVX2(panels int, x []float32, missing []float32, fill float32)
 
-func rampsAVX2(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
+func piecewiselinearAVX2(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 
 func clipAVX2(shape Shape, x []float32, bend float32)
 
@@ -155,7 +155,7 @@ func peakLoopAVX2(turns int) (flops int)
 
 var lanewiseAVX512 = lanewise{
 	impute:             imputeAVX512,
-	ramps:              rampsAVX512,
+	piecewiselinear:    piecewiselinearAVX512,
 	clip:               clipAVX512,
 	relu:               reluAVX512,
 	reluback:           relubackAVX512,
@@ -182,7 +182,7 @@ var lanewiseAVX512 = lanewise{
 
 func imputeAVX512(panels int, x []float32, missing []float32, fill float32)
 
-func rampsAVX512(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
+func piecewiselinearAVX512(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 
 func clipAVX512(shape Shape, x []float32, bend float32)
 

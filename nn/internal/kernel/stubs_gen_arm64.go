@@ -4,7 +4,7 @@ package kernel
 
 var lanewiseNEON = lanewise{
 	impute:             imputeNEON,
-	ramps:              rampsNEON,
+	piecewiselinear:    piecewiselinearNEON,
 	clip:               clipNEON,
 	relu:               reluNEON,
 	reluback:           relubackNEON,
@@ -31,7 +31,7 @@ var lanewiseNEON = lanewise{
 
 func imputeNEON(panels int, x []float32, missing []float32, fill float32)
 
-func rampsNEON(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
+func piecewiselinearNEON(shape Shape, y []float32, x []float32, low []float32, high []float32, origin float32, gain float32)
 
 func clipNEON(shape Shape, x []float32, bend float32)
 

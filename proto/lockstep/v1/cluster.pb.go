@@ -21,65 +21,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type Task_Kind int32
-
-const (
-	Task_KIND_UNSPECIFIED Task_Kind = 0
-	// The summed gradient of the shards' slices of the step.
-	Task_KIND_TRAIN Task_Kind = 1
-	// The float32 logits of every validation row, shard by shard, with zeros for the shards not asked.
-	Task_KIND_VALIDATE Task_Kind = 2
-	// A gradient again, with epochs that take the validation rows too.
-	Task_KIND_REFIT Task_Kind = 3
-	// The whole state of every member, which the worker holds. Such a task has nothing else but a commit.
-	Task_KIND_RECALL Task_Kind = 4
-)
-
-// Enum value maps for Task_Kind.
-var (
-	Task_Kind_name = map[int32]string{
-		0: "KIND_UNSPECIFIED",
-		1: "KIND_TRAIN",
-		2: "KIND_VALIDATE",
-		3: "KIND_REFIT",
-		4: "KIND_RECALL",
-	}
-	Task_Kind_value = map[string]int32{
-		"KIND_UNSPECIFIED": 0,
-		"KIND_TRAIN":       1,
-		"KIND_VALIDATE":    2,
-		"KIND_REFIT":       3,
-		"KIND_RECALL":      4,
-	}
-)
-
-func (x Task_Kind) Enum() *Task_Kind {
-	p := new(Task_Kind)
-	*p = x
-	return p
-}
-
-func (x Task_Kind) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (Task_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_lockstep_v1_cluster_proto_enumTypes[0].Descriptor()
-}
-
-func (Task_Kind) Type() protoreflect.EnumType {
-	return &file_lockstep_v1_cluster_proto_enumTypes[0]
-}
-
-func (x Task_Kind) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use Task_Kind.Descriptor instead.
-func (Task_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9, 0}
-}
-
 type ExchangeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sender's own values if the receiver owns the chunk, and else the total. Each run
@@ -181,8 +122,8 @@ func (*ExchangeResponse) Descriptor() ([]byte, []int) {
 
 type TrainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next part of the current task's sum. The last part comes with the result.
-	Sum []byte `protobuf:"bytes,1,opt,name=sum,proto3" json:"sum,omitempty"`
+	// The next part of the current task's answer. The last part comes with the result.
+	Answer []byte `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
 	// Types that are valid to be assigned to Event:
 	//
 	//	*TrainRequest_Hello
@@ -225,9 +166,9 @@ func (*TrainRequest) Descriptor() ([]byte, []int) {
 	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *TrainRequest) GetSum() []byte {
+func (x *TrainRequest) GetAnswer() []byte {
 	if x != nil {
-		return x.Sum
+		return x.Answer
 	}
 	return nil
 }
@@ -320,9 +261,8 @@ func (*TrainRequest_Warning) isTrainRequest_Event() {}
 
 type TrainResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next part of the weights of the task's members, each in turn.
+	// The next part of the float32 vector that comes with a task, as its kind says.
 	// The last part comes with the task. A task without weights uses the last ones sent.
-	// For a task with a group it is instead every member's whole state, if the worker lacks that.
 	Weights []byte `protobuf:"bytes,1,opt,name=weights,proto3" json:"weights,omitempty"`
 	// Types that are valid to be assigned to Event:
 	//
@@ -549,11 +489,10 @@ type Run struct {
 	Categories uint32       `protobuf:"varint,12,opt,name=categories,proto3" json:"categories,omitempty"`
 	Lookups    uint32       `protobuf:"varint,13,opt,name=lookups,proto3" json:"lookups,omitempty"`
 	Weighted   bool         `protobuf:"varint,14,opt,name=weighted,proto3" json:"weighted,omitempty"`
-	// Whether tasks may have a group.
+	// Whether the worker is to serve PeerService.
 	Peers bool `protobuf:"varint,15,opt,name=peers,proto3" json:"peers,omitempty"`
-	// Unless it is 0, shard s belongs to replica s mod this, and a task that trains has whole
-	// replicas. Each takes a step at each of the task's rates, and the sum is of how far their weights fell.
-	Replicas      uint32 `protobuf:"varint,16,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	// The copies of the weights that the run's exchange keeps on a worker, for which it must have memory.
+	Copies        uint32 `protobuf:"varint,16,opt,name=copies,proto3" json:"copies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -693,9 +632,9 @@ func (x *Run) GetPeers() bool {
 	return false
 }
 
-func (x *Run) GetReplicas() uint32 {
+func (x *Run) GetCopies() uint32 {
 	if x != nil {
-		return x.Replicas
+		return x.Copies
 	}
 	return 0
 }
@@ -942,21 +881,22 @@ func (x *Ready) GetPeerAddress() string {
 	return ""
 }
 
-// Task asks some members about some shards. Its sum holds each member's in turn.
+// Task asks some members about some shards. Its answer holds each member's part in turn.
 type Task struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
-	Kind   Task_Kind              `protobuf:"varint,1,opt,name=kind,proto3,enum=lockstep.v1.Task_Kind" json:"kind,omitempty"`
-	Step   uint64                 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
-	Shards []uint32               `protobuf:"varint,3,rep,packed,name=shards,proto3" json:"shards,omitempty"`
+	Shards []uint32               `protobuf:"varint,1,rep,packed,name=shards,proto3" json:"shards,omitempty"`
 	// In ascending order.
-	Members []uint32 `protobuf:"varint,4,rep,packed,name=members,proto3" json:"members,omitempty"`
-	Scales  []int32  `protobuf:"zigzag32,5,rep,packed,name=scales,proto3" json:"scales,omitempty"`
-	// One for each member, if the worker is to update weights.
-	Rates []*Rates `protobuf:"bytes,6,rep,name=rates,proto3" json:"rates,omitempty"`
-	// With a group, the worker sums with its peers, and answers with only the vectors that hold its own losses.
-	Group *Group `protobuf:"bytes,7,opt,name=group,proto3" json:"group,omitempty"`
+	Members []uint32 `protobuf:"varint,2,rep,packed,name=members,proto3" json:"members,omitempty"`
 	// This comes before all else in the task.
-	Commit        *Commit `protobuf:"bytes,8,opt,name=commit,proto3" json:"commit,omitempty"`
+	Commit *Commit `protobuf:"bytes,3,opt,name=commit,proto3" json:"commit,omitempty"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Task_Gradient
+	//	*Task_Logits
+	//	*Task_LocalSteps
+	//	*Task_AllReduce
+	//	*Task_Recall
+	Kind          isTask_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -991,20 +931,6 @@ func (*Task) Descriptor() ([]byte, []int) {
 	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *Task) GetKind() Task_Kind {
-	if x != nil {
-		return x.Kind
-	}
-	return Task_KIND_UNSPECIFIED
-}
-
-func (x *Task) GetStep() uint64 {
-	if x != nil {
-		return x.Step
-	}
-	return 0
-}
-
 func (x *Task) GetShards() []uint32 {
 	if x != nil {
 		return x.Shards
@@ -1019,30 +945,258 @@ func (x *Task) GetMembers() []uint32 {
 	return nil
 }
 
-func (x *Task) GetScales() []int32 {
+func (x *Task) GetCommit() *Commit {
+	if x != nil {
+		return x.Commit
+	}
+	return nil
+}
+
+func (x *Task) GetKind() isTask_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Task) GetGradient() *Gradient {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Gradient); ok {
+			return x.Gradient
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetLogits() *Logits {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Logits); ok {
+			return x.Logits
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetLocalSteps() *LocalSteps {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_LocalSteps); ok {
+			return x.LocalSteps
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetAllReduce() *AllReduce {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_AllReduce); ok {
+			return x.AllReduce
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetRecall() *Recall {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Recall); ok {
+			return x.Recall
+		}
+	}
+	return nil
+}
+
+type isTask_Kind interface {
+	isTask_Kind()
+}
+
+type Task_Gradient struct {
+	Gradient *Gradient `protobuf:"bytes,4,opt,name=gradient,proto3,oneof"`
+}
+
+type Task_Logits struct {
+	Logits *Logits `protobuf:"bytes,5,opt,name=logits,proto3,oneof"`
+}
+
+type Task_LocalSteps struct {
+	LocalSteps *LocalSteps `protobuf:"bytes,6,opt,name=local_steps,json=localSteps,proto3,oneof"`
+}
+
+type Task_AllReduce struct {
+	AllReduce *AllReduce `protobuf:"bytes,7,opt,name=all_reduce,json=allReduce,proto3,oneof"`
+}
+
+type Task_Recall struct {
+	Recall *Recall `protobuf:"bytes,8,opt,name=recall,proto3,oneof"`
+}
+
+func (*Task_Gradient) isTask_Kind() {}
+
+func (*Task_Logits) isTask_Kind() {}
+
+func (*Task_LocalSteps) isTask_Kind() {}
+
+func (*Task_AllReduce) isTask_Kind() {}
+
+func (*Task_Recall) isTask_Kind() {}
+
+// Gradient comes with the members' weights. Its answer is the int32 sum of the gradients of the shards' rows in a step.
+type Gradient struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Step  uint64                 `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	// Whether epochs take the validation rows too.
+	Refit bool `protobuf:"varint,2,opt,name=refit,proto3" json:"refit,omitempty"`
+	// As in nn.Scales, for each member in turn.
+	Scales        []int32 `protobuf:"zigzag32,3,rep,packed,name=scales,proto3" json:"scales,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gradient) Reset() {
+	*x = Gradient{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gradient) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gradient) ProtoMessage() {}
+
+func (x *Gradient) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gradient.ProtoReflect.Descriptor instead.
+func (*Gradient) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Gradient) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *Gradient) GetRefit() bool {
+	if x != nil {
+		return x.Refit
+	}
+	return false
+}
+
+func (x *Gradient) GetScales() []int32 {
 	if x != nil {
 		return x.Scales
 	}
 	return nil
 }
 
-func (x *Task) GetRates() []*Rates {
+// Logits comes with the members' weights. Its answer is the float32 logits of the shards' validation rows.
+type Logits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Logits) Reset() {
+	*x = Logits{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Logits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Logits) ProtoMessage() {}
+
+func (x *Logits) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Logits.ProtoReflect.Descriptor instead.
+func (*Logits) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{11}
+}
+
+// LocalSteps comes with the members' weights, and has whole replicas: shard s belongs to replica s mod their number.
+// Each takes a step at each of a member's rates. The answer is the int32 sum of how far their weights fell.
+type LocalSteps struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	First    *Gradient              `protobuf:"bytes,1,opt,name=first,proto3" json:"first,omitempty"`
+	Replicas uint32                 `protobuf:"varint,2,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	// One for each member.
+	Rates         []*Rates `protobuf:"bytes,3,rep,name=rates,proto3" json:"rates,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocalSteps) Reset() {
+	*x = LocalSteps{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocalSteps) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocalSteps) ProtoMessage() {}
+
+func (x *LocalSteps) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocalSteps.ProtoReflect.Descriptor instead.
+func (*LocalSteps) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *LocalSteps) GetFirst() *Gradient {
+	if x != nil {
+		return x.First
+	}
+	return nil
+}
+
+func (x *LocalSteps) GetReplicas() uint32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
+func (x *LocalSteps) GetRates() []*Rates {
 	if x != nil {
 		return x.Rates
-	}
-	return nil
-}
-
-func (x *Task) GetGroup() *Group {
-	if x != nil {
-		return x.Group
-	}
-	return nil
-}
-
-func (x *Task) GetCommit() *Commit {
-	if x != nil {
-		return x.Commit
 	}
 	return nil
 }
@@ -1057,7 +1211,7 @@ type Rates struct {
 
 func (x *Rates) Reset() {
 	*x = Rates{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +1223,7 @@ func (x *Rates) String() string {
 func (*Rates) ProtoMessage() {}
 
 func (x *Rates) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[10]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +1236,7 @@ func (x *Rates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rates.ProtoReflect.Descriptor instead.
 func (*Rates) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Rates) GetRates() []float64 {
@@ -1092,32 +1246,36 @@ func (x *Rates) GetRates() []float64 {
 	return nil
 }
 
-// Group is the workers that sum a task's gradient among themselves.
-type Group struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Attempt uint64                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Rank    uint32                 `protobuf:"varint,2,opt,name=rank,proto3" json:"rank,omitempty"`
-	// Empty if they are those last sent.
-	Addresses     []string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+// AllReduce is a gradient that the workers sum among themselves. It comes with every member's whole
+// state, if the worker lacks that. Its answer is only the int32 vectors that hold the worker's own losses.
+type AllReduce struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Gradient *Gradient              `protobuf:"bytes,1,opt,name=gradient,proto3" json:"gradient,omitempty"`
+	// One for each member, for when the step is committed.
+	Rates   []float64 `protobuf:"fixed64,2,rep,packed,name=rates,proto3" json:"rates,omitempty"`
+	Attempt uint64    `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Rank    uint32    `protobuf:"varint,4,opt,name=rank,proto3" json:"rank,omitempty"`
+	// Of the workers, by rank. Empty if they are those last sent.
+	Addresses     []string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Group) Reset() {
-	*x = Group{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+func (x *AllReduce) Reset() {
+	*x = AllReduce{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Group) String() string {
+func (x *AllReduce) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Group) ProtoMessage() {}
+func (*AllReduce) ProtoMessage() {}
 
-func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[11]
+func (x *AllReduce) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,33 +1286,84 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Group.ProtoReflect.Descriptor instead.
-func (*Group) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{11}
+// Deprecated: Use AllReduce.ProtoReflect.Descriptor instead.
+func (*AllReduce) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{14}
 }
 
-func (x *Group) GetAttempt() uint64 {
+func (x *AllReduce) GetGradient() *Gradient {
+	if x != nil {
+		return x.Gradient
+	}
+	return nil
+}
+
+func (x *AllReduce) GetRates() []float64 {
+	if x != nil {
+		return x.Rates
+	}
+	return nil
+}
+
+func (x *AllReduce) GetAttempt() uint64 {
 	if x != nil {
 		return x.Attempt
 	}
 	return 0
 }
 
-func (x *Group) GetRank() uint32 {
+func (x *AllReduce) GetRank() uint32 {
 	if x != nil {
 		return x.Rank
 	}
 	return 0
 }
 
-func (x *Group) GetAddresses() []string {
+func (x *AllReduce) GetAddresses() []string {
 	if x != nil {
 		return x.Addresses
 	}
 	return nil
 }
 
-// Commit says that the whole group has the total of the worker's last task, which it is now to apply.
+// Recall has no shards or members. Its answer is every member's whole state, in float32, as the worker holds it.
+type Recall struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recall) Reset() {
+	*x = Recall{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recall) ProtoMessage() {}
+
+func (x *Recall) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recall.ProtoReflect.Descriptor instead.
+func (*Recall) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{15}
+}
+
+// Commit says that every peer has the total of the worker's last task, which it is now to apply.
 type Commit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Peaks         []uint32               `protobuf:"fixed32,1,rep,packed,name=peaks,proto3" json:"peaks,omitempty"`
@@ -1164,7 +1373,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1385,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[12]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1398,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{12}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Commit) GetPeaks() []uint32 {
@@ -1199,7 +1408,7 @@ func (x *Commit) GetPeaks() []uint32 {
 	return nil
 }
 
-// Abort says that the worker's task with a group is void. It is answered all the same, if it has not been.
+// Abort says that the worker's AllReduce is void. It is answered all the same, if it has not been.
 type Abort struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1208,7 +1417,7 @@ type Abort struct {
 
 func (x *Abort) Reset() {
 	*x = Abort{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[13]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1220,7 +1429,7 @@ func (x *Abort) String() string {
 func (*Abort) ProtoMessage() {}
 
 func (x *Abort) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[13]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1233,7 +1442,7 @@ func (x *Abort) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Abort.ProtoReflect.Descriptor instead.
 func (*Abort) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{13}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{17}
 }
 
 type Result struct {
@@ -1242,7 +1451,7 @@ type Result struct {
 	Peaks []uint32 `protobuf:"fixed32,1,rep,packed,name=peaks,proto3" json:"peaks,omitempty"`
 	// The time spent computing, by which the coordinator shares out work.
 	ComputeNanoseconds uint64 `protobuf:"varint,2,opt,name=compute_nanoseconds,json=computeNanoseconds,proto3" json:"compute_nanoseconds,omitempty"`
-	// Why a task with a group has no total.
+	// Why an AllReduce has no total.
 	Failure       string `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1250,7 +1459,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[14]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1471,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[14]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1484,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{14}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Result) GetPeaks() []uint32 {
@@ -1310,7 +1519,7 @@ type Leaving struct {
 
 func (x *Leaving) Reset() {
 	*x = Leaving{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1531,7 @@ func (x *Leaving) String() string {
 func (*Leaving) ProtoMessage() {}
 
 func (x *Leaving) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1544,7 @@ func (x *Leaving) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leaving.ProtoReflect.Descriptor instead.
 func (*Leaving) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{15}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Leaving) GetFailure() string {
@@ -1355,7 +1564,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1576,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[16]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1589,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{16}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Warning) GetText() string {
@@ -1400,7 +1609,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1412,7 +1621,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[17]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1425,7 +1634,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{17}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *End) GetFailure() string {
@@ -1447,7 +1656,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1668,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[18]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1681,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{18}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -1506,7 +1715,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[19]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1518,7 +1727,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[19]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1531,7 +1740,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{19}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -1550,9 +1759,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x06packed\x18\x01 \x01(\fR\x06packed\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x04R\aattempt\x12\x14\n" +
 	"\x05chunk\x18\x03 \x01(\rR\x05chunk\"\x12\n" +
-	"\x10ExchangeResponse\"\x94\x02\n" +
-	"\fTrainRequest\x12\x10\n" +
-	"\x03sum\x18\x01 \x01(\fR\x03sum\x12*\n" +
+	"\x10ExchangeResponse\"\x9a\x02\n" +
+	"\fTrainRequest\x12\x16\n" +
+	"\x06answer\x18\x01 \x01(\fR\x06answer\x12*\n" +
 	"\x05hello\x18\x02 \x01(\v2\x12.lockstep.v1.HelloH\x00R\x05hello\x12*\n" +
 	"\x05ready\x18\x03 \x01(\v2\x12.lockstep.v1.ReadyH\x00R\x05ready\x12-\n" +
 	"\x06result\x18\x04 \x01(\v2\x13.lockstep.v1.ResultH\x00R\x06result\x120\n" +
@@ -1572,7 +1781,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
 	"\athreads\x18\x05 \x01(\rR\athreads\x12\x12\n" +
-	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\xcd\x03\n" +
+	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\xc9\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12-\n" +
@@ -1593,8 +1802,8 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"categories\x12\x18\n" +
 	"\alookups\x18\r \x01(\rR\alookups\x12\x1a\n" +
 	"\bweighted\x18\x0e \x01(\bR\bweighted\x12\x14\n" +
-	"\x05peers\x18\x0f \x01(\bR\x05peers\x12\x1a\n" +
-	"\breplicas\x18\x10 \x01(\rR\breplicas\"\xad\x02\n" +
+	"\x05peers\x18\x0f \x01(\bR\x05peers\x12\x16\n" +
+	"\x06copies\x18\x10 \x01(\rR\x06copies\"\xad\x02\n" +
 	"\x06Member\x12\"\n" +
 	"\farchitecture\x18\x01 \x01(\tR\farchitecture\x12\x12\n" +
 	"\x04loss\x18\x02 \x01(\tR\x04loss\x12\x18\n" +
@@ -1614,30 +1823,38 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x04fill\x18\x03 \x01(\x02R\x04fill\x12\x14\n" +
 	"\x05edges\x18\x04 \x03(\x02R\x05edges\"*\n" +
 	"\x05Ready\x12!\n" +
-	"\fpeer_address\x18\x01 \x01(\tR\vpeerAddress\"\xf3\x02\n" +
-	"\x04Task\x12*\n" +
-	"\x04kind\x18\x01 \x01(\x0e2\x16.lockstep.v1.Task.KindR\x04kind\x12\x12\n" +
-	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x16\n" +
-	"\x06shards\x18\x03 \x03(\rR\x06shards\x12\x18\n" +
-	"\amembers\x18\x04 \x03(\rR\amembers\x12\x16\n" +
-	"\x06scales\x18\x05 \x03(\x11R\x06scales\x12(\n" +
-	"\x05rates\x18\x06 \x03(\v2\x12.lockstep.v1.RatesR\x05rates\x12(\n" +
-	"\x05group\x18\a \x01(\v2\x12.lockstep.v1.GroupR\x05group\x12+\n" +
-	"\x06commit\x18\b \x01(\v2\x13.lockstep.v1.CommitR\x06commit\"`\n" +
-	"\x04Kind\x12\x14\n" +
-	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\fpeer_address\x18\x01 \x01(\tR\vpeerAddress\"\xf5\x02\n" +
+	"\x04Task\x12\x16\n" +
+	"\x06shards\x18\x01 \x03(\rR\x06shards\x12\x18\n" +
+	"\amembers\x18\x02 \x03(\rR\amembers\x12+\n" +
+	"\x06commit\x18\x03 \x01(\v2\x13.lockstep.v1.CommitR\x06commit\x123\n" +
+	"\bgradient\x18\x04 \x01(\v2\x15.lockstep.v1.GradientH\x00R\bgradient\x12-\n" +
+	"\x06logits\x18\x05 \x01(\v2\x13.lockstep.v1.LogitsH\x00R\x06logits\x12:\n" +
+	"\vlocal_steps\x18\x06 \x01(\v2\x17.lockstep.v1.LocalStepsH\x00R\n" +
+	"localSteps\x127\n" +
 	"\n" +
-	"KIND_TRAIN\x10\x01\x12\x11\n" +
-	"\rKIND_VALIDATE\x10\x02\x12\x0e\n" +
+	"all_reduce\x18\a \x01(\v2\x16.lockstep.v1.AllReduceH\x00R\tallReduce\x12-\n" +
+	"\x06recall\x18\b \x01(\v2\x13.lockstep.v1.RecallH\x00R\x06recallB\x06\n" +
+	"\x04kind\"L\n" +
+	"\bGradient\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\x04R\x04step\x12\x14\n" +
+	"\x05refit\x18\x02 \x01(\bR\x05refit\x12\x16\n" +
+	"\x06scales\x18\x03 \x03(\x11R\x06scales\"\b\n" +
+	"\x06Logits\"\x7f\n" +
 	"\n" +
-	"KIND_REFIT\x10\x03\x12\x0f\n" +
-	"\vKIND_RECALL\x10\x04\"\x1d\n" +
+	"LocalSteps\x12+\n" +
+	"\x05first\x18\x01 \x01(\v2\x15.lockstep.v1.GradientR\x05first\x12\x1a\n" +
+	"\breplicas\x18\x02 \x01(\rR\breplicas\x12(\n" +
+	"\x05rates\x18\x03 \x03(\v2\x12.lockstep.v1.RatesR\x05rates\"\x1d\n" +
 	"\x05Rates\x12\x14\n" +
-	"\x05rates\x18\x01 \x03(\x01R\x05rates\"S\n" +
-	"\x05Group\x12\x18\n" +
-	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x12\n" +
-	"\x04rank\x18\x02 \x01(\rR\x04rank\x12\x1c\n" +
-	"\taddresses\x18\x03 \x03(\tR\taddresses\"\x1e\n" +
+	"\x05rates\x18\x01 \x03(\x01R\x05rates\"\xa0\x01\n" +
+	"\tAllReduce\x121\n" +
+	"\bgradient\x18\x01 \x01(\v2\x15.lockstep.v1.GradientR\bgradient\x12\x14\n" +
+	"\x05rates\x18\x02 \x03(\x01R\x05rates\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\x04R\aattempt\x12\x12\n" +
+	"\x04rank\x18\x04 \x01(\rR\x04rank\x12\x1c\n" +
+	"\taddresses\x18\x05 \x03(\tR\taddresses\"\b\n" +
+	"\x06Recall\"\x1e\n" +
 	"\x06Commit\x12\x14\n" +
 	"\x05peaks\x18\x01 \x03(\aR\x05peaks\"\a\n" +
 	"\x05Abort\"i\n" +
@@ -1675,58 +1892,65 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_lockstep_v1_cluster_proto_rawDescData
 }
 
-var file_lockstep_v1_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
-	(Task_Kind)(0),           // 0: lockstep.v1.Task.Kind
-	(*ExchangeRequest)(nil),  // 1: lockstep.v1.ExchangeRequest
-	(*ExchangeResponse)(nil), // 2: lockstep.v1.ExchangeResponse
-	(*TrainRequest)(nil),     // 3: lockstep.v1.TrainRequest
-	(*TrainResponse)(nil),    // 4: lockstep.v1.TrainResponse
-	(*Hello)(nil),            // 5: lockstep.v1.Hello
-	(*Run)(nil),              // 6: lockstep.v1.Run
-	(*Member)(nil),           // 7: lockstep.v1.Member
-	(*Expansion)(nil),        // 8: lockstep.v1.Expansion
-	(*Ready)(nil),            // 9: lockstep.v1.Ready
-	(*Task)(nil),             // 10: lockstep.v1.Task
-	(*Rates)(nil),            // 11: lockstep.v1.Rates
-	(*Group)(nil),            // 12: lockstep.v1.Group
-	(*Commit)(nil),           // 13: lockstep.v1.Commit
-	(*Abort)(nil),            // 14: lockstep.v1.Abort
-	(*Result)(nil),           // 15: lockstep.v1.Result
-	(*Leaving)(nil),          // 16: lockstep.v1.Leaving
-	(*Warning)(nil),          // 17: lockstep.v1.Warning
-	(*End)(nil),              // 18: lockstep.v1.End
-	(*RowsRequest)(nil),      // 19: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),     // 20: lockstep.v1.RowsResponse
+	(*ExchangeRequest)(nil),  // 0: lockstep.v1.ExchangeRequest
+	(*ExchangeResponse)(nil), // 1: lockstep.v1.ExchangeResponse
+	(*TrainRequest)(nil),     // 2: lockstep.v1.TrainRequest
+	(*TrainResponse)(nil),    // 3: lockstep.v1.TrainResponse
+	(*Hello)(nil),            // 4: lockstep.v1.Hello
+	(*Run)(nil),              // 5: lockstep.v1.Run
+	(*Member)(nil),           // 6: lockstep.v1.Member
+	(*Expansion)(nil),        // 7: lockstep.v1.Expansion
+	(*Ready)(nil),            // 8: lockstep.v1.Ready
+	(*Task)(nil),             // 9: lockstep.v1.Task
+	(*Gradient)(nil),         // 10: lockstep.v1.Gradient
+	(*Logits)(nil),           // 11: lockstep.v1.Logits
+	(*LocalSteps)(nil),       // 12: lockstep.v1.LocalSteps
+	(*Rates)(nil),            // 13: lockstep.v1.Rates
+	(*AllReduce)(nil),        // 14: lockstep.v1.AllReduce
+	(*Recall)(nil),           // 15: lockstep.v1.Recall
+	(*Commit)(nil),           // 16: lockstep.v1.Commit
+	(*Abort)(nil),            // 17: lockstep.v1.Abort
+	(*Result)(nil),           // 18: lockstep.v1.Result
+	(*Leaving)(nil),          // 19: lockstep.v1.Leaving
+	(*Warning)(nil),          // 20: lockstep.v1.Warning
+	(*End)(nil),              // 21: lockstep.v1.End
+	(*RowsRequest)(nil),      // 22: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),     // 23: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
-	5,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
-	9,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
-	15, // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
-	16, // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
-	17, // 4: lockstep.v1.TrainRequest.warning:type_name -> lockstep.v1.Warning
-	6,  // 5: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
-	10, // 6: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
-	18, // 7: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
-	14, // 8: lockstep.v1.TrainResponse.abort:type_name -> lockstep.v1.Abort
-	7,  // 9: lockstep.v1.Run.members:type_name -> lockstep.v1.Member
-	8,  // 10: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
-	0,  // 11: lockstep.v1.Task.kind:type_name -> lockstep.v1.Task.Kind
-	11, // 12: lockstep.v1.Task.rates:type_name -> lockstep.v1.Rates
-	12, // 13: lockstep.v1.Task.group:type_name -> lockstep.v1.Group
-	13, // 14: lockstep.v1.Task.commit:type_name -> lockstep.v1.Commit
-	3,  // 15: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	19, // 16: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	1,  // 17: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
-	4,  // 18: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	20, // 19: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	2,  // 20: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
-	18, // [18:21] is the sub-list for method output_type
-	15, // [15:18] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	4,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
+	8,  // 1: lockstep.v1.TrainRequest.ready:type_name -> lockstep.v1.Ready
+	18, // 2: lockstep.v1.TrainRequest.result:type_name -> lockstep.v1.Result
+	19, // 3: lockstep.v1.TrainRequest.leaving:type_name -> lockstep.v1.Leaving
+	20, // 4: lockstep.v1.TrainRequest.warning:type_name -> lockstep.v1.Warning
+	5,  // 5: lockstep.v1.TrainResponse.run:type_name -> lockstep.v1.Run
+	9,  // 6: lockstep.v1.TrainResponse.task:type_name -> lockstep.v1.Task
+	21, // 7: lockstep.v1.TrainResponse.end:type_name -> lockstep.v1.End
+	17, // 8: lockstep.v1.TrainResponse.abort:type_name -> lockstep.v1.Abort
+	6,  // 9: lockstep.v1.Run.members:type_name -> lockstep.v1.Member
+	7,  // 10: lockstep.v1.Run.expansions:type_name -> lockstep.v1.Expansion
+	16, // 11: lockstep.v1.Task.commit:type_name -> lockstep.v1.Commit
+	10, // 12: lockstep.v1.Task.gradient:type_name -> lockstep.v1.Gradient
+	11, // 13: lockstep.v1.Task.logits:type_name -> lockstep.v1.Logits
+	12, // 14: lockstep.v1.Task.local_steps:type_name -> lockstep.v1.LocalSteps
+	14, // 15: lockstep.v1.Task.all_reduce:type_name -> lockstep.v1.AllReduce
+	15, // 16: lockstep.v1.Task.recall:type_name -> lockstep.v1.Recall
+	10, // 17: lockstep.v1.LocalSteps.first:type_name -> lockstep.v1.Gradient
+	13, // 18: lockstep.v1.LocalSteps.rates:type_name -> lockstep.v1.Rates
+	10, // 19: lockstep.v1.AllReduce.gradient:type_name -> lockstep.v1.Gradient
+	2,  // 20: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	22, // 21: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	0,  // 22: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
+	3,  // 23: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	23, // 24: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	1,  // 25: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
+	23, // [23:26] is the sub-list for method output_type
+	20, // [20:23] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -1747,19 +1971,25 @@ func file_lockstep_v1_cluster_proto_init() {
 		(*TrainResponse_End)(nil),
 		(*TrainResponse_Abort)(nil),
 	}
+	file_lockstep_v1_cluster_proto_msgTypes[9].OneofWrappers = []any{
+		(*Task_Gradient)(nil),
+		(*Task_Logits)(nil),
+		(*Task_LocalSteps)(nil),
+		(*Task_AllReduce)(nil),
+		(*Task_Recall)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   20,
+			NumEnums:      0,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
 		GoTypes:           file_lockstep_v1_cluster_proto_goTypes,
 		DependencyIndexes: file_lockstep_v1_cluster_proto_depIdxs,
-		EnumInfos:         file_lockstep_v1_cluster_proto_enumTypes,
 		MessageInfos:      file_lockstep_v1_cluster_proto_msgTypes,
 	}.Build()
 	File_lockstep_v1_cluster_proto = out.File

@@ -36,7 +36,7 @@ type CoordinatorServiceClient interface {
 	// Train lasts as long as the worker takes part:
 	//
 	//	worker: Hello     coordinator: Run     worker: ready
-	//	then, repeatedly  coordinator: weights, Task     worker: sum, Result
+	//	then, repeatedly  coordinator: weights, Task     worker: answer, Result
 	//	coordinator: End
 	//
 	// A worker has one task at a time. An empty message is a heartbeat, which
@@ -99,7 +99,7 @@ type CoordinatorServiceServer interface {
 	// Train lasts as long as the worker takes part:
 	//
 	//	worker: Hello     coordinator: Run     worker: ready
-	//	then, repeatedly  coordinator: weights, Task     worker: sum, Result
+	//	then, repeatedly  coordinator: weights, Task     worker: answer, Result
 	//	coordinator: End
 	//
 	// A worker has one task at a time. An empty message is a heartbeat, which

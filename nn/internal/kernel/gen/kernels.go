@@ -11,7 +11,7 @@ func describe() []*program {
 		body      func(*program)
 	}{
 		{"Impute", "replaces NaN in x with fill, and sets missing to 1 there and to 0 elsewhere.", impute},
-		{"Ramps", "sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.", ramps},
+		{"PiecewiseLinear", "sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.", ramps},
 		{"Clip", "replaces x with x/√(1+bend·x²).", clip},
 		{"ReLU", "replaces x with max(0, x).", activation(func(p *program, x value) value {
 			return p.do("greater", p.number(0), x)

@@ -1,0 +1,55 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/cluster/group"
+	"github.com/lockstep-train/lockstep/internal/cluster/spawn"
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/store/progress"
+	"github.com/lockstep-train/lockstep/nn"
+)
+
+// listen opens the cluster, if the run has workers.
+func (r *run) listen(ctx context.Context, precision nn.Precision) (err error) {
+	if r.Workers == 0 {
+		if r.Listen != "" {
+			r.log.Printf("No cluster port opens, since --listen has no effect without --workers.")
+		}
+		return nil
+	}
+	o := &group.Options{TokenFile: r.TokenFile, Precision: precision}
+	if err := errors.Join(o.Listen.Set(r.Listen), o.Advertise.Set(r.Advertise)); err != nil {
+		return inputerr.Errorf("--listen or --advertise: %w", err)
+	}
+	if r.Spawn {
+		if o.Spawn, o.Command = r.Workers, r.WorkerCommand; o.Command == nil {
+			o.Command = []string{"coordinator", spawn.Verb}
+		}
+		o.Command = slices.Concat(o.Command, []string{"--threads", fmt.Sprint(r.spawnedThreads()), "--kernels", r.Kernels})
+	}
+	r.group, err = group.Listen(ctx, o, &r.board, r.log)
+	return err
+}
+
+// spawnedThreads are those of each spawned worker. By default the workers divide the cores.
+func (r *run) spawnedThreads() int { return cmp.Or(r.Threads, max(1, runtime.GOMAXPROCS(0)/r.Workers)) }
+
+// waitFor returns the number of workers, once so many have come. Without a cluster, this process is the one worker.
+func (r *run) waitFor(ctx context.Context, workers int) (int, error) {
+	r.board.Enter(progress.Waiting)
+	if r.group != nil {
+		r.group.Offer()
+		err := r.group.Wait(ctx, workers)
+		return r.group.Schedule.Present(), err
+	}
+	r.board.SetWorkers(progress.Worker{ID: progress.InProcess, Name: "this process", State: progress.Working, Shards: len(r.job.Shards)})
+	r.log.Printf("Computing in this process, with %s on %s kernels.", phrase.Count(r.cpu.Threads(), "thread"), r.cpu.Kernels())
+	return 1, nil
+}

@@ -1,0 +1,99 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+)
+
+// localRoots returns the path itself if there is such a file or directory, and otherwise what it matches as a pattern.
+func localRoots(path string) ([]string, error) {
+	switch _, err := os.Stat(path); {
+	case err == nil:
+		return []string{path}, nil
+	case !strings.ContainsAny(path, "*?["):
+		return nil, storageError(path, err)
+	}
+	return glob(path)
+}
+
+// expandLocal lists the files under some roots, which a path stands for.
+func expandLocal(path string, roots []string, o *Options) (inputs []input, err error) {
+	partition := ""
+	var visit func(path string, inside bool) error
+	visit = func(path string, inside bool) error {
+		info, err := os.Stat(path)
+		if err != nil || !info.IsDir() {
+			if err == nil && (info.Size() > 0 || !inside) { // Spark leaves an empty file for an empty part
+				inputs = append(inputs, input{path, info.Size()})
+			}
+			return err
+		}
+		if name, _, found := strings.Cut(filepath.Base(path), "="); found && inside {
+			partition = name
+		}
+		entries, err := os.ReadDir(path)
+		for _, entry := range entries {
+			if err == nil && !hidden(entry.Name()) {
+				err = visit(filepath.Join(path, entry.Name()), true)
+			}
+		}
+		return err
+	}
+	for _, root := range roots {
+		if err := visit(root, root != path); err != nil {
+			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+				root = pathErr.Path
+			}
+			return nil, storageError(root, err)
+		}
+	}
+	if len(inputs) == 0 {
+		return nil, inputerr.Errorf("found no files to read at %s; give a CSV or Parquet file, a directory of them, or a pattern", path)
+	}
+	o.notePartition(path, partition)
+	return inputs, nil
+}
+
+// glob is filepath.Glob, except that a wildcard skips hidden names, and that a passing failure
+// to list a directory is an error: the table would otherwise lose those rows without a word.
+func glob(pattern string) (matches []string, err error) {
+	directory, wanted := filepath.Split(filepath.Clean(pattern))
+	parents := []string{directory}
+	if strings.ContainsAny(filepath.ToSlash(directory), `*?[\`) {
+		if parents, err = glob(directory); err != nil {
+			return nil, err
+		}
+	}
+	for _, parent := range parents {
+		names, err := listLocal(cmp.Or(parent, "."))
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if ok, err := filepath.Match(wanted, name); err != nil {
+				return nil, inputerr.Errorf("%s is no file, and as a pattern has a %w", pattern, err)
+			} else if ok && (!hidden(name) || hidden(wanted)) {
+				matches = append(matches, filepath.Join(parent, name))
+			}
+		}
+	}
+	return matches, nil
+}
+
+// listLocal returns the names in a directory, in order, or none if the path is no directory that may be read.
+func listLocal(directory string) (names []string, err error) {
+	entries, err := os.ReadDir(directory)
+	if err != nil && !inputerr.Is(inputerr.File(err)) {
+		return nil, storageError(directory, err)
+	}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, nil
+}

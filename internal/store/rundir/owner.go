@@ -1,0 +1,104 @@
+package rundir
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/store/safetensors"
+)
+
+// signatures tell a result from a user's file of the same name, by its first bytes. A crash may leave one empty, or all zeros.
+var signatures = map[string]*regexp.Regexp{
+	Metrics:  regexp.MustCompile(`^\{\s*"steps":`),
+	Progress: regexp.MustCompile(`^\{"step":`),
+	Holdout:  regexp.MustCompile(`^row,actual,prediction\b`),
+	Report:   regexp.MustCompile(`<title>Predicting .* · Lockstep</title>`),
+}
+
+// signatureBytes reaches past a report's style sheet.
+const signatureBytes = 64 << 10
+
+// checkOwner refuses any of the named results that exists, unless the folder has a run's identity and the file is of that run's making.
+func (f folder) checkOwner(names ...string) error {
+	for _, name := range names {
+		if !slices.Contains(results, name) || !f.has(name) {
+			continue
+		}
+		if own, err := f.wrote(name); err != nil {
+			return inputerr.File(err)
+		} else if !own {
+			return inputerr.Errorf("%s holds a %s of unknown origin, which not even --overwrite replaces: move it, or give another --out", f.path, name)
+		}
+	}
+	return nil
+}
+
+func (f folder) wrote(name string) (bool, error) {
+	if info, err := os.Lstat(f.File(name)); err != nil || !info.Mode().IsRegular() || !f.has(IdentityFile) {
+		return false, err
+	}
+	if name == Model { // a finished run's may be damaged past knowing
+		if metadata, _ := safetensors.ReadMetadata(f.File(Model)); metadata["format"] == "lockstep-model" || !f.has(Metrics) {
+			return metadata["format"] == "lockstep-model", nil
+		}
+		return f.wrote(Metrics)
+	}
+	file, err := os.Open(f.File(name))
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	start, err := io.ReadAll(io.LimitReader(file, signatureBytes))
+	return signatures[name].Match(start) || len(bytes.Trim(start, "\x00")) == 0, err
+}
+
+// readIdentity returns nil if the folder has none.
+func (f folder) readIdentity() (*Identity, error) {
+	text, err := os.ReadFile(f.File(IdentityFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, inputerr.File(err)
+	}
+	var id Identity
+	if json.Unmarshal(text, &id) != nil || id.Data == "" || id.Arithmetic == 0 {
+		return nil, inputerr.Errorf("%s holds a %s that is damaged or of unknown origin: move it, or give another --out", f.path, IdentityFile)
+	}
+	return &id, nil
+}
+
+func (f folder) holds(id Identity) bool {
+	theirs, _ := f.readIdentity()
+	return theirs != nil && theirs.ID() == id.ID()
+}
+
+// Writes returns the name under which a run in the directory would write over a file, or "".
+func Writes(path string, file fs.FileInfo) string {
+	for _, f := range []folder{{path: path}, folder{path: path}.sub(replacement)} {
+		for _, name := range append([]string{IdentityFile}, results...) {
+			if ours, err := os.Stat(f.File(name)); err == nil && os.SameFile(file, ours) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// Add writes a file that is no result into the directory, unless it is there already. It replaces nothing.
+func (d *Dir) Add(name string, contents []byte) error {
+	top := folder{d.Path, d.disk}
+	if !top.has(name) {
+		return top.WriteBytes(name, contents)
+	}
+	if theirs, err := os.ReadFile(top.File(name)); err != nil || bytes.Equal(theirs, contents) {
+		return inputerr.File(err)
+	}
+	return inputerr.Errorf("%s holds a %s of unknown origin: move it, or give another --out", d.Path, name)
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep-train/lockstep/internal/option"
+)
+
+// A Group is the flags that help lists under one title.
+type Group struct {
+	Title   string
+	Declare func(*pflag.FlagSet)
+}
+
+// Listed returns the group of some options that another package has declared.
+func Listed(title string, options option.List) Group {
+	return Group{title, func(flags *pflag.FlagSet) {
+		for _, o := range options {
+			if f := flags.VarPF(o.Value, o.Name, "", o.Help); o.Type() == "bool" {
+				f.NoOptDefVal = "true"
+			}
+		}
+	}}
+}
+
+// AddFlags gives cmd the groups' flags, their completion, and a help text that keeps their order.
+func AddFlags(cmd *cobra.Command, groups ...Group) {
+	const width = 100
+	usage := ""
+	for _, g := range groups {
+		flags := pflag.NewFlagSet(g.Title, pflag.ContinueOnError)
+		flags.SortFlags = false
+		g.Declare(flags)
+		cmd.Flags().AddFlagSet(flags)
+		usage += "\n" + g.Title + ":\n" + flags.FlagUsagesWrapped(width)
+	}
+	addCompletion(cmd)
+	setUsage(cmd, "{{.UseLine}}", usage+"\nEvery flag is also "+Prefix+"<FLAG> in the environment, in capitals and with _ for -.\n")
+}
+
+// setUsage leaves cobra's own help to the commands that cobra adds beneath cmd.
+func setUsage(cmd *cobra.Command, line, rest string) {
+	const about = "{{if not .HasParent}}{{.Name}} --version names the release, and {{.Name}} completion --help sets up a shell's completion.\n{{end}}"
+	cmd.SetUsageTemplate(fmt.Sprintf("{{if eq .Name %q}}Usage:\n  %s\n\nExamples:\n{{.Example}}\n%s%s{{else}}%s{{end}}",
+		cmd.Name(), line, rest, about, new(cobra.Command).UsageTemplate()))
+}
+
+// introduce gives a command that has others beneath it their list, and the first example of each.
+func introduce(root *cobra.Command) {
+	if !root.HasSubCommands() {
+		return
+	}
+	list, examples := "\nCommands:\n", []string{}
+	for _, cmd := range root.Commands() {
+		list += fmt.Sprintf("  %-*s%s\n", cmd.NamePadding(), cmd.Name(), cmd.Short)
+		if first, _, _ := strings.Cut(cmd.Example, "\n"); first != "" {
+			examples = append(examples, first)
+		}
+	}
+	root.Example = strings.Join(examples, "\n")
+	setUsage(root, "{{.Name}} COMMAND [flags]", list+"{{with .PersistentFlags.FlagUsages}}\nFlags:\n{{.}}{{end}}\n{{.Name}} COMMAND --help lists a command's flags.\n")
+}
+
+// Commands are listed in the order in which they were added, which is that of their use.
+func init() { cobra.EnableCommandSorting = false }
