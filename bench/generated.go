@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
-// A puzzle is a table of normal numbers, and perhaps a category, with a rule for its target.
-type puzzle struct {
+// A generatedTable is a table of normal numbers, and perhaps a category, with a rule for its target.
+type generatedTable struct {
 	name          string
 	rows, numbers int
 	values        int // of the category
@@ -31,7 +31,7 @@ func is(condition bool) float64 {
 
 func coin(logit float64, r *rand.Rand) float64 { return is(r.Float64() < 1/(1+math.Exp(-logit))) }
 
-var puzzles = []puzzle{
+var generatedTables = []generatedTable{
 	{"noise-columns", 5000, 100, 0, "classify", func(x []float64, _ int, r *rand.Rand) float64 {
 		return coin(2*x[0]-x[1]*x[1]+1.5*math.Abs(x[2]), r)
 	}},
@@ -58,17 +58,17 @@ var puzzles = []puzzle{
 const testRows = 30_000
 
 func (b *bench) generated() error {
-	err := b.writePuzzles()
+	err := b.writeGenerated()
 	if err == nil {
 		_, err = b.compare(b.scratch)
 	}
 	return err
 }
 
-// writePuzzles makes the scratch directory a folder of tasks.
-func (b *bench) writePuzzles() error {
+// writeGenerated makes the scratch directory a folder of tasks.
+func (b *bench) writeGenerated() error {
 	tasks := map[string]task{}
-	for i, p := range puzzles {
+	for i, p := range generatedTables {
 		r := rand.New(rand.NewPCG(uint64(i), 0))
 		if err := errors.Join(p.write(b.path(p.name+"-train.csv.gz"), p.rows, r), p.write(b.path(p.name+"-test.csv.gz"), testRows, r)); err != nil {
 			return err
@@ -79,7 +79,7 @@ func (b *bench) writePuzzles() error {
 	return os.WriteFile(b.path("tasks.json"), text, 0o666)
 }
 
-func (p puzzle) write(path string, rows int, r *rand.Rand) error {
+func (p generatedTable) write(path string, rows int, r *rand.Rand) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func (b *bench) interfaces() (missed error) {
 	printHeader("Table", "Training", "Outside training", "Resume", "`inspect`", "`predict`", "`eval`")
 	data := b.path("table.csv")
 	for _, s := range sizes {
-		table := puzzle{numbers: s.numbers, values: 12, rule: func(x []float64, _ int, r *rand.Rand) float64 {
+		table := generatedTable{numbers: s.numbers, values: 12, rule: func(x []float64, _ int, r *rand.Rand) float64 {
 			return math.Floor(float64(s.classes) * math.Erfc(x[0]+0.3*r.NormFloat64()) / 2.001)
 		}}
 		if err := table.write(data, s.rows, rand.New(rand.NewPCG(1, 1))); err != nil {

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// A duel times Lockstep and a peer at the same job.
-type duel struct {
+// A timedJob times Lockstep and a peer at the same job.
+type timedJob struct {
 	name   string
 	ours   func() (seconds float64, err error)
 	theirs []string // prints its own seconds, which leave out Python's start
@@ -28,10 +28,10 @@ func (b *bench) marks() (missed error) {
 	if err != nil {
 		return err
 	}
-	var duels []duel
+	var jobs []timedJob
 	for _, t := range [][2]string{{"attrition", "HR_comma_sep.csv.gz"}, {"rain", "weatherAUS.csv.gz"}} {
 		data := filepath.Join(b.fixtures, "data", "raw", t[1])
-		duels = append(duels, duel{"The " + t[0] + " tutorial", func() (float64, error) {
+		jobs = append(jobs, timedJob{"The " + t[0] + " tutorial", func() (float64, error) {
 			return b.train("--config", filepath.Join("examples", t[0]+".yaml"), "--data", data)
 		}, slices.Concat(tutorials, []string{t[0], data}), 5})
 	}
@@ -40,11 +40,11 @@ func (b *bench) marks() (missed error) {
 		if err != nil {
 			return err
 		}
-		duels = append(duels, d)
+		jobs = append(jobs, d)
 	}
 
 	printHeader("Job", "Seconds", "The peer's", "Ratio", "Target")
-	for _, d := range duels {
+	for _, d := range jobs {
 		var own, peer, ratios []float64
 		for range b.runs {
 			var theirs struct{ Seconds float64 }
@@ -60,8 +60,8 @@ func (b *bench) marks() (missed error) {
 	return missed
 }
 
-// predicting trains a network of a shape, for a duel from CSV to CSV.
-func (b *bench) predicting(s shape, torch string) (duel, error) {
+// predicting trains a network of a shape, for a timedJob from CSV to CSV.
+func (b *bench) predicting(s shape, torch string) (timedJob, error) {
 	const cells = 30_000_000
 	few, data, model, rows := b.path("few.csv"), b.path(s.name+".csv"), b.path(s.name+".safetensors"), cells/s.widths[0]
 	r := rand.New(rand.NewPCG(1, 1))
@@ -72,7 +72,7 @@ func (b *bench) predicting(s shape, torch string) (duel, error) {
 	if err == nil {
 		err = os.Rename(b.model(), model)
 	}
-	return duel{
+	return timedJob{
 		fmt.Sprintf("`predict`, %s, %d rows", s.name, rows), func() (float64, error) { return b.lockstep("predict", "--model", model, data) },
 		append([]string{torch, filepath.Join("bench", "predict.py"), data, b.path("out")}, strings.Split(commas(s.widths), ",")...), 3,
 	}, err

@@ -56,7 +56,7 @@ func (b *bench) network() error {
 // replicas compares two hosts that take local steps with one host alone, each of one thread, in whole commands.
 func (b *bench) replicas() error {
 	return b.amongHosts(3, func() (missed error) {
-		large, r := puzzle{numbers: 12, rule: puzzles[2].rule}, rand.New(rand.NewPCG(1, 1))
+		large, r := generatedTable{numbers: 12, rule: generatedTables[2].rule}, rand.New(rand.NewPCG(1, 1))
 		if err := errors.Join(large.write(b.path("large.csv"), 10_000_000, r), large.write(b.path("test.csv"), 10*testRows, r)); err != nil {
 			return err
 		}

@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// withouts each take one part out of the tabular recipe.
-var withouts = []string{
+// ablations each take one part out of the tabular recipe.
+var ablations = []string{
 	"--bins 0", "--thresholds 0", "--embedding 0", "--input-scale=false", "--scale standard --missing-flags=false",
 	"--dropout 0 --weight-decay 0", "--average=false", "--members 1", "--refit=false", "--validation 0",
 }
@@ -20,7 +20,7 @@ var withouts = []string{
 // parts prints the error without each part, over the whole recipe's. It scores
 // the training files' held-out rows, so that the test files choose nothing.
 func (b *bench) parts() error {
-	if err := b.writePuzzles(); err != nil {
+	if err := b.writeGenerated(); err != nil {
 		return err
 	}
 	var names []string
@@ -36,17 +36,17 @@ func (b *bench) parts() error {
 	}
 	whole, err := b.heldOutErrors(tables, "")
 	printHeader("Option", "Error", "At worst", "At best")
-	for _, without := range withouts {
+	for _, ablation := range ablations {
 		var ratios []float64
 		if err == nil {
-			ratios, err = b.heldOutErrors(tables, without)
+			ratios, err = b.heldOutErrors(tables, ablation)
 		}
 		if err != nil {
 			return err
 		}
 		floats.Div(ratios, whole)
 		at := func(i int) string { return fmt.Sprintf("%.2f, %s", ratios[i], names[i]) }
-		printRow("`"+without+"`", fmt.Sprintf("%.3f", stat.GeometricMean(ratios, nil)), at(floats.MaxIdx(ratios)), at(floats.MinIdx(ratios)))
+		printRow("`"+ablation+"`", fmt.Sprintf("%.3f", stat.GeometricMean(ratios, nil)), at(floats.MaxIdx(ratios)), at(floats.MinIdx(ratios)))
 	}
 	return nil
 }

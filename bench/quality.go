@@ -32,7 +32,7 @@ func (t task) options(prefix string) []string {
 	return []string{"--data", prefix + "-train.csv.gz", "--target", t.Target, "--task", t.Task}
 }
 
-// A trial's error is 1 - AUC for two classes, the error rate for more, and RMSE for amounts.
+// A trial's error is 1 - AUC for two classes, the error rate for more, and RMSE for regression.
 type trial struct{ Error, Seconds float64 }
 
 // trials holds one way of training's, by task.

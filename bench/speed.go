@@ -36,9 +36,9 @@ const (
 var torchPackages = []string{"pytorch=*=cpu_generic*", "libblas=*=*openblas", "pandas"}
 
 // table has dense rows and random classes.
-func (s shape) table() puzzle {
+func (s shape) table() generatedTable {
 	classes := s.widths[len(s.widths)-1]
-	return puzzle{numbers: s.widths[0], rule: func(_ []float64, _ int, r *rand.Rand) float64 { return float64(r.IntN(classes)) }}
+	return generatedTable{numbers: s.widths[0], rule: func(_ []float64, _ int, r *rand.Rand) float64 { return float64(r.IntN(classes)) }}
 }
 
 func (s shape) options(data string) []string {

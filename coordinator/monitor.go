@@ -78,7 +78,7 @@ func (m *monitor) follow(ctx context.Context, workers int) error {
 	}
 	step, steps = m.training.Progress()
 	if failed := m.dir.Save(m.job.Members, m.checkpoint()); failed != nil {
-		return fmt.Errorf("%w\nThe earlier checkpoints are unharmed: mend this, and the same command resumes from them", failed)
+		return fmt.Errorf("%w\nThe earlier checkpoints are unharmed: fix this, and the same command resumes from them", failed)
 	} else if err != nil {
 		return fmt.Errorf("%w\nStep %d of %d is saved, and the same command resumes from it", err, step, steps)
 	}

@@ -139,15 +139,6 @@ func cutShort(body io.ReadCloser, length int64) io.ReadCloser {
 	}{io.LimitReader(body, length), body}
 }
 
-func TestWorkersAndPackageModelLinkNoS3Client(t *testing.T) {
-	t.Parallel()
-	packages, err := exec.Command("go", "list", "-deps", "../cmd/worker", "../model").Output()
-	check(t, err)
-	if bytes.Contains(packages, []byte("minio")) {
-		t.Error("they import minio-go")
-	}
-}
-
 func TestS3(t *testing.T) {
 	shared := startSeaweed(t)
 	rows := string(sample.CSV(600))

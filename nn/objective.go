@@ -16,6 +16,9 @@ const (
 	SquaredError       Loss = "squared-error"        // half the sum of squares, for any outputs
 )
 
+// Losses lists them all. A new one needs a line in [Objective.Check], a case in measure, and a kernel in internal/kernel/gen/kernels.go.
+var Losses = []Loss{CrossEntropy, BinaryCrossEntropy, SquaredError}
+
 // An Objective is what an engine differentiates.
 type Objective struct {
 	Loss    Loss

@@ -54,7 +54,7 @@ const mostReasons = 20
 // longer each time, since each attempt holds up a step of the others.
 const firstBackoff, longestBackoff = time.Second, time.Minute
 
-// A final error is one that trying again cannot mend.
+// A final error is one that trying again cannot fix.
 type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
@@ -189,7 +189,7 @@ func (w *worker) token() (token.Token, error) {
 	return t, err
 }
 
-// join starts a new node each time, so that no member of a former cluster is carried into the next.
+// join starts a new node each time, so that no node of a former cluster is carried into the next.
 func (w *worker) join(ctx context.Context, t token.Token, seed netip.AddrPort) (node *gossip.Node, coordinator netip.AddrPort, err error) {
 	source, err := gossip.SourceFor(seed)
 	if err != nil {

@@ -37,7 +37,7 @@ func SortBy[T any](items []T, key func(T) float64) []T {
 	return sorted
 }
 
-// radixSort deals x into buckets by the highest bits in which its keys differ, and then sorts each bucket.
+// radixSort distributes x into buckets by the highest bits in which its keys differ, and then sorts each bucket.
 func radixSort(x, spare []ranked) {
 	const few, mostBits = 24, 11
 	if len(x) <= few {

@@ -11,7 +11,7 @@ type inputError struct{ error }
 
 func (e inputError) Unwrap() error { return e.error }
 
-// Errorf formats an error as fmt.Errorf does and marks it as the input's fault.
+// Errorf formats an error as fmt.Errorf does and marks it as an input error.
 func Errorf(format string, args ...any) error {
 	return inputError{fmt.Errorf(format, args...)}
 }

@@ -18,27 +18,27 @@ type link struct {
 	wake  chan struct{}
 
 	mu    sync.Mutex
-	queue []parcel
+	queue []message
 }
 
-type parcel struct {
+type message struct {
 	request *pb.ExchangeRequest
 	packed  []byte
 }
 
-func (m *Peers) dial(address string) *link {
+func (p *Peers) dial(address string) *link {
 	l := &link{wake: make(chan struct{}, 1)}
 	l.ctx, l.close = context.WithCancel(context.Background())
 	go func() {
-		err := m.carry(l, address)
-		m.fail(l, fmt.Errorf("cannot reach its peer at %s: %s", address, status.Convert(err).Message()))
+		err := p.carry(l, address)
+		p.fail(l, fmt.Errorf("cannot reach its peer at %s: %s", address, status.Convert(err).Message()))
 	}()
 	return l
 }
 
 // carry returns once the link has broken or been closed.
-func (m *Peers) carry(l *link, address string) error {
-	conn, err := transport.Dial(m.token.PeerTLS(), address)
+func (p *Peers) carry(l *link, address string) error {
+	conn, err := transport.Dial(p.token.PeerTLS(), address)
 	if err != nil {
 		return err
 	}
@@ -54,25 +54,25 @@ func (m *Peers) carry(l *link, address string) error {
 				return
 			case <-l.wake:
 			}
-			for _, p := range l.take() {
-				_ = stream.SendMsg(transport.Outgoing{Message: p.request, Part: p.packed}) // receiving gives the true cause
+			for _, m := range l.take() {
+				_ = stream.SendMsg(transport.Outgoing{Message: m.request, Part: m.packed}) // receiving gives the true cause
 			}
 		}
 	}()
 	return stream.RecvMsg(new(pb.ExchangeResponse))
 }
 
-func (l *link) send(p parcel) {
+func (l *link) send(m message) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.queue = append(l.queue, p)
+	l.queue = append(l.queue, m)
 	select {
 	case l.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (l *link) take() (queue []parcel) {
+func (l *link) take() (queue []message) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	queue, l.queue = l.queue, nil

@@ -19,7 +19,7 @@ type Peers struct {
 	pb.UnimplementedPeerServiceServer
 	token  token.Token
 	server *grpc.Server
-	spare  []byte // an exchange's room that nothing reads any more
+	spare  []byte // an all-reduce's room that nothing reads any more
 
 	mu      sync.Mutex
 	links   map[string]*link
@@ -57,7 +57,7 @@ func (p *Peers) prune(keep []string) {
 	}
 }
 
-// open links an exchange to its peers, and lets their chunks in.
+// open links an all-reduce to its peers, and lets their chunks in.
 func (p *Peers) open(x *Sum) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -75,7 +75,7 @@ func (p *Peers) open(x *Sum) {
 	p.current, p.opened = x, make(chan struct{})
 }
 
-// fail ends the exchange in progress if it uses a link.
+// fail ends the all-reduce in progress if it uses a link.
 func (p *Peers) fail(l *link, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

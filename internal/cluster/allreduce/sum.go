@@ -50,8 +50,8 @@ func chunkSize(values, workers int) int {
 	return exact.CeilDiv(share, each*run) * run
 }
 
-// Begin starts an exchange that sets total to the sum of every worker's own. Both are whole vectors of nn.
-// The last exchange must have been waited for. Ending ctx ends this one.
+// Begin starts an all-reduce that sets total to the sum of every worker's own. Both are whole vectors of nn.
+// The last all-reduce must have been waited for. Ending ctx ends this one.
 func (p *Peers) Begin(ctx context.Context, g Group, own, total []int32) *Sum {
 	x := &Sum{Group: g, peers: p, own: own, total: total, done: make(chan struct{})}
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
@@ -87,7 +87,7 @@ func (x *Sum) Ready(from, to int) {
 			continue
 		}
 		if own := x.part(x.own, c); x.owner(c) != x.Rank {
-			x.links[x.owner(c)].send(x.message(c, own))
+			x.links[x.owner(c)].send(x.pack(c, own))
 		} else {
 			x.add(c, func(total []int32) error {
 				for i, v := range own {
@@ -100,8 +100,8 @@ func (x *Sum) Ready(from, to int) {
 	}
 }
 
-func (x *Sum) message(chunk int, values []int32) parcel {
-	return parcel{&pb.ExchangeRequest{Attempt: x.Attempt, Chunk: uint32(chunk)}, pack(x.room[chunk*packedSize(x.chunk):], values)}
+func (x *Sum) pack(chunk int, values []int32) message {
+	return message{&pb.ExchangeRequest{Attempt: x.Attempt, Chunk: uint32(chunk)}, pack(x.room[chunk*packedSize(x.chunk):], values)}
 }
 
 var errUnexpected = errors.New("was sent a chunk that was not due")
@@ -128,9 +128,9 @@ func (x *Sum) add(chunk int, f func(total []int32) error) {
 		return
 	}
 	if ours && len(x.links) > 1 {
-		message := x.message(chunk, total)
+		m := x.pack(chunk, total)
 		for i := 1; i < len(x.links); i++ { // each starts with another peer
-			x.links[(x.Rank+i)%len(x.links)].send(message)
+			x.links[(x.Rank+i)%len(x.links)].send(m)
 		}
 	}
 	if x.open--; x.open == 0 {

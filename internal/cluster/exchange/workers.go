@@ -66,7 +66,7 @@ func (p *inProcess) sum(ctx context.Context, task sumTask) (*nn.Sum, error) {
 
 func (*inProcess) Timings() string { return "" }
 
-// remote is a group of other processes. The schedule hands out units, and unit u has the shards u, u+units and so on.
+// remote is a group of other processes. The schedule assigns units, and unit u has the shards u, u+units and so on.
 type remote struct {
 	*group.Group
 	job           *Job

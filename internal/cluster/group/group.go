@@ -45,7 +45,7 @@ type Group struct {
 type Work struct {
 	Run      func() *pb.Run // is called by Offer
 	Shards   []*nn.Examples
-	Units    int  // in which the shards are handed out
+	Units    int  // in which the shards are assigned
 	Rows     int  // of an ordinary round, over all units
 	Replicas bool // the units are replicas, and not single shards
 }
@@ -203,11 +203,11 @@ func (g *Group) tick() error {
 			g.noteReturn(w, func() { g.Schedule.Heard(w.id, g.now()) })
 		}
 	}
-	lapses, pause := g.Schedule.Tick(g.now())
+	timeouts, pause := g.Schedule.Tick(g.now())
 	g.sayFallback("The workers' exchange with each other has stalled", pause)
-	for _, lapse := range lapses {
-		g.Log.Printf("Worker %d %s, so its shards go to the others.", lapse.Worker, lapse.Reason)
-		g.note(g.workers[lapse.Worker], progress.Lapsed, lapse.Reason)
+	for _, timeout := range timeouts {
+		g.Log.Printf("Worker %d %s, so its shards go to the others.", timeout.Worker, timeout.Reason)
+		g.note(g.workers[timeout.Worker], progress.TimedOut, timeout.Reason)
 	}
 	g.showWorkers()
 	if g.private && g.spawned.Running() == 0 {

@@ -71,7 +71,7 @@ func (s *Schedule) costs() (present []*worker, costs map[*worker]float64) {
 	return present, costs
 }
 
-// move leaves owners their shards up to their quotas and hands out the rest.
+// move leaves owners their shards up to their quotas and assigns the rest.
 func (s *Schedule) move(present []*worker, quotas map[*worker]int) {
 	var loose []int
 	for shard, owner := range s.owners {

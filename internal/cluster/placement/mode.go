@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Workers that exchange with each other also update the weights, so between two
+// Workers that all-reduce also update the weights, so between two
 // recalls only they have the present state. This file decides how each round is attempted.
 
 // A Need is what the caller wants of a round.
@@ -30,12 +30,12 @@ const (
 )
 
 const (
-	// Workers that fail to exchange are kept apart for a pause, which grows while they go on failing, since each try stalls a step.
+	// After an all-reduce has failed, steps go through the coordinator for a pause, which grows while failures go on, since each try stalls a step.
 	firstPause, longestPause = time.Second, 5 * time.Minute
 	pauseGrowth              = 4
 )
 
-// AllowAllReduce lets steps be attempted together.
+// AllowAllReduce lets steps be attempted by all-reduce.
 func (s *Schedule) AllowAllReduce() { s.peers = true }
 
 // Attempt numbers the one in progress or just done, and says how it is made. Only the answers of one attempt add up.
@@ -64,7 +64,7 @@ func (s *Schedule) GiveUp() {
 	s.left = 0
 }
 
-// Fail takes a worker's word that it could not finish a task together with the others. It
+// Fail takes a worker's word that it could not finish an all-reduce. It
 // returns the pause before they try again, or 0 if the attempt was void already.
 func (s *Schedule) Fail(id ID, now time.Duration) (pause time.Duration) {
 	w := s.find(id)
@@ -73,14 +73,14 @@ func (s *Schedule) Fail(id ID, now time.Duration) (pause time.Duration) {
 	if s.Heard(id, now); !current {
 		return 0
 	}
-	return s.separate(now)
+	return s.fallBack(now)
 }
 
 // involves reports whether the attempt in progress cannot succeed without a worker.
 func (s *Schedule) involves(w *worker) bool { return w.joined == s.attempt && !s.Done() }
 
-// separate voids an attempt together that has failed though every worker seems well.
-func (s *Schedule) separate(now time.Duration) time.Duration {
+// fallBack abandons an all-reduce that has failed though every worker seems well.
+func (s *Schedule) fallBack(now time.Duration) time.Duration {
 	if s.pause = min(pauseGrowth*s.pause, longestPause); s.pause == 0 || now > s.retry+longestPause {
 		s.pause = firstPause
 	}
@@ -89,20 +89,20 @@ func (s *Schedule) separate(now time.Duration) time.Duration {
 	return s.pause
 }
 
-// missing notes that a worker has left or lapsed, which explains any recent failure.
+// missing notes that a worker has left or timed out, which explains any recent failure.
 func (s *Schedule) missing(w *worker) {
 	if s.retry, s.pause = 0, 0; s.involves(w) {
 		s.void()
 	}
 }
 
-// void ends an attempt together. The round is then finished apart, which no fault can void.
+// void abandons an all-reduce. The round is then finished through the coordinator, where a failure costs only one worker's part.
 func (s *Schedule) void() {
 	s.voided = true
 	s.next()
 }
 
-// next starts the attempt that the round now calls for. Until a step has been timed apart, nothing could be called late.
+// next starts the attempt that the round now calls for. Until a step has been timed through the coordinator, nothing could be called late.
 func (s *Schedule) next() {
 	switch {
 	case s.need == Step && s.peers && !s.voided && s.ticked >= s.retry && s.slowest() > 0:

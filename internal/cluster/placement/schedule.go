@@ -26,7 +26,7 @@ const (
 	lateFactor = 5
 )
 
-// A Schedule tracks rounds, in each of which every shard is counted once.
+// A Schedule tracks rounds. A round is a step or a validation, in which every shard is counted once.
 type Schedule struct {
 	workers []*worker // in order of joining
 	owners  []*worker // by shard; nil while no worker is present
@@ -43,7 +43,7 @@ type Schedule struct {
 
 	peers, away  bool
 	voided, lost bool          // in this round
-	retry, pause time.Duration // when steps may next be attempted together, and after how long
+	retry, pause time.Duration // when steps may next be attempted by all-reduce, and after how long
 	aborts       []*worker     // that are yet to be told
 }
 
@@ -59,7 +59,7 @@ type worker struct {
 	cost, delay float64
 
 	holds  bool // the present state, or will once it has read its task
-	joined int  // the latest attempt that it made together with others
+	joined int  // the latest all-reduce that it took part in
 }
 
 type task struct {
@@ -79,8 +79,8 @@ type Assignment struct {
 	Peers  []ID // of an all-reduce, by rank
 }
 
-// A Lapse is a worker whose work has moved, and why.
-type Lapse struct {
+// A Timeout is a worker whose work has moved, and why.
+type Timeout struct {
 	Worker ID
 	Reason string
 }
@@ -204,8 +204,8 @@ func (s *Schedule) canCount(t *task) bool {
 
 // Tick gives up waiting for workers that have become silent or late. It is due
 // many times in a Silence, so a long gap is the caller's own pause, and is held against nobody.
-// If workers that are all heard are late together, it returns the pause before they try again.
-func (s *Schedule) Tick(now time.Duration) (lapses []Lapse, pause time.Duration) {
+// If workers that are all heard are late in an all-reduce, it returns the pause before they try again.
+func (s *Schedule) Tick(now time.Duration) (timeouts []Timeout, pause time.Duration) {
 	paused := now-s.ticked > Silence/2
 	s.ticked = now
 	for _, w := range s.workers {
@@ -221,22 +221,22 @@ func (s *Schedule) Tick(now time.Duration) (lapses []Lapse, pause time.Duration)
 		case w.absent:
 			continue
 		case now-w.heard > Silence:
-			lapses = append(lapses, Lapse{w.id, "has fallen silent"})
+			timeouts = append(timeouts, Timeout{w.id, "has fallen silent"})
 		case !s.late(w.task, now):
 			continue
 		case s.involves(w): // it may only be waiting for another
-			pause = s.separate(now)
+			pause = s.fallBack(now)
 			continue
 		case w.task.mode == AllReduce: // and may have only just been told to stop
 			w.task.mode, w.task.sent = Abort, now
 			continue
 		default:
-			lapses = append(lapses, Lapse{w.id, "is late with its answer"})
+			timeouts = append(timeouts, Timeout{w.id, "is late with its answer"})
 		}
 		w.absent, s.changed = true, true
 		s.missing(w)
 	}
-	return lapses, pause
+	return timeouts, pause
 }
 
 // slowest is the longest that any worker takes over a shard, or 0 if none has been timed.

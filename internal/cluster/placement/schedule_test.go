@@ -43,19 +43,19 @@ func (s *story) answers(id ID, computing time.Duration, counts bool) {
 }
 
 // passes lets time go by with heartbeats from some workers.
-func (s *story) passes(d time.Duration, wantLapses string, beating ...ID) {
+func (s *story) passes(d time.Duration, wantTimeouts string, beating ...ID) {
 	s.t.Helper()
-	var lapses []Lapse
+	var timeouts []Timeout
 	for end := s.now + d; s.now < end; {
 		s.now += 50 * ms
 		for _, id := range beating {
 			s.Heard(id, s.now)
 		}
-		lapsed, _ := s.Tick(s.now)
-		lapses = append(lapses, lapsed...)
+		timedOut, _ := s.Tick(s.now)
+		timeouts = append(timeouts, timedOut...)
 	}
-	if got := fmt.Sprint(lapses); got != wantLapses {
-		s.t.Fatalf("by %v: lapses %s, want %s", s.now, got, wantLapses)
+	if got := fmt.Sprint(timeouts); got != wantTimeouts {
+		s.t.Fatalf("by %v: timeouts %s, want %s", s.now, got, wantTimeouts)
 	}
 }
 

@@ -26,13 +26,13 @@ type simulated struct {
 // A simulation is a coordinator and its workers. A state is only its count of steps.
 type simulation struct {
 	*Schedule
-	t       *testing.T
-	r       *rand.Rand
-	seed    uint64
-	now     time.Duration
-	workers []*simulated
-	lastID  ID
-	faults  int
+	t        *testing.T
+	r        *rand.Rand
+	seed     uint64
+	now      time.Duration
+	workers  []*simulated
+	lastID   ID
+	failures int
 
 	step, home int           // of the present state, and of the coordinator's copy
 	counts     map[int][]int // by attempt and shard
@@ -56,10 +56,10 @@ func (s *simulation) misfortune() {
 	if len(s.workers) == 0 && s.r.IntN(5) == 0 {
 		s.join()
 	}
-	if len(s.workers) == 0 || s.faults == 0 || s.r.IntN(4) > 0 {
+	if len(s.workers) == 0 || s.failures == 0 || s.r.IntN(4) > 0 {
 		return
 	}
-	s.faults--
+	s.failures--
 	switch i := s.r.IntN(len(s.workers)); s.r.IntN(6) {
 	case 0:
 		s.workers[i].dead = true
@@ -187,7 +187,7 @@ func TestRandomFaults(t *testing.T) {
 		seen := map[string]int{}
 		for seed := range uint64(schedules) {
 			r := rand.New(rand.NewPCG(seed, 0))
-			s := &simulation{Schedule: New(1 + r.IntN(16)), t: t, r: r, seed: seed, faults: r.IntN(60), counts: map[int][]int{}, seen: seen}
+			s := &simulation{Schedule: New(1 + r.IntN(16)), t: t, r: r, seed: seed, failures: r.IntN(60), counts: map[int][]int{}, seen: seen}
 			if peers {
 				s.AllowAllReduce()
 			}

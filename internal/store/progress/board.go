@@ -25,7 +25,7 @@ func (b *Board) Status() Status {
 	defer b.mu.Unlock()
 	s := b.status
 	s.Phase, s.History, s.Workers = cmp.Or(s.Phase, Reading), b.timeline.history(), clone(s.Workers)
-	s.EventCounts = map[EventKind]int{Joined: 0, Left: 0, Lost: 0, Lapsed: 0, Returned: 0}
+	s.EventCounts = map[EventKind]int{Joined: 0, Left: 0, Lost: 0, TimedOut: 0, Returned: 0}
 	maps.Copy(s.EventCounts, b.status.EventCounts)
 	if len(s.Workers) == 1 && s.Workers[0].ID == InProcess {
 		s.Workers[0].RowsPerSecond = s.RowsPerSecond

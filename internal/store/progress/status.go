@@ -78,6 +78,6 @@ const (
 	Joined   EventKind = "joined"
 	Left     EventKind = "left" // of its own accord
 	Lost     EventKind = "lost" // its connection closed, or it was dropped
-	Lapsed   EventKind = "lapsed"
-	Returned EventKind = "returned" // from a lapse
+	TimedOut EventKind = "lapsed"
+	Returned EventKind = "returned" // after a timeout
 )

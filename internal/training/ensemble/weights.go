@@ -79,7 +79,7 @@ func (r *Rows) descend(logits [][]float32) (weights, shift []float64) {
 		}
 
 		loss, evidence, free := r.evaluate(logits, weights, shift, slopes), r.effective, len(x)
-		if r.output == nn.Linear { // the errors' own variance says how much a row tells, and amounts need no calibration
+		if r.output == nn.Linear { // the errors' own variance says how much a row tells, and a regression needs no calibration
 			evidence, free = evidence/max(2*loss, 1e-30), n
 		}
 		whole := 0.0

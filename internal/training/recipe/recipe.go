@@ -19,7 +19,7 @@ type Table struct {
 }
 
 // ChooseValidation comes before the split. It takes the count of rows with a target in each class, or in all
-// for amounts, and the share of those that will not be held out.
+// for regression, and the share of those that will not be held out.
 func (s *Settings) ChooseValidation(counts []int, kept float64) {
 	share := 0.0
 	if !s.Textbook() {
@@ -146,7 +146,7 @@ func (s *Settings) Network(e *features.Encoding) (*nn.Network, error) {
 		s.Output, *loss = cmp.Or(s.Output, nn.Softmax), cmp.Or(*loss, nn.CrossEntropy)
 	}
 	if (classes == 0) != (s.Output == nn.Linear) {
-		return nil, inputerr.Errorf("--output %s does not go with --task %s: amounts take linear, and classes softmax or sigmoid", s.Output, s.Task)
+		return nil, inputerr.Errorf("--output %s does not go with --task %s: regression takes linear, and classification softmax or sigmoid", s.Output, s.Task)
 	}
 	net, err := s.layOut(e)
 	if err != nil {

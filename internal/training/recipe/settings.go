@@ -80,7 +80,7 @@ func (s *Settings) Groups() []Group {
 		{"Columns and rows", s.tableOptions()},
 		{"Network (the recipe chooses what has no default here)", s.networkOptions()},
 		{"Training (likewise)", s.trainingOptions()},
-		{"Local steps, for slow networks (likewise)", s.replicaOptions()},
+		{"Local SGD, for slow networks (likewise)", s.replicaOptions()},
 	}
 }
 
@@ -114,7 +114,7 @@ func (s *Settings) tableOptions() option.List {
 		option.New(option.Names(&s.Features.KeepCase), "keep-case", "columns whose labels differ if their spelling does, such as a and A"),
 		option.New(option.Bool(&s.Features.NumericOnly), "numeric-only", "leave out every category and date"),
 		option.New(option.Share(&s.Holdout), "holdout", "the share of rows kept from training and scored; 0 for none"),
-		option.New(option.Share(&s.Validation), "validation", "the share of the other rows that choose the best step, the blend and the calibration; 0 for none (default: the recipe's)"),
+		option.New(option.Share(&s.Validation), "validation", "the share of the other rows that choose the best step, the ensemble's weights and the calibration; 0 for none (default: the recipe's)"),
 		option.New(option.Choice(&s.Split, "random", "last"), "split", "which rows are held out, and which validate"),
 		option.New(option.String(&s.Weight), "weight", "a `COLUMN` that says how much each row counts in training and in the scores; it is not an input"),
 		option.New(option.Choice(&s.ClassWeight, "none", "balanced"), "class-weight", "balanced makes every class count as much as any other"),
@@ -127,9 +127,9 @@ func (s *Settings) networkOptions() option.List {
 	return option.List{
 		option.New(option.Choice(&s.Recipe, "tabular", "quick", "plain"), "recipe", "the best model that we know how to train, a good one soon, or the textbook's"),
 		option.New(option.String(&s.StartPath), "init", "continue from this trained `MODEL`, whose target, preprocessing and networks are kept"),
-		option.New(option.Int(&s.Count, 1, maxMembers), "members", "the networks that train side by side and are blended"),
+		option.New(option.Int(&s.Count, 1, maxMembers), "members", "the networks of the ensemble, which train side by side"),
 		option.New(option.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled"),
-		option.New(option.Int(&s.Features.Bins, 0, maxBins), "bins", "also give each number as up to N ramps between its quantiles; 0 for none"),
+		option.New(option.Int(&s.Features.Bins, 0, maxBins), "bins", "also give each number a piecewise-linear encoding with up to N bins between its quantiles; 0 for none"),
 		option.New(option.Int(&s.Features.Thresholds, 0, maxBins), "thresholds", "spend two of a number's bins on each of up to N places where the target changes most"),
 		option.New(option.Int(&s.Embedding, 0, maxEmbedding), "embedding", "learn N inputs from each number's bins, and some for each large category; 0 makes each bin and value an input"),
 		option.New(option.NonNegative(&s.Gain), "bin-gain", "how readily a number's embedding bends at its bins; 0 for no embedding of numbers"),
@@ -147,7 +147,7 @@ func (s *Settings) networkOptions() option.List {
 
 func (s *Settings) trainingOptions() option.List {
 	return option.List{
-		option.New(option.Choice(&s.Objective.Loss, nn.CrossEntropy, nn.BinaryCrossEntropy, nn.SquaredError), "loss", "the `LOSS`: cross-entropy, binary-cross-entropy, or squared-error (half the sum of squares)"),
+		option.New(option.Choice(&s.Objective.Loss, nn.Losses...), "loss", "what training minimizes; squared-error is half the sum of squares"),
 		option.New(option.Choice(&s.Reduction, "mean", "sum"), "reduction", "how a step's rows' gradients are combined"),
 		option.New(option.Choice(&s.Rule.Method, nn.AdamW, nn.SGD), "optimizer", "the update rule"),
 		option.New(option.Positive(&s.Rate), "lr", "the learning rate, at its peak"),

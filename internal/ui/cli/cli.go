@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 )
 
-// Main runs a command and exits: with 2 for a fault in options or input, 128
+// Main runs a command and exits: with 2 for an error in options or input, 128
 // plus the signal for an interruption, and 1 for any other error. --version prints
 // the build and the arithmetic's version, and then any further versions.
 func Main(root *cobra.Command, versions ...string) {

@@ -30,11 +30,11 @@ func logFormat(flags *pflag.FlagSet, args []string) (format console.Format) {
 	} else if declared.Changed {
 		return console.Format(declared.Value.String())
 	}
-	// A fault in another option may have stopped the parsing short of this one.
+	// An error in another option may have stopped the parsing short of this one.
 	alone := pflag.NewFlagSet("", pflag.ContinueOnError)
 	alone.SetOutput(io.Discard)
 	alone.ParseErrorsAllowlist.UnknownFlags = true
 	LogFlag(alone, &format)
-	_, _ = alone.Parse(args), Complete(alone) // a fault in this one leaves text
+	_, _ = alone.Parse(args), Complete(alone) // an error in this one leaves text
 	return format
 }

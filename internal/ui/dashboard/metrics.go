@@ -21,7 +21,7 @@ var (
 	lossMetric       = describe("loss", "The latest training loss.")
 	validationMetric = describe("validation_loss", "The latest validation loss.")
 	workersMetric    = describe("workers", "Connected workers in each state.", "state")
-	eventsMetric     = describe("membership_events_total", "Joins, departures, losses, lapses and returns of workers.", "kind")
+	eventsMetric     = describe("membership_events_total", "Joins, departures, losses, timeouts and returns of workers.", "kind")
 	shardsMetric     = describe("member_shards", "Shards that a worker is given.", "worker", "name")
 	rateMetric       = describe("member_rows_per_second", "A worker's speed while it computes.", "worker", "name")
 )

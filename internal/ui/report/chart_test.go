@@ -73,7 +73,7 @@ func TestLearningChartPartsTheFinalFitAndMarksWorkers(t *testing.T) {
 	for _, s := range learningChart(progress.History{
 		Training:   []progress.Point{{Step: 1, Loss: 4}, {Step: 20, Loss: 2}, {Step: 21, Loss: 5}},
 		Validation: []progress.Point{{Step: 10, Loss: 3}, {Step: 20, Loss: 3.5}}, Ensemble: &progress.Point{Step: 20},
-		Events: []progress.Event{{Kind: progress.Joined}, {Kind: progress.Joined}, {Kind: progress.Lapsed, Step: 7}, {Kind: progress.Returned, Step: 9}},
+		Events: []progress.Event{{Kind: progress.Joined}, {Kind: progress.Joined}, {Kind: progress.TimedOut, Step: 7}, {Kind: progress.Returned, Step: 9}},
 	}, 21).Legend() {
 		got += fmt.Sprintln(s.Name, s.Points)
 	}

@@ -11,7 +11,7 @@ func describe() []*program {
 		body      func(*program)
 	}{
 		{"Impute", "replaces NaN in x with fill, and sets missing to 1 there and to 0 elsewhere.", impute},
-		{"PiecewiseLinear", "sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.", ramps},
+		{"PiecewiseLinear", "sets each unit of y to gain times the share of its bin, from low to high, that lies between origin and x.", piecewiseLinear},
 		{"Clip", "replaces x with x/√(1+bend·x²).", clip},
 		{"ReLU", "replaces x with max(0, x).", activation(func(p *program, x value) value {
 			return p.do("greater", p.number(0), x)
@@ -62,7 +62,7 @@ func impute(p *program) {
 	p.store(x, p.fma(isNaN, p.load(fill), p.do("zeroIfLess", p.number(0), isNaN, v)))
 }
 
-func ramps(p *program) {
+func piecewiseLinear(p *program) {
 	y, x, low, high := p.matrix("y"), p.load(p.vector("x")), p.series("low"), p.series("high")
 	origin, gain := p.load(p.scalar("origin")), p.load(p.scalar("gain"))
 	p.eachUnit(func() {
