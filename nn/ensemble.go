@@ -35,31 +35,31 @@ func NewEnsemble(members []Member, cpu *CPU) (*Ensemble, error) {
 }
 
 // Each calls job for some of the members at once, with the member's place in that list.
-func (e *Ensemble) Each(members []int, job func(i int, s *Trainer)) {
+func (e *Ensemble) Each(members []int, job func(i int, t *Trainer)) {
 	e.cpu.divide(len(members), func(i int, share *CPU) {
-		s := &e.trainers[members[i]]
-		if s.cpu == nil || s.cpu.Threads() != share.Threads() {
-			*s = Trainer{Member: e.members[members[i]]}
+		t := &e.trainers[members[i]]
+		if t.cpu == nil || t.cpu.Threads() != share.Threads() {
+			*t = Trainer{Member: e.members[members[i]]}
 		}
-		s.cpu = share
-		job(i, s)
+		t.cpu = share
+		job(i, t)
 	})
 }
 
 // Engine returns the member's engine. The CPU must have passed [CPU.Check] for its precision.
-func (s *Trainer) Engine() *Engine {
-	if s.engine == nil {
-		s.engine, _ = NewEngine(s.Network, s.Objective, s.cpu) // NewEnsemble has checked
+func (t *Trainer) Engine() *Engine {
+	if t.engine == nil {
+		t.engine, _ = NewEngine(t.Network, t.Objective, t.cpu) // NewEnsemble has checked
 	}
-	s.engine.cpu = s.cpu
-	return s.engine
+	t.engine.cpu = t.cpu
+	return t.engine
 }
 
 // Optimizer returns the member's optimizer.
-func (s *Trainer) Optimizer() *Optimizer {
-	if s.optimizer == nil {
-		s.optimizer = NewOptimizer(s.Network, s.Rule, s.cpu)
+func (t *Trainer) Optimizer() *Optimizer {
+	if t.optimizer == nil {
+		t.optimizer = NewOptimizer(t.Network, t.Rule, t.cpu)
 	}
-	s.optimizer.cpu = s.cpu
-	return s.optimizer
+	t.optimizer.cpu = t.cpu
+	return t.optimizer
 }

@@ -24,11 +24,11 @@ const leastPeak = (127 - 6) << 23
 //
 // blocks gives those of a step. LocalSteps gives up, leaving sum alone, if it reports false.
 // If a step diverges, it only makes one of the peaks infinite.
-func (s *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
-	if s.replica.state == nil {
-		s.replica = replica{s.NewState(kernel.Aligned(s.size), s.Rule), s.NewSum()}
+func (t *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
+	if t.replica.state == nil {
+		t.replica = replica{t.NewState(kernel.Aligned(t.size), t.Rule), t.NewSum()}
 	}
-	state, lossSum, allRows := s.replica.state, 0.0, 0
+	state, lossSum, allRows := t.replica.state, 0.0, 0
 	copy(state.Weights, from.Weights)
 	copy(state.Average, from.Weights)
 	clear(state.Scales)
@@ -46,8 +46,8 @@ func (s *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func
 		for applied := rows == 0; !applied; {
 			var loss float64
 			var err error
-			s.Engine().Gradient(s.replica.sum, state, step)
-			if loss, applied, err = s.Optimizer().Apply(state, s.replica.sum, rows, len(step), rate); err != nil {
+			t.Engine().Gradient(t.replica.sum, state, step)
+			if loss, applied, err = t.Optimizer().Apply(state, t.replica.sum, rows, len(step), rate); err != nil {
 				sum.Peaks[0] = infinity
 				return
 			}
@@ -56,15 +56,15 @@ func (s *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func
 		allRows += rows
 	}
 
-	for q, t := range s.tensors {
+	for q, tensor := range t.tensors {
 		scale, peak, result := from.Scales.factor(q), max(sum.Peaks[q], leastPeak), state.Result()
-		for i := t.Offset; i < t.end(); i++ {
+		for i := tensor.Offset; i < tensor.end(); i++ {
 			peak = max(peak, kernel.RoundAndAdd(&sum.Values[i], from.Weights[i]-result[i], scale))
 		}
 		sum.Peaks[q] = peak
 	}
-	q, loss := len(s.tensors), float32(lossSum/math.Max(float64(allRows), 1))
-	sum.Peaks[q] = max(sum.Peaks[q], leastPeak, kernel.RoundAndAdd(&sum.Values[s.size], loss, from.Scales.factor(q)))
+	q, loss := len(t.tensors), float32(lossSum/math.Max(float64(allRows), 1))
+	sum.Peaks[q] = max(sum.Peaks[q], leastPeak, kernel.RoundAndAdd(&sum.Values[t.size], loss, from.Scales.factor(q)))
 }
 
 // An Outer step ends a round of replicas. It is SGD on the mean of their falls, so a rate of 1 without momentum averages them.
