@@ -145,7 +145,7 @@ func (o *operator) shape(discipline string) {
 	}
 }
 
-// On slow links the run would take minutes, so it outlasts the faults on any CPU, and leaves the cores to Kubernetes.
+// On slow links the run would take minutes, so it outlasts the failures on any CPU, and leaves the cores to Kubernetes.
 const (
 	slow = "tbf rate 40mbit burst 128k latency 50ms"
 	fast = "pfifo limit 1000"

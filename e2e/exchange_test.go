@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// An ensemble that validates, stops, blends and is refitted, with a network large enough to be sent strip by strip.
+// An ensemble that validates, stops, is weighted and is refitted, with a network large enough to be sent strip by strip.
 const everyRound = "--members 2 --hidden 190,150 --epochs 3 --validation 0.2 --holdout 0.7 --batch 256"
 
 func TestPeersGiveTheSameModel(t *testing.T) {
@@ -35,7 +35,7 @@ func TestReplicasGiveOneModelOnAnyCluster(t *testing.T) {
 	c.start("coordinator --recipe plain --optimizer sgd --lr 1e9 --sync-every 50").exits(1).says("lower --lr from")
 }
 
-func TestFaultsInOtherModes(t *testing.T) {
+func TestFailuresUnderOtherExchanges(t *testing.T) {
 	for name, mode := range map[string]string{"peers": "--exchange peers", "replicas": "--sync-every 5 --replicas 3"} {
 		t.Run(name, func(t *testing.T) {
 			c := lasting(t, 4)

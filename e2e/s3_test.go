@@ -219,7 +219,7 @@ func TestS3(t *testing.T) {
 		b.start("lockstep serve --listen 127.0.0.1:0 --model s3://tables/whole.csv").exits(2).says("cannot be served")
 	})
 
-	story("faults show before training", func(t *testing.T, b bucket) {
+	story("errors show before training", func(t *testing.T, b bucket) {
 		b.put("foreign/model.safetensors", "theirs")
 		b.put("their-table/holdout.csv", rows)
 		b.put("their-run/run.json", `{"loss": 0.5}`)
@@ -265,7 +265,7 @@ func TestS3(t *testing.T) {
 		b.holds("contested", "run.json")
 	})
 
-	story("an outage in a download is no fault of the table", func(_ *testing.T, b bucket) {
+	story("an outage in a download is no input error", func(_ *testing.T, b bucket) {
 		b.through(func(r *http.Request, relay *httputil.ReverseProxy) {
 			relay.ModifyResponse = func(answer *http.Response) error {
 				if answer.Body = cutShort(answer.Body, 5000); r.Header.Get("Range") != "" {

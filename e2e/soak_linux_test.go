@@ -9,9 +9,9 @@ import (
 )
 
 var (
-	soakFaults  = flag.Int("soak", 0, "the number of faults in TestSoak, which is skipped without this flag")
-	soakSeed    = flag.Uint64("soak-seed", 1, "chooses TestSoak's faults")
-	soakOptions = flag.String("soak-options", "", "more options for TestSoak's coordinator, such as --exchange peers")
+	soakFailures = flag.Int("soak", 0, "the number of failures in TestSoak, which is skipped without this flag")
+	soakSeed     = flag.Uint64("soak-seed", 1, "chooses TestSoak's failures")
+	soakOptions  = flag.String("soak-options", "", "more options for TestSoak's coordinator, such as --exchange peers")
 )
 
 // goroutines ends a process with SIGQUIT, and counts those in the dump that the runtime did not start for itself.
@@ -20,21 +20,21 @@ func (p *process) goroutines() int {
 	return p.said("\ncreated by ") - p.said("\ncreated by runtime.")
 }
 
-// One run suffers random faults. The coordinator's come in the first half, so that
+// One run suffers random failures. The coordinator's come in the first half, so that
 // one worker lives through them all, and one coordinator through the second half.
 // Those two must then have no more goroutines and little more memory than young ones.
 func TestSoak(t *testing.T) {
-	if *soakFaults == 0 {
+	if *soakFailures == 0 {
 		t.Skip("give -soak 200 to run it")
 	}
-	r, c := rand.New(rand.NewPCG(*soakSeed, 0)), lasting(t, 10+0.25*float64(*soakFaults))
+	r, c := rand.New(rand.NewPCG(*soakSeed, 0)), lasting(t, 10+0.25*float64(*soakFailures))
 	c.options += " " + *soakOptions
 	coordinator, veteran, workers := c.coordinator(4), c.worker(), c.workers(3)
 	type size struct {
 		megabytes  float64
 		goroutines int
 	}
-	// measure replaces both processes, which is two more faults.
+	// measure replaces both processes, which is two more failures.
 	measure := func() [2]size {
 		c.steps(4)
 		time.Sleep(2 * time.Second) // lets closed connections wind down
@@ -53,9 +53,9 @@ func TestSoak(t *testing.T) {
 		p.signal(syscall.SIGCONT)
 	}
 	counts := map[string]int{}
-	for fault := range *soakFaults {
+	for failure := range *soakFailures {
 		i, kinds := r.IntN(len(workers)), 5
-		if fault < *soakFaults/2 {
+		if failure < *soakFailures/2 {
 			kinds = 8
 		}
 		kind := []string{"kill worker", "kill worker", "kill worker", "stop worker", "freeze worker", "kill coordinator", "stop coordinator", "freeze coordinator"}[r.IntN(kinds)]
@@ -81,15 +81,15 @@ func TestSoak(t *testing.T) {
 	}
 
 	old := measure()
-	t.Logf("faults: %v, all before step %d of %d", counts, c.progress().Step, c.progress().Steps)
+	t.Logf("failures: %v, all before step %d of %d", counts, c.progress().Step, c.progress().Steps)
 	for i, name := range []string{"coordinator", "worker"} {
 		t.Logf("%s: %.1f MB and %d goroutines when young, %.1f MB and %d when old", name, young[i].megabytes, young[i].goroutines, old[i].megabytes, old[i].goroutines)
-		// A few goroutines come and go with gossip and checkpoints. A leak would add one for each fault.
+		// A few goroutines come and go with gossip and checkpoints. A leak would add one for each failure.
 		if old[i].goroutines > young[i].goroutines+6 || old[i].megabytes > young[i].megabytes+10 {
 			t.Errorf("the %s has grown", name)
 		}
 	}
-	for deadline := time.Now().Add(time.Duration(*soakFaults) * 2 * time.Second); !coordinator.exited() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(time.Duration(*soakFailures) * 2 * time.Second); !coordinator.exited() && time.Now().Before(deadline); {
 		time.Sleep(time.Second)
 	}
 	c.finishes(append(workers, coordinator, veteran)...)

@@ -57,26 +57,26 @@ func TestTheRainTutorial(t *testing.T) {
 
 // BenchmarkStall reports the longest step of a default run on the rain table in which one of four workers fails.
 func BenchmarkStall(b *testing.B) {
-	for _, fault := range []struct {
+	for _, failure := range []struct {
 		name   string
 		signal syscall.Signal
 		target float64 // seconds
 	}{{"none", 0, 0.1}, {"killed", syscall.SIGKILL, 0.1}, {"frozen", syscall.SIGSTOP, 1}} {
-		b.Run(fault.name, func(b *testing.B) {
+		b.Run(failure.name, func(b *testing.B) {
 			longest := 0.0
 			for b.Loop() {
 				c := newCluster(b, "--target RainTomorrow --data "+fixtures.Path(b, "tasks/rain-train.csv.gz")+" --test-data "+fixtures.Path(b, "tasks/rain-test.csv.gz"))
 				coordinator, workers := c.coordinator(4), c.workers(4)
 				c.steps(4)
 				c.steps(4)
-				workers[0].signal(fault.signal)
+				workers[0].signal(failure.signal)
 				coordinator.exits(0)
 				if longest = max(longest, c.metrics("run").Longest); c.metrics("run").Test.Accuracy < 0.855 {
 					b.Errorf("the test accuracy is %.4f", c.metrics("run").Test.Accuracy)
 				}
 			}
-			if b.ReportMetric(1000*longest, "longest-step-ms"); longest > fault.target {
-				b.Errorf("a step took %.3f s, above the target of %g s", longest, fault.target)
+			if b.ReportMetric(1000*longest, "longest-step-ms"); longest > failure.target {
+				b.Errorf("a step took %.3f s, above the target of %g s", longest, failure.target)
 			}
 		})
 	}

@@ -91,8 +91,8 @@ func (e *Engine) drop(p *pass, layer int, shape kernel.Shape, y, x []float32) {
 // A negative layer is one of the tensors that come before the layers.
 type strip struct{ layer, first, units int }
 
-// A ledger is one block's place on a tape, and where its gradient goes.
-type ledger struct {
+// An accumulator is one block's place on a tape, and where its gradient goes.
+type accumulator struct {
 	*tape
 	products      *kernel.Products
 	sieve         *kernel.Sieve // in place of those, if the deltas are sparse
@@ -104,7 +104,7 @@ type ledger struct {
 // accumulate adds each block's gradient for a strip: the weights' is delta times
 // input, summed over the block's rows, and the biases' is the sum of delta.
 func (e *Engine) accumulate(p *pass, t *tape, s strip, sum []int32) {
-	b := ledger{tape: t, products: &e.kernels.Products, sum: sum, peaks: p.peaks}
+	b := accumulator{tape: t, products: &e.kernels.Products, sum: sum, peaks: p.peaks}
 	for i := range t.blocks {
 		b.first, b.panels = b.first+b.panels, e.panels(&t.blocks[i])
 		if s.layer < 0 {
@@ -127,7 +127,7 @@ func (e *Engine) accumulate(p *pass, t *tape, s strip, sum []int32) {
 }
 
 // addProducts adds to some rows of a weight the products of as many units of deltas with its recorded inputs.
-func (e *Engine) addProducts(b *ledger, weight *Tensor, row, rows int, deltas *matrix, unit int, inputs []float32, columns int) {
+func (e *Engine) addProducts(b *accumulator, weight *Tensor, row, rows int, deltas *matrix, unit int, inputs []float32, columns int) {
 	sum, scale, peak := b.sum[weight.Offset+row*weight.Stride:], e.scales.factor(weight.quantity), &b.peaks[weight.quantity]
 	product := kernel.Product{
 		Rows: rows, Depth: b.panels * lanes, Panels: kernel.Vectors(columns),
@@ -142,7 +142,7 @@ func (e *Engine) addProducts(b *ledger, weight *Tensor, row, rows int, deltas *m
 }
 
 // addRows adds the block's totals of some units of x to the sum, from an offset on.
-func (e *Engine) addRows(b *ledger, quantity, offset int, x []float32, units, stride int) {
+func (e *Engine) addRows(b *accumulator, quantity, offset int, x []float32, units, stride int) {
 	shape := kernel.Shape{Panels: b.panels, Units: units, Stride: stride}
 	b.peaks[quantity] = max(b.peaks[quantity], e.kernels.SumRows(shape, b.sum[offset:], x, e.scales.factor(quantity)))
 }

@@ -120,7 +120,7 @@ func (n *Network) inputStrips() (strips []strip) {
 	return strips
 }
 
-func (e *Engine) accumulateInputs(b *ledger, s strip) {
+func (e *Engine) accumulateInputs(b *accumulator, s strip) {
 	switch embedding := &e.net.Embedding; s.layer {
 	case numberStrip:
 		for number := s.first; number < s.first+s.units; number++ {
@@ -136,7 +136,7 @@ func (e *Engine) accumulateInputs(b *ledger, s strip) {
 }
 
 // addLookups totals a block's gradient for each value that it has, in row order, and then rounds the totals.
-func (e *Engine) addLookups(b *ledger) {
+func (e *Engine) addLookups(b *accumulator) {
 	table := &e.net.categories
 	scale, peak := e.scales.factor(table.quantity), b.peaks[table.quantity]
 	for panel := b.first; panel < b.first+b.panels; panel++ {

@@ -50,7 +50,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	}
 }
 
-func TestFaultsNameTheirSource(t *testing.T) {
+func TestErrorsNameTheirSource(t *testing.T) {
 	for config, want := range map[string]string{
 		"lr: 1\nrate: 2":    `c.yaml, line 2: there is no option "rate"`,
 		"lr: 1\nlr: 2":      `c.yaml, line 2: "lr" is set twice`,

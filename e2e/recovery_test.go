@@ -17,7 +17,7 @@ var pace struct {
 	epochsPerSecond float64
 }
 
-// lasting returns a cluster whose run takes about this long on this machine, which leaves time for faults.
+// lasting returns a cluster whose run takes about this long on this machine, which leaves time for failures.
 func lasting(t testing.TB, seconds float64) *cluster {
 	const options = "--hidden 16 --members 2 --validation 0 --epochs "
 	const often = "LOCKSTEP_CHECKPOINT_EVERY=100ms" // as a variable, so that a test's flag can override it
