@@ -17,8 +17,8 @@ output: softmax
 init-weights: normal
 init-biases: uniform
 
-# From some first weights, the default seed's among them, steps this large are
-# chaotic, and float32 and float64 soon part ways. From these they stay together.
+# With some seeds, including the default, steps this large are unstable, and
+# float32 soon drifts from a float64 calculation. With this seed the two agree.
 seed: 1
 
 # Gradient descent on half the squared error, summed over all rows.

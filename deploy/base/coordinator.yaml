@@ -12,7 +12,7 @@ spec:
         onPodConditions: [{type: DisruptionTarget}]
       - action: Ignore # stopped by SIGTERM, as when the pod is deleted
         onExitCodes: {containerName: coordinator, operator: In, values: [143]}
-      - action: FailJob # a fault in the options or the input, which another attempt would meet again
+      - action: FailJob # an input error, which a retry cannot fix
         onExitCodes: {containerName: coordinator, operator: In, values: [2]}
   template:
     metadata:
@@ -24,7 +24,7 @@ spec:
       restartPolicy: Never
       terminationGracePeriodSeconds: 120 # to write a checkpoint of several gigabytes
       automountServiceAccountToken: false
-      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could pass for flags
+      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could be read as flags
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -33,7 +33,7 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       affinity:
-        podAffinity: # the volume attaches to one node at a time, so its users go where the first one went
+        podAffinity: # the volume attaches to one node at a time, so pods that mount it share a node
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
               labelSelector:
@@ -56,14 +56,14 @@ spec:
             - {name: grpc, containerPort: 7947}
             - {name: monitor, containerPort: 7940}
           resources:
-            # The spool has no limit: a pod that passed one would be evicted, and tried again without end.
+            # Temporary files have no size limit, since a pod that exceeded one would be evicted and retried forever.
             requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 4Gi}
             limits: {cpu: 2, memory: 4Gi}
-          readinessProbe: # it has read the data
+          readinessProbe: # ready once it has read the data
             httpGet: {path: /readyz, port: monitor}
             periodSeconds: 2
             timeoutSeconds: 5
-          livenessProbe: # patient, since every core may be busy
+          livenessProbe: # allows slow answers, since every core may be busy
             httpGet: {path: /healthz, port: monitor}
             timeoutSeconds: 5
             failureThreshold: 6
@@ -84,7 +84,7 @@ spec:
         - name: spool
           emptyDir: {}
 ---
-# It has an address of its own, so no DNS cache keeps workers from a new coordinator.
+# The Service has a stable address, so a stale DNS cache cannot keep workers from a new coordinator.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,4 +1,4 @@
-# Scaled to 1, this gives `kubectl exec` a pod in which `lockstep files` reaches the volume.
+# Scale this to 1 to get a pod in which `kubectl exec` can run `lockstep files` on the volume.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,7 +16,7 @@ spec:
         lockstep/volume: mounted
     spec:
       automountServiceAccountToken: false
-      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could pass for flags
+      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could be read as flags
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -25,7 +25,7 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       affinity:
-        podAffinity: # the volume attaches to one node at a time, so its users go where the first one went
+        podAffinity: # the volume attaches to one node at a time, so pods that mount it share a node
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
               labelSelector:

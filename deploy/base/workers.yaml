@@ -1,5 +1,5 @@
-# With --stay a worker never exits by itself, so none is restarted when a run ends, or if it starts
-# after that. In a Job, a worker that left politely on eviction would count as a success and not be replaced.
+# With --stay a worker never exits by itself, so Kubernetes does not restart it between runs.
+# This is a Deployment because a Job would count an evicted worker's clean exit as a success, and not replace it.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,11 +16,11 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: lockstep, app.kubernetes.io/component: worker}
       annotations:
-        cluster-autoscaler.kubernetes.io/safe-to-evict: "true" # the spool holds only copies
+        cluster-autoscaler.kubernetes.io/safe-to-evict: "true" # its temporary files are only copies of the coordinator's data
     spec:
       terminationGracePeriodSeconds: 30 # to finish a task
       automountServiceAccountToken: false
-      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could pass for flags
+      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could be read as flags
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -45,10 +45,10 @@ spec:
           resources:
             requests: {cpu: 250m, memory: 256Mi, ephemeral-storage: 1Gi}
             limits: {cpu: 1, memory: 2Gi}
-          readinessProbe: # it has a coordinator
+          readinessProbe: # ready while it has a coordinator
             httpGet: {path: /readyz, port: monitor}
             timeoutSeconds: 5
-          livenessProbe: # patient, since every core may be busy
+          livenessProbe: # allows slow answers, since every core may be busy
             httpGet: {path: /healthz, port: monitor}
             timeoutSeconds: 5
             failureThreshold: 6

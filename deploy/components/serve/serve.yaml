@@ -18,7 +18,7 @@ spec:
     spec:
       terminationGracePeriodSeconds: 40 # the drain delay, and a request's 30 s
       automountServiceAccountToken: false
-      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could pass for flags
+      enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could be read as flags
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -27,7 +27,7 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       affinity:
-        podAffinity: # the volume attaches to one node at a time, so its users go where the first one went
+        podAffinity: # the volume attaches to one node at a time, so pods that mount it share a node
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
               labelSelector:
@@ -55,7 +55,7 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
             timeoutSeconds: 5
-          livenessProbe: # patient, since every core may be busy
+          livenessProbe: # allows slow answers, since every core may be busy
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6

@@ -27,7 +27,7 @@ spec:
             - weight: 100
               preference:
                 matchExpressions: [{key: karpenter.sh/capacity-type, operator: In, values: [spot]}]
-      topologySpreadConstraints: # so that one reclaimed node takes few of them
+      topologySpreadConstraints: # so that one reclaimed node takes few workers with it
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway

@@ -1,4 +1,4 @@
-# Serves the sample's model. Apply it once the base has trained that.
+# Serves the sample's model. Apply it after the base has trained that model.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [../../base]
