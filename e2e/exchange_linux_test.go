@@ -12,6 +12,6 @@ func TestPeersThatCannotReachEachOther(t *testing.T) {
 	n.ip("netns exec %s nft add rule inet cut input ip saddr 10.77.0.3 drop", n.name(2))
 	coordinator.says("has stalled. Gradients go through the coordinator for 1s").says("through the coordinator for 4s")
 	c.steps(2)
-	n.mend(2)
+	n.heal(2)
 	c.finishes(coordinator, a, b)
 }

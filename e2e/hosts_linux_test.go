@@ -70,7 +70,7 @@ func (n *network) cut(host int) {
 	}
 }
 
-func (n *network) mend(host int) { n.ip("netns exec %s nft delete table inet cut", n.name(host)) }
+func (n *network) heal(host int) { n.ip("netns exec %s nft delete table inet cut", n.name(host)) }
 
 // Every host has a home of its own and default addresses, and the user does as the coordinator says.
 func TestSeparateHosts(t *testing.T) {
@@ -100,7 +100,7 @@ func TestPartitionsAndACoordinatorThatMoves(t *testing.T) {
 	n.cut(2)
 	coordinator.says("has fallen silent")
 	c.steps(1)
-	n.mend(2)
+	n.heal(2)
 	c.steps(2)
 
 	n.cut(1) // its host vanishes, and no connection is closed
@@ -129,7 +129,7 @@ func BenchmarkRejoin(b *testing.B) {
 		coordinator = n.on(3-host, c.machine).start("coordinator --workers 1 --out run %s", c.options)
 		eventually(b, "the worker", func() bool { return worker.said("Joined") > joins })
 		longest = max(longest, time.Since(moved).Seconds())
-		n.mend(host)
+		n.heal(host)
 		host = 3 - host
 	}
 	if b.ReportMetric(longest, "longest-rejoin-s"); longest > 3 {

@@ -1,4 +1,4 @@
-// Package inputerr marks the errors that a user can mend by changing options or
+// Package inputerr marks the errors that a user can fix by changing options or
 // input. Commands exit with status 2 on these and with 1 on any other.
 package inputerr
 

@@ -181,7 +181,7 @@ func (s *simulation) round(need Need) {
 
 // Workers die, freeze, dawdle, join and lose sight of each other at random. Freezing and dawdling
 // make duplicates, and the answers then race. Each shard must count once a round, at the right weights.
-func TestRandomFaults(t *testing.T) {
+func TestRandomFailures(t *testing.T) {
 	const schedules, steps = 2000, 12
 	for peers, wanted := range map[bool][]string{false: {"duplicates"}, true: {"duplicates", "steps together", "recalls", "failures", "stalls", "losses"}} {
 		seen := map[string]int{}

@@ -100,7 +100,7 @@ func (r *Rows) measure(z, wanted []float64) (loss float64) {
 }
 
 // Loss is one network's mean loss, for classes at the best of a few temperatures.
-// A network often goes on ranking better after it has grown too sure, and Fit mends the sureness.
+// A network often goes on ranking better after it has grown overconfident, and Fit calibrates that away.
 func (r *Rows) Loss(logits []float32) float64 {
 	at := func(sharpness float64) float64 {
 		return r.evaluate([][]float32{logits}, []float64{sharpness}, make([]float64, r.width), nil)

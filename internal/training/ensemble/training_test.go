@@ -73,7 +73,7 @@ func play(c *Training, miss func(member int, weight float64) float64) error {
 	})
 }
 
-func TestMembersStopApartAndTheChosenAreRefitted(t *testing.T) {
+func TestMembersStopSeparatelyAndTheChosenAreRefitted(t *testing.T) {
 	misses := func(member int, steps float64) float64 {
 		return []float64{1 + math.Abs(steps-200)/100, 1 + 50/steps, 9, 3 + 1000/steps}[member] // overfits, never stops gaining, is useless, lags
 	}

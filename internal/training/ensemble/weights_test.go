@@ -56,7 +56,7 @@ func TestFitCalibratesAndDropsAUselessNetwork(t *testing.T) {
 	}
 }
 
-func TestAmountsAreWeightedByTheirPrecision(t *testing.T) {
+func TestRegressionsAreWeightedByTheirPrecision(t *testing.T) {
 	const n = 20_000
 	r, targets, logits := rand.New(rand.NewPCG(3, 3)), make([]float32, n), [][]float32{make([]float32, n), make([]float32, n)}
 	for i := range targets {

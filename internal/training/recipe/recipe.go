@@ -52,7 +52,7 @@ func (s *Settings) complete(t Table, member int) {
 	r := plain()
 	switch s.Recipe {
 	case "tabular":
-		r = tabular(t, s.kind(t))
+		r = tabular(t, s.preset(t))
 	case "quick":
 		r = quick(t)
 	}

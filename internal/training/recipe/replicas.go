@@ -28,8 +28,8 @@ func (s *Settings) mayStretch() bool {
 	return s.Replicas > 1 && s.Rule.Method == nn.AdamW && s.Rule.Averaged
 }
 
-// stretches is false too where the flags ask for plain averaging.
-func (s *Settings) stretches() bool {
+// extrapolates is false too where the flags ask for plain averaging.
+func (s *Settings) extrapolates() bool {
 	return s.mayStretch() && (s.OuterRate > 1 || s.OuterMomentum > 0)
 }
 
@@ -48,7 +48,7 @@ func (s *Settings) localShare(step int) float64 {
 		return 1
 	}
 	warm, shorter := min(refill, s.SyncEvery), float64(s.Replicas)
-	if s.stretches() {
+	if s.extrapolates() {
 		shorter *= float64(settling+s.settled()) / settling
 	}
 	return min(float64(step%s.SyncEvery+1)/float64(warm), 1) / math.Sqrt(shorter)
@@ -57,7 +57,7 @@ func (s *Settings) localShare(step int) float64 {
 // StepRule is the rule of each step on rows. A replica's decay is cut as its gains are, to keep the two in balance.
 func (s *Settings) StepRule() nn.Rule {
 	rule := s.Rule
-	if s.stretches() {
+	if s.extrapolates() {
 		rule.WeightDecay /= math.Sqrt(float64(s.Replicas))
 	}
 	return rule

@@ -7,65 +7,65 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// A kind is one way to train a member. No one way suits every table, so the
+// A preset is one way to train a member. No one way suits every table, so the
 // members differ, and the validation rows decide how much each one counts.
-type kind struct {
+type preset struct {
 	activation                       nn.Activation
 	depth, width                     int
 	rate, weightDecay, dropout, gain float64
 }
 
-// The kinds, from the freest to the most restrained.
+// The presets, from the freest to the most restrained.
 var (
-	broad   = kind{nn.SiLU, 3, 256, 0.006, 0.1, 0.05, 1}
-	smooth  = kind{nn.SiLU, 2, 128, 0.01, 0.1, 0, 0.3}
-	angular = kind{nn.ReLU, 3, 128, 0.004, 0.1, 0, 1}
-	deep    = kind{nn.SiLU, 3, 128, 0.012, 0.1, 0.05, 1}
-	sharp   = kind{nn.ELU, 3, 128, 0.006, 0.1, 0.05, 3}
-	fluid   = kind{nn.SiLU, 3, 128, 0.01, 0.2, 0.1, 0}
-	bare    = kind{nn.SiLU, 2, 128, 0.01, 0.3, 0.3, 0}
-	soft    = kind{nn.ReLU, 2, 128, 0.01, 0.5, 0.3, 0.3}
-	steady  = kind{nn.SiLU, 2, 128, 0.006, 1, 0.1, 2}
-	firm    = kind{nn.ReLU, 2, 128, 0.01, 1, 0.2, 2}
-	narrow  = kind{nn.ELU, 3, 64, 0.02, 0.3, 0.1, 1}
-	strict  = kind{nn.SiLU, 2, 128, 0.01, 1, 0.4, 1}
+	broad   = preset{nn.SiLU, 3, 256, 0.006, 0.1, 0.05, 1}
+	smooth  = preset{nn.SiLU, 2, 128, 0.01, 0.1, 0, 0.3}
+	angular = preset{nn.ReLU, 3, 128, 0.004, 0.1, 0, 1}
+	deep    = preset{nn.SiLU, 3, 128, 0.012, 0.1, 0.05, 1}
+	sharp   = preset{nn.ELU, 3, 128, 0.006, 0.1, 0.05, 3}
+	fluid   = preset{nn.SiLU, 3, 128, 0.01, 0.2, 0.1, 0}
+	bare    = preset{nn.SiLU, 2, 128, 0.01, 0.3, 0.3, 0}
+	soft    = preset{nn.ReLU, 2, 128, 0.01, 0.5, 0.3, 0.3}
+	steady  = preset{nn.SiLU, 2, 128, 0.006, 1, 0.1, 2}
+	firm    = preset{nn.ReLU, 2, 128, 0.01, 1, 0.2, 2}
+	narrow  = preset{nn.ELU, 3, 64, 0.02, 0.3, 0.1, 1}
+	strict  = preset{nn.SiLU, 2, 128, 0.01, 1, 0.4, 1}
 )
 
-// kinds gives the members. Many rows need size more than restraint, and of
+// presets gives the members. Many rows need size more than restraint, and of
 // fewer rows those of two classes, which tell at most one bit each, need the most.
-func kinds(t Table) []kind {
+func presets(t Table) []preset {
 	switch {
 	case t.Rows >= 200_000:
-		return []kind{broad, soft}
+		return []preset{broad, soft}
 	case t.Rows >= 50_000:
-		return []kind{deep, sharp, smooth, soft}
+		return []preset{deep, sharp, smooth, soft}
 	case t.Classes == 0:
-		return []kind{sharp, angular, steady, soft}
+		return []preset{sharp, angular, steady, soft}
 	case t.Classes == 2:
-		return []kind{sharp, smooth, firm, strict, narrow, fluid}
+		return []preset{sharp, smooth, firm, strict, narrow, fluid}
 	}
-	return []kind{deep, sharp, smooth, bare}
+	return []preset{deep, sharp, smooth, bare}
 }
 
-// kind returns the member's. A start's network is of the kind that has its shape, if any has.
-func (s *Settings) kind(t Table) kind {
+// preset returns the member's. A start's network is of the preset that has its shape, if any has.
+func (s *Settings) preset(t Table) preset {
 	if s.Start != nil {
 		n := s.Start.Networks[s.member]
-		for _, k := range []kind{broad, smooth, angular, deep, sharp, fluid, bare, soft, steady, firm, narrow, strict} {
+		for _, k := range []preset{broad, smooth, angular, deep, sharp, fluid, bare, soft, steady, firm, narrow, strict} {
 			if k.activation == n.Hidden && slices.Equal(k.hidden(), hidden(n)) && float32(k.gain) == n.Embedding.Gain {
 				return k
 			}
 		}
 	}
-	all := kinds(t)
+	all := presets(t)
 	return all[s.member%len(all)]
 }
 
-func (k kind) hidden() []int { return slices.Repeat([]int{k.width}, k.depth) }
+func (k preset) hidden() []int { return slices.Repeat([]int{k.width}, k.depth) }
 
-func tabular(t Table, k kind) recipe {
+func tabular(t Table, k preset) recipe {
 	r := k.recipe(t, 47, 6)
-	r.members = len(kinds(t))
+	r.members = len(presets(t))
 	r.epochs, r.leastSteps = length(t, 6000, 1000)
 	// Training again pays if validation took a real share of the rows, or the latest ones.
 	r.refit = 15*t.Validation > t.Rows || t.Ordered
@@ -73,14 +73,14 @@ func tabular(t Table, k kind) recipe {
 }
 
 func quick(t Table) recipe {
-	r := kind{nn.SiLU, 2, 64, 0.02, 0.1, 0, 1}.recipe(t, 31, 3)
+	r := preset{nn.SiLU, 2, 64, 0.02, 0.1, 0, 1}.recipe(t, 31, 3)
 	r.members = 1
 	r.epochs, r.leastSteps = length(t, 1000, 300)
 	return r
 }
 
 // recipe takes the most bins and units of a number's embedding. With the number itself, those bins fill whole vectors.
-func (k kind) recipe(t Table, bins, units int) recipe {
+func (k preset) recipe(t Table, bins, units int) recipe {
 	r := recipe{
 		scale: "robust", impute: "median", missingFlags: true, bins: bins, embedding: units, gain: k.gain, inputScale: true,
 		activation: k.activation, hidden: k.hidden(), schedule: "warm", average: true,

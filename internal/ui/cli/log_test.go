@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/ui/console"
 )
 
-func TestTheLogFormatIsFoundDespiteOtherFaults(t *testing.T) {
+func TestTheLogFormatIsFoundDespiteOtherErrors(t *testing.T) {
 	for _, c := range []struct {
 		args, variable string
 		want           console.Format
