@@ -44,8 +44,8 @@ func (j *Job) begin(t *columns, log phrase.Logger) (err error) {
 	if s.Start == nil && !s.Textbook() {
 		j.say(log, j.Binding.FitLinear(j.Answers, j.Rows))
 	}
-	if s.Task == "regress" && j.Binding.Target.Linear == nil {
-		j.say(log, features.Dominating(t.Table, t.target, t.weight))
+	if s.Task == "regress" {
+		j.say(log, j.Binding.Dominating(t.Table, t.target, t.weight))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,6 +125,16 @@ func TestOnlyTailsThatTheTargetFollowsGetALinearPath(t *testing.T) {
 	l := b.Target.Linear
 	if l == nil || len(l.Terms) != 1 || math.Abs(l.Terms[0].Weight/b.Numbers[0].Scale-3) > 0.02 || l.Scale > 12 {
 		t.Fatalf("got %+v", l)
+	}
+	if most := slices.Max(tab.Columns[1].Numbers); math.Abs(b.Target.Amount(0, []float32{1e9, 0, 0})/(3*linearRanges*most)-1) > 0.02 {
+		t.Errorf("a wild cell is not bounded at %d times %g: %+v", linearRanges, most, l)
+	}
+	requireNotes(t, b.Dominating(tab, tab.Columns[0], nil))
+	for column, slip := range []float64{2500, 999999} { // in the target, and in the term's number
+		cell := &tab.Columns[column].Numbers[100]
+		*cell, slip = slip, *cell
+		requireNotes(t, b.Dominating(tab, tab.Columns[0], nil), "that the linear path leaves: t.csv, line 102")
+		*cell = slip
 	}
 	cells := []float32{40, 0, 0}
 	if got := b.Target.Amount(float64(b.Target.Cell(500, cells)), cells); math.Abs(got-500) > 1e-3 {

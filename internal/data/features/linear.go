@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
-// A Linear path adds some numbers, unclipped, to a regression's prediction. The networks learn
+// A Linear path adds some numbers, with their tails, to a regression's prediction. The networks learn
 // the residual, which is standardized by this Center and Scale in place of the target's.
 type Linear struct {
 	Terms  []Term  `json:"terms"`
@@ -25,6 +25,10 @@ type Term struct {
 	Number int     `json:"number"`
 	Weight float64 `json:"weight"`
 	Fill   float32 `json:"fill"`
+
+	// Min and Max bound the number, unless they are equal, so that a wild cell cannot move a prediction without limit.
+	Min float32 `json:"min,omitempty"`
+	Max float32 `json:"max,omitempty"`
 }
 
 func (l *Linear) sum(cells []float32) (sum float64) {
@@ -32,6 +36,8 @@ func (l *Linear) sum(cells []float32) (sum float64) {
 		z := cells[t.Number]
 		if z != z {
 			z = t.Fill
+		} else if t.Min < t.Max {
+			z = min(max(z, t.Min), t.Max)
 		}
 		sum += float64(t.Weight * float64(z))
 	}
@@ -45,6 +51,9 @@ const (
 	// leastGain is the factor by which a linear path must cut the squared error of the extreme rows.
 	// A slope that holds in only half of them gains about 2, and the networks cannot undo it in the rest.
 	leastGain = 4
+
+	// A term follows its number to this many times the training rows' range, which a new value of a real tail seldom passes.
+	linearRanges = 10
 
 	// maxTerms bounds the time of least squares.
 	maxTerms = 128
@@ -80,8 +89,9 @@ func (b *Binding) FitLinear(answers *Answers, rows *split.Split) []Note {
 	l, weights := &Linear{}, leastSquares(design(tails, len(y)), y, nil)
 	var names []string
 	for j, t := range tails {
-		t.Weight = weights[1+2*j]
-		l.Terms, names = append(l.Terms, t.Term), append(names, b.Numbers[t.Number].Name)
+		n, s := &b.Numbers[t.Number], summarize(b.numbers[b.sources[t.Number]].Numbers, "", rows, nil)
+		t.Weight, t.Min, t.Max = weights[1+2*j], linearRanges*n.cell(s.least, 1/n.Scale), linearRanges*n.cell(s.most, 1/n.Scale)
+		l.Terms, names = append(l.Terms, t.Term), append(names, n.Name)
 		for i, z := range t.z {
 			y[i] -= float64(t.Weight * z)
 		}
@@ -98,24 +108,26 @@ func (b *Binding) FitLinear(answers *Answers, rows *split.Split) []Note {
 	l.Center, l.Scale = b.Target.Center+mean, max(math.Sqrt(squares/float64(len(y))), rounding*b.Target.Scale)
 	b.Target.Linear = l
 	return []Note{{
-		Text:    fmt.Sprintf("The target follows the extreme values of %s, so a linear path beside the networks takes them unclipped.", phrase.Some(names)),
-		Columns: names, Beside: "the target follows its extreme values, so it also has a linear path, unclipped.",
+		Text:    fmt.Sprintf("The target follows the extreme values of %s, so a linear path beside the networks takes them, up to %d times their training range.", phrase.Some(names), linearRanges),
+		Columns: names, Beside: "the target follows its extreme values, so it also has a linear path.",
 	}}
+}
+
+// scaled returns a row's cell for a plain number, filled if it is missing.
+func (b *Binding) scaled(i, row int) float32 {
+	n, x := &b.Numbers[i], b.numbers[b.sources[i]].Numbers[row]
+	if x != x {
+		x = n.Fill
+	}
+	return n.cell(x, 1/n.Scale)
 }
 
 // tails returns the heaviest ones.
 func (b *Binding) tails(sample []int32) (tails []tail) {
-	scaled := func(i int, row int32) float64 {
-		n, x := &b.Numbers[i], b.numbers[b.sources[i]].Numbers[row]
-		if x != x {
-			x = n.Fill
-		}
-		return float64(n.cell(x, 1/n.Scale))
-	}
 	reach := make([]float64, len(b.Numbers))
 	parallel.For(len(reach), func(i int) {
 		for _, row := range sample {
-			reach[i] = max(reach[i], math.Abs(scaled(i, row)))
+			reach[i] = max(reach[i], math.Abs(float64(b.scaled(i, int(row)))))
 		}
 	})
 	for i, n := range b.Numbers {
@@ -128,7 +140,7 @@ func (b *Binding) tails(sample []int32) (tails []tail) {
 	parallel.For(len(tails), func(j int) {
 		t, order := &tails[j], make([]int, len(sample))
 		for i, row := range sample {
-			t.z, order[i] = append(t.z, scaled(t.Number, row)), i
+			t.z, order[i] = append(t.z, float64(b.scaled(t.Number, int(row)))), i
 		}
 		order = exact.SortBy(order, func(i int) float64 { return -math.Abs(t.z[i]) })
 		t.extreme = order[:max(len(sample)/max(100, 3*len(tails)), 3)] // a hundredth, and of all tails together a third at most

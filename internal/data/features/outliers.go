@@ -113,19 +113,31 @@ func outlierError(t *table.Table, name string, e extreme, sign, low, high float6
 		t.Where(e.first), name, value, others, low+0, high+0, phrase.ShellWord(name+"="+value))
 }
 
-// Dominating warns of one row that has most of a numeric target's variance, and so decides the loss or the scores.
-func Dominating(t *table.Table, column, weights *table.Column) []Note {
+// Dominating warns of one row that has most of the variance that the networks are to learn, and so decides the loss or the scores.
+func (b *Binding) Dominating(t *table.Table, column, weights *table.Column) []Note {
 	const leastRows = 50 // of fewer, chance alone may give one row that much
+	l, cells, beyond := b.Target.Linear, make([]float32, len(b.Numbers)), " that the linear path leaves"
+	if l == nil {
+		l, beyond = &Linear{}, ""
+	}
+	residual := func(row int) float64 {
+		for _, term := range l.Terms {
+			cells[term.Number] = b.scaled(term.Number, row)
+		}
+		return column.Numbers[row] - l.sum(cells)
+	}
 	var rows, mean, squares float64
-	for _, x := range counted(column, weights) {
+	for row := range counted(column, weights) {
+		x := residual(row)
 		before := x - mean
 		rows, mean = rows+1, mean+before/(rows+1)
 		squares += before * (x - mean)
 	}
-	for row, x := range counted(column, weights) {
-		if share := (x - mean) * (x - mean) / squares; share > 0.5 && rows >= leastRows {
-			return []Note{{Warning: true, Text: fmt.Sprintf("one row has %.0f%% of the variance of %q: %s is %g. It sways the model or the scores, so check that it is right.",
-				100*share, column.Name, t.Where(row), x)}}
+	for row, y := range counted(column, weights) {
+		// An exact linear path leaves only rounding, which sways nothing.
+		if d := residual(row) - mean; d*d > squares/2 && rows >= leastRows && math.Abs(d) > l.Scale {
+			return []Note{{Warning: true, Text: fmt.Sprintf("one row has %.0f%% of the variance of %q%s: %s, where it is %g. That row sways the model or the scores, so check its cells.",
+				100*d*d/squares, column.Name, beyond, t.Where(row), y)}}
 		}
 	}
 	return nil
