@@ -47,6 +47,9 @@ func TestCountsAreToldFromRatingsAndClassNumbers(t *testing.T) {
 		{"y", "regress", func() int { return min(poisson(r, 2), 8) }},
 		{"y", "regress", func() int { return r.IntN(2) * min(poisson(r, 3), 9) }},
 		{"num_rooms", "regress", among(1, 2, 3, 4)},
+		{"Claims", "regress", among(0, 0, 1, 2)},
+		{"doctor_visits", "regress", among(1, 1, 2, 3)},
+		{"y", "classify", func() int { return r.IntN(6) / 5 * (1 + r.IntN(5)) }},
 		{"y", "classify", func() int { return r.IntN(10) }},
 		{"y", "classify", among(0, 0, 0, 0, 0, 0, 0, 1, 1, 2)},
 		{"y", "classify", among(1, 2, 3, 3, 4, 4, 4, 5, 5, 5)},
@@ -64,28 +67,41 @@ func TestCountsAreToldFromRatingsAndClassNumbers(t *testing.T) {
 
 func TestCodesAndSlipsInATargetAreRefused(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
-	score, amount := func() float64 { return float64(3 + r.IntN(6)) }, func() float64 { return 2 + 300*r.ExpFloat64() }
-	temperature := func() float64 { return 15 + 8*r.NormFloat64() }
+	whole := func(low, high int) func() float64 { return func() float64 { return float64(low + r.IntN(high-low+1)) } }
+	skewed := func(low, scale float64) func() float64 { return func() float64 { return low + scale*r.ExpFloat64() } }
+	score, price, temperature := whole(3, 8), skewed(2, 300), func() float64 { return 15 + 8*r.NormFloat64() }
+	salary := func() float64 { return math.Round(math.Exp(10 + r.NormFloat64())) }
 	for _, c := range []struct {
+		name       string
 		draw       func() float64
 		odd        float64
 		every      int
 		wantRefuse bool
 	}{
-		{score, 999999, 2000, true}, {score, 99, 2000, true}, {score, -9999, 2000, true}, {score, 10, 2000, false},
-		{amount, -200, 10, true}, {amount, 9999, 50, true}, {amount, 1e9, 2000, true}, {amount, 0, 3, false}, {amount, 2500, 50, false},
-		{temperature, -200, 20, true}, {temperature, -99.9, 20, true}, {temperature, -12, 20, false},
+		{"y", score, 999999, 2000, true}, {"y", score, 99, 2000, true}, {"y", score, -9999, 2000, true}, {"y", score, 10, 2000, false},
+		{"y", price, -200, 10, true}, {"y", price, 9999, 50, true}, {"y", price, 1e9, 2000, true}, {"y", price, 0, 3, false}, {"y", price, 2500, 50, false},
+		{"y", temperature, -200, 20, true}, {"y", temperature, -99.9, 20, true}, {"y", temperature, -12, 20, false},
+		{"y", whole(0, 1), -200, 20, true}, {"y", whole(0, 2), -999, 20, true}, {"y", whole(0, 1), -1, 3, false}, {"y", whole(1, 2), 100, 3, false},
+		{"y", whole(1, 5), 99, 20, true}, {"y", whole(1, 5), 500, 20, false}, {"claims", whole(0, 4), 99, 20, true},
+		{"claims", whole(0, 4), -1, 20, true}, {"cluster", whole(0, 4), -1, 20, false}, {"delay", whole(0, 30), -1, 20, false},
+		{"y", salary, -999, 10, true}, {"y", salary, -1, 10, true}, {"y", skewed(-12, 100), -200, 10, true},
 	} {
-		tab := generate(t, "y", 1000, func(i int) []any {
+		tab := generate(t, c.name, 1000, func(i int) []any {
 			if i%c.every == 2 {
 				return []any{c.odd}
 			}
 			return []any{c.draw()}
 		})
-		err := CheckOutliers(tab, tab.Columns[0], nil, false)
-		if want := fmt.Sprintf(`line 4: the target "y" is %s`, strings.TrimSuffix(fmt.Sprintf("%.1f", c.odd), ".0")); c.wantRefuse != (err != nil) || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%g in every %d rows: got %v", c.odd, c.every, err)
+		task, _, _ := InferTask(tab.Columns[0])
+		err := CheckOutliers(tab, tab.Columns[0], nil, task == "classify")
+		if want := fmt.Sprintf(`line 4: the target %q is %s`, c.name, strings.TrimSuffix(fmt.Sprintf("%.1f", c.odd), ".0")); c.wantRefuse != (err != nil) || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %g in every %d rows: got %v", c.name, c.odd, c.every, err)
 		}
+	}
+
+	tab := generate(t, "y", 1000, func(i int) []any { return []any{temperature() + float64(i%50/49)*1e6} })
+	if CheckOutliers(tab, tab.Columns[0], nil, false) == nil {
+		t.Error("twenty different slips hide each other")
 	}
 }
 

@@ -1,6 +1,7 @@
 package features
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -21,10 +22,11 @@ type extreme struct {
 }
 
 const (
-	// extremes is how many values at each end are looked at, so that several codes or slips cannot hide each other.
-	extremes = 8
+	// extremes is how many values at each end may be codes, so that several cannot hide each other.
+	// Slips each have a value of their own, so up to a tenth of all values may be slips, and maxSlips at most.
+	extremes, maxSlips = 8, 100
 
-	// leastOrdinary is the fewest values that can make another look out of place.
+	// leastOrdinary is the fewest values that can make another look out of place, unless they are such as 0, 1 and 2.
 	leastOrdinary = 4
 
 	// A value is wild beyond this many times the range of the rest, and more if their tail is heavy.
@@ -42,19 +44,15 @@ func counted(column, weights *table.Column) iter.Seq2[int, float64] {
 	}
 }
 
-// topValues lists the highest values of sign·x, from the highest down.
-func topValues(numbers iter.Seq2[int, float64], sign float64) (top []extreme) {
+// topValues lists the n highest values of sign·x, from the highest down.
+func topValues(numbers iter.Seq2[int, float64], sign float64, n int) (top []extreme) {
 	for row, x := range numbers {
-		if x *= sign; len(top) == 2*extremes && x < top[len(top)-1].value {
+		if x *= sign; len(top) == n && x < top[n-1].value {
 			continue
 		}
-		at := 0
-		for at < len(top) && top[at].value > x {
-			at++
-		}
-		if at == len(top) || top[at].value != x {
-			top = slices.Insert(top, at, extreme{x, row, 0})
-			top = top[:min(len(top), 2*extremes)]
+		at, found := slices.BinarySearchFunc(top, x, func(e extreme, x float64) int { return cmp.Compare(x, e.value) })
+		if !found {
+			top = slices.Insert(top, at, extreme{x, row, 0})[:min(len(top)+1, n)]
 		}
 		top[at].rows++
 	}
@@ -62,7 +60,7 @@ func topValues(numbers iter.Seq2[int, float64], sign float64) (top []extreme) {
 }
 
 // CheckOutliers refuses a numeric target with a code for missing, or with a slip, far outside its other values,
-// since squared error would learn little else. Among classes it refuses only a negative one.
+// since squared error would learn little else, and it would make a false class.
 func CheckOutliers(t *table.Table, column, weights *table.Column, classify bool) error {
 	var sample []float64
 	numbers, stride := counted(column, weights), 1+len(column.Numbers)/quantileRows
@@ -75,18 +73,27 @@ func CheckOutliers(t *table.Table, column, weights *table.Column, classify bool)
 		return nil
 	}
 	values := summary{sorted: slices.Compact(exact.Sort(sample))}
-	spread := values.quantile(3, 4) - values.quantile(1, 4)
-	ends := map[float64][]extreme{-1: topValues(numbers, -1), 1: topValues(numbers, 1)}
+	spread, many := values.quantile(3, 4)-values.quantile(1, 4), len(values.sorted) > 2*extremes
+	cuts := min(max(len(values.sorted)/10, extremes), maxSlips)
+	ends := map[float64][]extreme{-1: topValues(numbers, -1, cuts+extremes), 1: topValues(numbers, 1, cuts+extremes)}
 	for _, sign := range []float64{-1, 1} {
 		top, far := ends[sign], -ends[-sign][0].value
-		for cut := 1; cut <= min(extremes, len(top)-leastOrdinary); cut++ {
+		for cut := 1; cut <= min(cuts, len(top)-2); cut++ {
 			e, edge := top[cut-1], top[cut].value
 			value, gap, span := sign*e.value, e.value-edge, edge-far
-			spacing := edge - top[min(cut+extremes, len(top))-1].value
-			code := e.rows > 1 && gap > 2*spacing &&
-				(isNines(value) || value == math.Trunc(value) && ((value == -1 || value <= -9) && sign*edge >= 0 || gap > span && e.rows > 2 && len(values.sorted) > 2*extremes))
+			step, spacing := edge-top[cut+1].value, edge-top[min(cut+extremes, len(top))-1].value
+			whole, common := value == math.Trunc(value), many && e.rows > 2
+			negative := whole && (value == -1 || value <= -9) && sign*edge >= 0 // where the rest are not
+
+			isolated := gap > 2*spacing && (isNines(value) || negative || whole && common && (gap > span || value <= -9 && gap > wildRanges*spacing))
+			misplaced := negative && cut == 1 && (common && gap != step || namesCount(column.Name)) // however near it is
+			code := e.rows > 1 && cut <= extremes && (isolated || misplaced)
 			wild := gap > wildRanges*span*max(span/(4*spread), 1)
-			if value == 0 || !code && !wild || classify && value > 0 {
+			if len(top)-cut < leastOrdinary {
+				code, wild = code && span <= 2, wild && span <= 2 && (negative || isNines(value))
+			}
+			classNumber := classify && value > 0 && e.rows > 1 && !isNines(top[0].value)
+			if value == 0 || !code && !wild || classNumber {
 				continue
 			}
 			// Any that are further out are as doubtful.

@@ -40,16 +40,23 @@ var (
 	// countName matches n_claims, NumVisits, ClaimNb, "number of rooms" and order_count, but not country or account.
 	countName = regexp.MustCompile(`(?i:(^|[^a-z])(counts?|cnt|nb|qty|quantity)($|[^a-z])|^(n|num|no|number)[_ .])|^(n|[Nn]um|[Nn]umber)[A-Z]|[a-z](Count|Nb)$`)
 
+	// countedName matches a name whose last word is something that is often counted.
+	countedName = regexp.MustCompile(`(?i)(claims|visits|accidents|incidents|defects|children|kids|orders|purchases|clicks|calls|complaints|goals|rooms)$`)
+
 	// className matches a name whose last word says that its numbers stand for classes or ratings.
 	className = regexp.MustCompile(`(?i)(class|label|category|type|code|cluster|segment|group|status|rating|stars|grade|digit)(es|s)?([_ .]?(id|no|number))?$`)
 )
+
+func namesCount(name string) bool {
+	return !className.MatchString(name) && (countName.MatchString(name) || countedName.MatchString(name))
+}
 
 // isCount tells a count from ratings and class numbers, by its name, or else by its shape: it starts at 0, rises to one peak, and then thins out.
 func isCount(column *table.Column, numbers []float64) bool {
 	switch {
 	case numbers[0] < 0 || className.MatchString(column.Name):
 		return false
-	case countName.MatchString(column.Name):
+	case namesCount(column.Name):
 		return true
 	case numbers[0] != 0 || numbers[2] != 2:
 		return false
@@ -64,7 +71,9 @@ func isCount(column *table.Column, numbers []float64) bool {
 	if len(rows) == 3 { // which shows little of a shape
 		thin = 30
 	}
-	if thin*rows[len(rows)-1] > slices.Max(rows) {
+	exceeds := func(a, b float64) bool { return a-b > 3*math.Sqrt(a+b) } // by three deviations of the difference
+	// Class numbers may have a common 0 too, but the others do not decline.
+	if last, most := rows[len(rows)-1], slices.Max(rows[1:]); thin*last > slices.Max(rows) || 2*last > most || !exceeds(most, last) {
 		return false
 	}
 	if len(rows) > 5 { // many counts have a second peak at 0
@@ -76,7 +85,7 @@ func isCount(column *table.Column, numbers []float64) bool {
 		if i <= peak {
 			inner, outer = outer, inner
 		}
-		if outer-inner > 3*math.Sqrt(outer+inner) { // three deviations of the difference
+		if exceeds(outer, inner) {
 			return false
 		}
 	}
