@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep-train/lockstep/internal/data/table"
 )
@@ -197,6 +198,17 @@ func TestLeaksThroughManyLabelsOrWithSlipsAreNamed(t *testing.T) {
 		}
 		if fmt.Sprint(named) != "[ticket copy]" {
 			t.Errorf("classify %t: got %v", classify, named)
+		}
+	}
+}
+
+func TestLastRowsAreCheckedAgainstAnyFormOfDate(t *testing.T) {
+	for _, layout := range []string{time.DateOnly, "20060102", "2006-01", "200601"} {
+		for step, want := range map[int][]string{1: nil, 7919: {`by "day" those are not the latest`}} {
+			tab := generate(t, "day,exported,clock,price", 1000, func(i int) []any {
+				return []any{time.Unix(1e9+int64(i*step%1000)*86400, 0).UTC().Format(layout), "2024-05-01", fmt.Sprint(23-i/50, ":00"), 200001 + i*7%30}
+			})
+			requireNotes(t, Unordered(tab.Columns, first(800, tab)), want...)
 		}
 	}
 }
