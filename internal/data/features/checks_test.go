@@ -172,7 +172,7 @@ func TestLeaksThroughManyLabelsOrWithSlipsAreNamed(t *testing.T) {
 			answers[i] = draw()
 		}
 		var row []any
-		tab := generate(t, "y,ticket,copy,strong,unrelated,measure", 3000, func(i int) []any {
+		tab := generate(t, "y,ticket,copy,strong,unrelated,measure,often_blank,one_sided", 3000, func(i int) []any {
 			if i%3 > 0 { // duplicates agree in every column, and show nothing
 				return row
 			}
@@ -185,7 +185,14 @@ func TestLeaksThroughManyLabelsOrWithSlipsAreNamed(t *testing.T) {
 			if r.IntN(3) == 0 {
 				strong = draw()
 			}
-			row = []any{y, fmt.Sprint("T", ticket), copied, strong, fmt.Sprint("U", r.IntN(600)), r.Float64()}
+			blank, oneSided := "", "" // the labels of the second all have one answer, so they tell little
+			if ticket%5 > 1 {
+				blank = fmt.Sprint("T", ticket)
+			}
+			if y == 0 {
+				oneSided = blank
+			}
+			row = []any{y, fmt.Sprint("T", ticket), copied, strong, fmt.Sprint("U", r.IntN(600)), r.Float64(), blank, oneSided}
 			return row
 		})
 		target, a, _, err := fitTarget(tab, classify, 0, "")
@@ -196,7 +203,7 @@ func TestLeaksThroughManyLabelsOrWithSlipsAreNamed(t *testing.T) {
 		for _, note := range Leaks(tab.Columns[1:], &target, a, first(tab.Rows, tab)) {
 			named = append(named, note.Columns...)
 		}
-		if fmt.Sprint(named) != "[ticket copy]" {
+		if fmt.Sprint(named) != "[ticket copy often_blank]" {
 			t.Errorf("classify %t: got %v", classify, named)
 		}
 	}

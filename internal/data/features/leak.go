@@ -24,6 +24,9 @@ const (
 
 	// leastDisagreements is how many chance must give among the rows of one label, for their absence to tell.
 	leastDisagreements = 15
+
+	// fewLabels beside a dominant value may each decide the target, as those of a strong feature do.
+	fewLabels = 20
 )
 
 // leakSample adds the first rows of any class that a plain sample has few of.
@@ -98,11 +101,14 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 		}
 		return sum, pairs
 	}
-	chance, all := disagreement(shuffled, nil)
-	limit := leakShare * chance
-	if target.Classes != nil {
-		limit = max(limit, min(2*slipShare*all, slipChance*chance)) // each slip has two neighbours
+	// limit is the most that some pairs may disagree, where by chance they would disagree so much.
+	limit := func(chance, pairs float64) float64 {
+		if target.Classes == nil {
+			return leakShare * chance
+		}
+		return max(leakShare*chance, min(2*slipShare*pairs, slipChance*chance)) // each slip has two neighbours
 	}
+	chance, all := disagreement(shuffled, nil)
 	steps := float64(max(len(target.Classes)-1, 0))              // even a perfect column has one from each class to the next
 	if len(shuffled) < 30 || leakShare*chance+steps > chance/2 { // too few rows to tell
 		return nil
@@ -116,11 +122,14 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 		c := columns[i]
 		sorted := exact.SortBy(shuffled, func(a answered) float64 { return cell(c, a.row) })
 		sum, _ := disagreement(sorted, nil)
-		leaks := sum <= limit+steps
+		leaks := sum <= limit(chance, all)+steps
 		if !leaks {
 			// Among many labels the steps from one to the next hide a leak, so compare only the rows of one label.
-			sum, pairs := disagreement(sorted, func(a, b int32) bool { return cell(c, a) == cell(c, b) && !duplicates(a, b) })
-			leaks = pairs >= all/4 && chance*pairs/all >= leastDisagreements && sum <= limit*pairs/all && !isMostlyOne(c, sorted)
+			dominant := dominantValue(c, sorted)
+			chance, rest := disagreement(slices.DeleteFunc(slices.Clone(shuffled), dominant), nil)
+			sum, pairs := disagreement(slices.DeleteFunc(sorted, dominant), func(a, b int32) bool { return cell(c, a) == cell(c, b) && !duplicates(a, b) })
+			chance *= pairs / rest
+			leaks = pairs >= max(rest/4, all/10) && (rest == all || rest-pairs > fewLabels) && chance >= leastDisagreements && sum <= limit(chance, pairs)
 		}
 		if leaks {
 			notes[i] = Note{
@@ -132,13 +141,16 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 	return slices.DeleteFunc(notes, func(n Note) bool { return !n.Warning })
 }
 
-// isMostlyOne reports a column in which one value fills a quarter of the sorted rows. Its pairs would
-// stand for the whole column, though they say nothing of the other values.
-func isMostlyOne(c *table.Column, sorted []answered) bool {
+// dominantValue matches the rows of any value, such as a blank, that fills a quarter of the sorted rows.
+// Its pairs would stand for the whole column, though they say nothing of the other values.
+func dominantValue(c *table.Column, sorted []answered) func(answered) bool {
+	var values []float64
 	for i, quarter := 0, len(sorted)/4; i+quarter < len(sorted); i++ {
-		if cell(c, sorted[i].row) == cell(c, sorted[i+quarter].row) {
-			return true
+		if x := cell(c, sorted[i].row); cmp.Compare(x, cell(c, sorted[i+quarter].row)) == 0 {
+			values, i = append(values, x), i+quarter
 		}
 	}
-	return false
+	return func(a answered) bool {
+		return slices.ContainsFunc(values, func(x float64) bool { return cmp.Compare(x, cell(c, a.row)) == 0 })
+	}
 }
