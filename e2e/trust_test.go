@@ -130,7 +130,7 @@ func TestTheSplitIsTheSameWhicheverColumnsAreUsed(t *testing.T) {
 	m := newLearner(t)
 	for _, rows := range []int{2000, 90_000} { // the larger is split by a hash
 		r, text := rand.New(rand.NewPCG(1, 1)), &strings.Builder{}
-		text.WriteString("ref,price,a,b,c,y\n")
+		text.WriteString("ref_id,price,a,b,c,y\n")
 		for i, row := 0, ""; i < rows; i++ {
 			if i%10 != 1 { // else it repeats the one before
 				row = fmt.Sprintf("$%d,%d,k%d,%d,%d", r.IntN(9), r.IntN(9), r.IntN(30), r.IntN(1_000_000), r.IntN(2))
@@ -139,7 +139,7 @@ func TestTheSplitIsTheSameWhicheverColumnsAreUsed(t *testing.T) {
 		}
 		m.write("t.csv", text.String())
 		var want []string
-		for _, options := range []string{"--ignore price", "--ignore price,c,ref", "--categorical price,a", "--ignore price --numeric-only"} {
+		for _, options := range []string{"--ignore price", "--ignore price,c,ref_id", "--categorical price,a", "--ignore price --numeric-only"} {
 			p := m.run("coordinator --data t.csv --target y --recipe plain --hidden none --epochs 1 --out run --overwrite %s", options)
 			var held []string
 			for _, line := range lines(m.read("run/holdout.csv"))[1:] {
@@ -153,7 +153,7 @@ func TestTheSplitIsTheSameWhicheverColumnsAreUsed(t *testing.T) {
 					t.Fatalf("%s: row %s is held out without its duplicate", options, row)
 				}
 			}
-			if !slices.Equal(held, want) || rows == 2000 && p.said(`Found 200 duplicate rows, apart from "ref"`) != 1 {
+			if !slices.Equal(held, want) || rows == 2000 && p.said(`Found 200 duplicate rows, apart from "ref_id"`) != 1 {
 				t.Errorf("%d rows, %s: other rows are held out, or the duplicates are miscounted", rows, options)
 			}
 		}

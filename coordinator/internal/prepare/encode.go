@@ -40,6 +40,8 @@ func (j *Job) begin(t *columns, log phrase.Logger) (err error) {
 	}
 	if s.Split == "last" {
 		j.say(log, features.Unordered(t.others, j.Rows))
+	} else if s.Group == "" {
+		j.say(log, j.Binding.SharedRows(duplicates.describing, j.Answers, j.Rows))
 	}
 	if s.Start == nil && !s.Textbook() {
 		j.say(log, j.Binding.FitLinear(j.Answers, j.Rows))

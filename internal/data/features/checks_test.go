@@ -219,3 +219,37 @@ func TestLastRowsAreCheckedAgainstAnyFormOfDate(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyColumnsThatAreLeftOutAreIdentifiers(t *testing.T) {
+	tab := generate(t, "id,uuid,income,day,age", 600, func(i int) []any {
+		if i == 7 {
+			return []any{"", "", "", "", ""}
+		}
+		i = max(i, 1) // one repeat
+		return []any{7 * i, fmt.Sprint("u", i), i * 7919 % 100_003, time.Unix(int64(i)*86400, 0).UTC().Format(time.DateOnly), i % 50}
+	})
+	describing, doubtful, identifiers := Describing(tab.Columns)
+	if c := tab.Columns; !slices.Equal(identifiers, c[:2]) || !slices.Equal(doubtful, c[2:4]) || !slices.Equal(describing, c[4:]) {
+		t.Errorf("got %d identifiers and %d doubtful columns, want 2 of each", len(identifiers), len(doubtful))
+	}
+}
+
+func TestCopiesAcrossTheSplitAreToldFromChanceMatches(t *testing.T) {
+	r := rand.New(rand.NewPCG(6, 6))
+	for _, c := range []struct {
+		row  func(i int) []any
+		want []string
+	}{
+		{func(i int) []any { return []any{i % 1000 * 7919 % 13 / 7, i % 1000} }, []string{"about 100% of the held-out rows"}},
+		{func(i int) []any { return []any{i % 1900 * 7919 % 13 / 7, i % 1900} }, []string{"about 25% of the held-out rows"}},
+		{func(int) []any { return []any{r.IntN(20) / 19, r.IntN(1000)} }, nil},
+		{func(i int) []any { return []any{i % 30 / 15, i % 30} }, nil},
+	} {
+		tab := generate(t, "y,x", 2000, c.row)
+		target, answers, _, err := fitTarget(tab, true, 400, "")
+		check(t, err)
+		b, _, err := Fit(tab.Columns[1:], first(1600, tab), target, answers, Options{})
+		check(t, err)
+		requireNotes(t, b.SharedRows(tab.Columns[1:], answers, first(1600, tab)), c.want...)
+	}
+}

@@ -15,7 +15,7 @@ const maxGroups = 1 << 16
 func Random(t Table, shares Shares, seed uint64, finer ...Keys) (*Split, error) {
 	g := t.groups()
 	for _, keys := range append(finer, rowNumbers) {
-		if g != nil && few(len(g.sizes), g.rows) {
+		if g != nil && Few(len(g.sizes), g.rows) {
 			t.Keys = keys
 			g = t.groups()
 		}
@@ -29,8 +29,14 @@ func rowNumbers(first int, keys []uint64) {
 	}
 }
 
-// Repeats counts the rows with a target whose key an earlier one has. It returns 0 if the keys are too many to tell.
-func (t Table) Repeats() int {
+// CountRepeats counts the rows with a target whose key an earlier one has. It returns 0 if the keys are too many to tell.
+func (s *Split) CountRepeats(keys Keys) int {
+	t := Table{Rows: len(s.Sides), Keys: keys, Stratum: func(row int) int {
+		if s.Sides[row] == Unused {
+			return -1
+		}
+		return 0
+	}}
 	if g := t.groups(); g != nil {
 		return g.rows - len(g.sizes)
 	}
@@ -42,9 +48,9 @@ func Grouped(t Table, shares Shares, seed uint64) (*Split, error) {
 	return t.byKey(t.groups(), shares, seed)
 }
 
-// few reports that rows repeat because their columns allow few combinations. New
+// Few reports that rows repeat because their columns allow few combinations. New
 // rows will then repeat them too, and holding out whole combinations would mislead.
-func few(distinct, rows int) bool {
+func Few(distinct, rows int) bool {
 	return distinct < 100 && 2*distinct <= rows || distinct < 10_000 && 10*distinct <= rows
 }
 
@@ -58,7 +64,7 @@ type groups struct {
 // groups returns nil if there are more than maxGroups.
 func (t Table) groups() *groups {
 	g := &groups{numbers: map[uint64]int32{}}
-	for row, key := range t.keys(0, t.Rows) {
+	for row, key := range t.Keys.Range(0, t.Rows) {
 		stratum := t.Stratum(row)
 		if stratum < 0 {
 			continue

@@ -59,7 +59,7 @@ func (t Table) assign(choose func(row int, key uint64) Side) (*Split, error) {
 	var counts [Held + 1]atomic.Int64
 	err = parallel.Try((t.Rows+taskRows-1)/taskRows, func(task int) error {
 		part, count := make([]Side, 0, min(taskRows, t.Rows)), [Held + 1]int64{}
-		for row, key := range t.keys(task*taskRows, min((task+1)*taskRows, t.Rows)) {
+		for row, key := range t.Keys.Range(task*taskRows, min((task+1)*taskRows, t.Rows)) {
 			side := Unused
 			if t.Stratum(row) >= 0 {
 				side = choose(row, key)
@@ -79,13 +79,13 @@ func (t Table) assign(choose func(row int, key uint64) Side) (*Split, error) {
 	return s, err
 }
 
-// keys yields a range of rows with their keys.
-func (t Table) keys(from, to int) iter.Seq2[int, uint64] {
+// Range yields a range of rows with their keys.
+func (fill Keys) Range(from, to int) iter.Seq2[int, uint64] {
 	return func(yield func(int, uint64) bool) {
 		room := make([]uint64, chunkRows)
 		for first := from; first < to; first += chunkRows {
 			keys := room[:min(chunkRows, to-first)]
-			t.Keys(first, keys)
+			fill(first, keys)
 			for i, key := range keys {
 				if !yield(first+i, key) {
 					return
