@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -81,11 +82,19 @@ func (o *Options) parse() (_ *prepare.Options, err error) {
 		cmp.Or(err, o.checkInputs(o.Data, o.TestData, s.StartPath, o.TokenFile))
 }
 
-// checkInputs refuses to write over any file that the run reads.
+// checkInputs refuses to write over any file that the run reads, or where it would read its own files when it resumes.
 func (o *Options) checkInputs(inputs ...string) error {
+	out := cmp.Or(o.Out, rundir.Identity{}.DefaultPath())
 	for path, input := range apply.Inputs(inputs...) {
-		if name := rundir.Writes(o.Out, input); name != "" && o.Out != "" {
-			return inputerr.Errorf("--out %s: the run would write its own %s over %s, which it reads; give another --out", o.Out, name, path)
+		for _, file := range rundir.Files(out) {
+			if ours, err := os.Stat(file); err == nil && os.SameFile(input, ours) {
+				return inputerr.Errorf("--out %s: the run would write its own %s over %s, which it reads; give another --out", out, filepath.Base(file), path)
+			}
+		}
+	}
+	for _, path := range []string{o.Data, o.TestData} {
+		if slices.ContainsFunc(rundir.Files(out), func(file string) bool { return table.WouldRead(path, file) }) {
+			return inputerr.Errorf("%s would take in the run's own files under %s, so the run could not resume: give an --out outside it", path, cmp.Or(o.Out, filepath.Dir(out)))
 		}
 	}
 	return apply.CheckOutput(inputs...)

@@ -46,6 +46,9 @@ func TestARunWritesOverNoFileThatItDidNotWrite(t *testing.T) {
 	}
 	m.under(`"$@" < d/holdout.csv`).start("coordinator --data - --out d --overwrite" + churn).exits(2).says("standard input, which it reads")
 	check(t, os.Remove(m.path("d/holdout.csv")))
+	for _, options := range []string{"--data d --out d", "--data d/*.csv --out d", "--data t.csv --test-data d --out d/run", "--data ."} {
+		m.start("coordinator %s %s", options, churn).exits(2).says("the run could not resume")
+	}
 
 	refuses := func(options string, names ...string) {
 		for _, name := range names {

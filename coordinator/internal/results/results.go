@@ -180,7 +180,7 @@ func (r *Writer) Report() (o *Outcome, err error) {
 	}
 	predictor := (&model.Model{Networks: o.Model.Networks, Encoding: r.Binding.Encoding}).Predictor(r.CPU)
 	if !r.Binding.SameInputs(o.Model.Encoding) {
-		return nil, inputerr.Errorf("the model in %s has other preprocessing than this run, and no checkpoint says how it was split: score it with lockstep eval, or give --overwrite", r.Dir.Path)
+		return nil, inputerr.Errorf("the model in %s was trained with other preprocessing than this command gives, so its held-out rows are unknown: score it with lockstep eval, or give --overwrite", r.Dir.Path)
 	}
 	var scores []string
 	if o.Holdout != nil {

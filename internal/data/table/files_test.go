@@ -95,3 +95,18 @@ func TestHiddenNames(t *testing.T) {
 	_, err := readPath("d/[", Options{})
 	checkInputError(t, err, "as a pattern has a syntax error")
 }
+
+func TestWhichFutureFilesAPathWouldRead(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("d", 0o777); err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]bool{
+		".": true, "d": true, "d/../d/": true, "d/*": true, "d/*/*.csv": true, "[cd]": true,
+		"": false, "-": false, "e": false, "*.csv": false, "d/*.csv": false, "d/*/part-*": false, "s3://d/run": false,
+	} {
+		if WouldRead(path, "d/run/holdout.csv") != want || WouldRead(path, "d/.run/holdout.csv") {
+			t.Errorf("%q: want %t, and never a hidden file", path, want)
+		}
+	}
+}

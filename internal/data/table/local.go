@@ -86,6 +86,28 @@ func glob(pattern string) (matches []string, err error) {
 	return matches, nil
 }
 
+// WouldRead reports whether a directory or a pattern takes in a file, which need not exist yet.
+func WouldRead(path, file string) bool {
+	file, err := filepath.Abs(file)
+	for ; err == nil && !matchesPattern(filepath.Clean(path), file); file = filepath.Dir(file) {
+		if hidden(filepath.Base(file)) || file == filepath.Dir(file) {
+			return false
+		}
+	}
+	return err == nil && path != ""
+}
+
+// matchesPattern compares by name only the parts of a pattern that do not exist, so that links and other spellings match too.
+func matchesPattern(pattern, file string) bool {
+	if info, err := os.Stat(pattern); err == nil {
+		other, err := os.Stat(file)
+		return err == nil && os.SameFile(info, other)
+	}
+	wanted, name := filepath.Base(pattern), filepath.Base(file)
+	ok, _ := filepath.Match(wanted, name) // reading reports a bad pattern
+	return ok && (!hidden(name) || hidden(wanted)) && pattern != filepath.Dir(pattern) && matchesPattern(filepath.Dir(pattern), filepath.Dir(file))
+}
+
 // listLocal returns the names in a directory, in order, or none if the path is no directory that may be read.
 func listLocal(directory string) (names []string, err error) {
 	entries, err := os.ReadDir(directory)

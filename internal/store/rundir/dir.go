@@ -77,7 +77,7 @@ func (d *Dir) choose(overwrite bool) error {
 		if !d.finished() {
 			return d.checkOwner(results...)
 		} else if !overwrite {
-			return nil
+			return d.checkOwner(Model)
 		}
 	}
 	if err := d.checkOwner(results...); err != nil || theirs == nil {
@@ -127,7 +127,7 @@ func (d *Dir) Begin() error {
 // Clear removes this run's files and no others. The identity goes last,
 // so that a crash cannot leave one run's files to pass for another's.
 func (d *Dir) Clear() error {
-	if err := d.remove(slices.Concat(results, d.ownCheckpoints(), []string{IdentityFile})...); err != nil {
+	if err := d.remove(slices.Concat(results, d.ownCheckpoints(), []string{claimsFile, IdentityFile})...); err != nil {
 		return err
 	}
 	if d.Replacing() {

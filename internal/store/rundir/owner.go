@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -16,6 +17,7 @@ import (
 
 // signatures tell a result from a user's file of the same name, by its first bytes. A crash may leave one empty, or all zeros.
 var signatures = map[string]*regexp.Regexp{
+	Model:    regexp.MustCompile(`(?s)^.{0,8}\{"__metadata__":\{"architecture":"\[?\{\\"widths\\"`),
 	Metrics:  regexp.MustCompile(`^\{\s*"steps":`),
 	Progress: regexp.MustCompile(`^\{"step":`),
 	Holdout:  regexp.MustCompile(`^row,actual,prediction\b`),
@@ -44,11 +46,14 @@ func (f folder) wrote(name string) (bool, error) {
 	if info, err := os.Lstat(f.File(name)); err != nil || !info.Mode().IsRegular() || !f.has(IdentityFile) {
 		return false, err
 	}
-	if name == Model { // a finished run's may be damaged past knowing
-		if metadata, _ := safetensors.ReadMetadata(f.File(Model)); metadata["format"] == "lockstep-model" || !f.has(Metrics) {
-			return metadata["format"] == "lockstep-model", nil
+	if name == Model {
+		if metadata, err := safetensors.ReadMetadata(f.File(Model)); err == nil { // or else it is damaged, or no model
+			claims, err := os.ReadFile(f.File(claimsFile))
+			if errors.Is(err, fs.ErrNotExist) { // earlier releases kept none
+				return metadata["format"] == "lockstep-model" && f.has(Metrics), nil
+			}
+			return bytes.Contains(claims, claim(metadata["sha256"])), err
 		}
-		return f.wrote(Metrics)
 	}
 	file, err := os.Open(f.File(name))
 	if err != nil {
@@ -57,6 +62,25 @@ func (f folder) wrote(name string) (bool, error) {
 	defer func() { _ = file.Close() }() // it was only read
 	start, err := io.ReadAll(io.LimitReader(file, signatureBytes))
 	return signatures[name].Match(start) || len(bytes.Trim(start, "\x00")) == 0, err
+}
+
+// claimsFile has the checksum of the model that the run wrote, since a model's file does not name its run.
+const claimsFile = ".lockstep-model"
+
+var firstChecksum = regexp.MustCompile(`"sha256":"\w+"`)
+
+func claim(checksum string) []byte { return []byte(`"sha256":"` + checksum + `"`) }
+
+// claimModel comes before the model is written. It also lists the one that is there, so that a crash may leave either.
+func (f folder) claimModel(model []byte) error {
+	if err := f.checkOwner(Model); err != nil {
+		return err
+	}
+	claims := bytes.Clone(firstChecksum.Find(model))
+	if old, _ := safetensors.ReadMetadata(f.File(Model)); old != nil {
+		claims = append(claims, claim(old["sha256"])...)
+	}
+	return f.WriteBytes(claimsFile, claims)
 }
 
 // readIdentity returns nil if the folder has none.
@@ -79,16 +103,12 @@ func (f folder) holds(id Identity) bool {
 	return theirs != nil && theirs.ID() == id.ID()
 }
 
-// Writes returns the name under which a run in the directory would write over a file, or "".
-func Writes(path string, file fs.FileInfo) string {
-	for _, f := range []folder{{path: path}, folder{path: path}.sub(replacement)} {
-		for _, name := range append([]string{IdentityFile}, results...) {
-			if ours, err := os.Stat(f.File(name)); err == nil && os.SameFile(file, ours) {
-				return name
-			}
-		}
+// Files lists the paths at which a run in the directory writes, with one checkpoint to stand for all.
+func Files(path string) (files []string) {
+	for _, name := range append([]string{IdentityFile, checkpoints + "/step-000000000000.safetensors"}, results...) {
+		files = append(files, filepath.Join(path, name), filepath.Join(path, replacement, name))
 	}
-	return ""
+	return files
 }
 
 // Add writes a file that is no result into the directory, unless it is there already. It replaces nothing.

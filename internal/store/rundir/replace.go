@@ -37,7 +37,7 @@ func (f folder) moveUp() error {
 	}
 	next := f.sub(replacing)
 	err := os.MkdirAll(f.File(checkpoints), 0o777)
-	for _, name := range slices.Concat([]string{Model, IdentityFile}, next.checkpointNames(), []string{Progress, Holdout, Metrics}) {
+	for _, name := range slices.Concat([]string{Model, claimsFile, IdentityFile}, next.checkpointNames(), []string{Progress, Holdout, Metrics}) {
 		if err == nil && next.has(name) {
 			err = f.rename(next.File(name), f.File(f.vacancy(name)))
 		}

@@ -214,6 +214,30 @@ func TestADirectoryServesOneRunAndOneCoordinator(t *testing.T) {
 	refused(identity("2"), true, "model.safetensors of unknown origin")
 }
 
+func TestARunReplacesOnlyTheModelThatItWrote(t *testing.T) {
+	own, err := os.ReadFile("../../../model/testdata/version-3.safetensors")
+	check(t, err)
+	foreign := safetensors.New(nil).Encode(safetensors.Format{Name: "pt"})
+	for i, c := range []struct {
+		model   []byte
+		lacking []string
+		want    bool
+	}{
+		{own, nil, true}, {own, []string{Metrics}, true}, {own[:60], nil, true}, {own[:len(own)-1], nil, true},
+		{own, []string{claimsFile}, true}, // as an earlier release left it
+		{modelFile("another"), nil, false}, {modelFile("another"), []string{Metrics}, false}, {modelFile("another"), []string{Metrics, claimsFile}, false},
+		{foreign, nil, false}, {foreign, []string{claimsFile}, false}, {[]byte("a user's notes"), nil, false},
+	} {
+		d := begin(t)
+		check(t, errors.Join(d.WriteBytes(Model, own), d.Finish(json.RawMessage(metrics)), os.WriteFile(d.File(Model), c.model, 0o600), d.remove(c.lacking...)))
+		for _, err := range []error{d.choose(false), d.WriteBytes(Model, modelFile("new")), d.choose(true)} {
+			if c.want != (err == nil) {
+				t.Errorf("case %d: got %v", i, err)
+			}
+		}
+	}
+}
+
 func TestACrashAtAnyPointOfAReplacementLeavesAModel(t *testing.T) {
 	for n, left := 1, 0; left <= 0; n++ {
 		old := begin(t)

@@ -79,8 +79,13 @@ func (f folder) rename(from, to string) error {
 	return f.disk.SyncDirectory(filepath.Dir(to))
 }
 
-// WriteBytes is Write for contents at hand.
+// WriteBytes is Write for contents in memory.
 func (f folder) WriteBytes(name string, contents []byte) error {
+	if name == Model {
+		if err := f.claimModel(contents); err != nil {
+			return err
+		}
+	}
 	return f.Write(name, func(w io.Writer) error {
 		_, err := w.Write(contents)
 		return err
