@@ -101,7 +101,7 @@ func (j *Job) inherit(t *columns, draw splitter, log phrase.Logger) error {
 	}
 	if e.Target.NonNegative && !found.NonNegative {
 		e.Target.NonNegative = false
-		log.Printf("Some of these amounts are negative, so predictions may now be too.")
+		log.Printf("Some values of this target are negative, so predictions may now be too.")
 	}
 	// The constant guess is that of these rows, since an old one would be easy to beat.
 	e.Conventions, e.Target.Shares, e.Target.Mean, e.Target.Weighting = t.Conventions, found.Shares, nil, j.Weights.Weighting(j.Rows, len(found.Classes))

@@ -26,7 +26,7 @@ func storedJob(o *Options, out string, t *columns) (*Job, error) {
 		switch {
 		case errors.Is(err, rundir.ErrNoInputs):
 			err = j.migrate(t)
-		case errors.Is(err, safetensors.ErrVersion), err == nil && inputs == nil: // opening its directory deals with these
+		case errors.Is(err, safetensors.ErrVersion), err == nil && inputs == nil: // opening its directory handles these
 			continue
 		case err == nil:
 			err = j.restore(t, inputs)

@@ -18,7 +18,7 @@ import (
 // in cache, and enough that each shard's part is worth a system call.
 const chunkCells = 1 << 19
 
-// A chunk is room for some rounds of rows, one for each shard in a round, laid out shard by shard.
+// A chunk is room for some stripes of rows, one for each shard in a stripe, laid out shard by shard.
 type chunk struct {
 	rows, starts []int32
 	cells        []float32
@@ -35,22 +35,22 @@ func (j *Job) fillShards() error {
 		}
 	}
 
-	rounds := max(chunkCells/(plan.Shards*width), 1)
+	stripes := max(chunkCells/(plan.Shards*width), 1)
 	var firstRows []int // of each chunk
 	left := 0
 	for row := range j.Rows.Rows(split.Training) {
 		if left--; left < 0 {
-			firstRows, left = append(firstRows, int(row)), rounds*plan.Shards-1
+			firstRows, left = append(firstRows, int(row)), stripes*plan.Shards-1
 		}
 	}
-	chunks := sync.Pool{New: func() any { return &chunk{cells: make([]float32, min(rounds, plan.Len(0))*plan.Shards*width)} }}
+	chunks := sync.Pool{New: func() any { return &chunk{cells: make([]float32, min(stripes, plan.Len(0))*plan.Shards*width)} }}
 	err := parallel.Try(len(firstRows), func(i int) (err error) {
-		c, first := chunks.Get().(*chunk), i*rounds
+		c, first := chunks.Get().(*chunk), i*stripes
 		defer chunks.Put(c)
 		part := len(c.cells) / plan.Shards
-		j.encode(c, firstRows[i], first, min(rounds*plan.Shards, plan.Rows-first*plan.Shards))
+		j.encode(c, firstRows[i], first, min(stripes*plan.Shards, plan.Rows-first*plan.Shards))
 		for shard := 0; shard < plan.Shards && err == nil; shard++ {
-			err = arrays[shard].WriteAt(c.cells[shard*part:][:min(rounds, plan.Len(shard)-first)*width], first*width)
+			err = arrays[shard].WriteAt(c.cells[shard*part:][:min(stripes, plan.Len(shard)-first)*width], first*width)
 		}
 		return err
 	})
@@ -129,18 +129,18 @@ func (j *Job) fill(c *chunk) {
 	}
 }
 
-// encode fills a chunk with a count of training rows, from a row of the table that starts a round.
-func (j *Job) encode(c *chunk, row, firstRound, count int) {
+// encode fills a chunk with a count of training rows, from a row of the table that starts a stripe.
+func (j *Job) encode(c *chunk, row, firstStripe, count int) {
 	shards, width := j.Plan.Shards, j.Layout.Width()
 	part := len(c.cells) / shards
 	c.rows, c.starts = c.rows[:0], c.starts[:0]
-	for round := 0; len(c.rows) < count; round++ {
-		shard := j.Plan.Assign(firstRound + round)
+	for stripe := 0; len(c.rows) < count; stripe++ {
+		shard := j.Plan.Assign(firstStripe + stripe)
 		for end := min(len(c.rows)+shards, count); len(c.rows) < end; row++ {
 			if !j.Rows.Trains(row) {
 				continue
 			}
-			c.place(row, shard*part+round*width)
+			c.place(row, shard*part+stripe*width)
 			if shard++; shard == shards {
 				shard = 0
 			}

@@ -35,7 +35,7 @@ func (j *Job) splitter(t *columns, keys ...split.Keys) splitter {
 	}
 }
 
-// split chooses the rows for training, validation and scoring. classes is 0 for amounts.
+// split chooses the rows for training, validation and scoring. classes is 0 for a regression.
 func (j *Job) split(t *columns, classes int, draw splitter, log phrase.Logger) (err error) {
 	s := j.Settings
 	class := func(row int) int {

@@ -17,8 +17,8 @@ type Answers struct {
 	classes []int32   // of any other, by slot
 }
 
-// largestAmount keeps sums of squared errors finite.
-const largestAmount = 1e100
+// largestValue keeps sums of squared errors finite.
+const largestValue = 1e100
 
 // Answers binds the column that Want asks for, and checks that every cell is missing or can be scored.
 func (t *Target) Answers(tab *table.Table, column *table.Column) (*Answers, error) {
@@ -34,7 +34,7 @@ func (t *Target) Answers(tab *table.Table, column *table.Column) (*Answers, erro
 
 	for row := range tab.Rows {
 		answer := a.At(row)
-		if t.Classes == nil && math.Abs(answer) > largestAmount {
+		if t.Classes == nil && math.Abs(answer) > largestValue {
 			return nil, inputerr.Errorf("%s: column %q is too large to learn or to score", tab.Where(row), column.Name)
 		} else if t.Classes != nil && answer < 0 {
 			return nil, inputerr.Errorf("%s: column %q is %s, which is not one of the model's classes, %s", tab.Where(row), column.Name, a.spell(row), phrase.Some(t.Classes))
@@ -50,7 +50,7 @@ func (a *Answers) spell(row int) string {
 	return fmt.Sprint(a.column.Numbers[row])
 }
 
-// At returns a row's amount or the index of its class, or NaN if it has none.
+// At returns a row's value or the index of its class, or NaN if it has none.
 func (a *Answers) At(row int) float64 {
 	if a.column.Kind == table.Category {
 		if code := a.column.Codes[row]; code != table.Missing {

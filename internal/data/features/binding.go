@@ -10,14 +10,14 @@ import (
 // A Binder holds what binding needs of an encoding, for a caller with many tables. It is safe for concurrent use.
 type Binder struct {
 	*Encoding
-	Layout  nn.Layout
-	columns int   // that the numbers read
-	sources []int // for each number, its column
-	seats   []seat
+	Layout    nn.Layout
+	columns   int   // that the numbers read
+	sources   []int // for each number, its column
+	positions []position
 }
 
-// A seat is where a category goes.
-type seat struct {
+// A position is where a category goes.
+type position struct {
 	cell    int // in a row
 	first   int // the input or embedded value of its first label
 	indexes map[string]int32
@@ -33,13 +33,13 @@ func (e *Encoding) Binder() *Binder {
 		}
 		b.sources = append(b.sources, b.columns-1)
 	}
-	hot, embedded := seat{cell: len(e.Numbers), first: b.Layout.Dense()}, seat{cell: len(e.Numbers) + b.Layout.Categories}
+	hot, embedded := position{cell: len(e.Numbers), first: b.Layout.Dense()}, position{cell: len(e.Numbers) + b.Layout.Categories}
 	for _, c := range e.Categories {
 		next := &hot
 		if c.Embedded {
 			next = &embedded
 		}
-		b.seats = append(b.seats, seat{next.cell, next.first, indexes(c.Values)})
+		b.positions = append(b.positions, position{next.cell, next.first, indexes(c.Values)})
 		next.cell, next.first = next.cell+1, next.first+c.inputs()
 	}
 	return b
@@ -57,19 +57,19 @@ func (e *Encoding) Bind(columns []*table.Column) *Binding { return e.Binder().Bi
 
 // Bind takes the columns that Wants lists.
 func (b *Binder) Bind(columns []*table.Column) *Binding {
-	bound := &Binding{*b, columns[:b.columns], columns[b.columns:][:len(b.seats)], make([][]float32, len(b.seats))}
-	for i, s := range b.seats {
+	bound := &Binding{*b, columns[:b.columns], columns[b.columns:][:len(b.positions)], make([][]float32, len(b.positions))}
+	for i, p := range b.positions {
 		c := &b.Categories[i]
-		found := c.Match.lookup(bound.categories[i], s.indexes)
+		found := c.Match.lookup(bound.categories[i], p.indexes)
 		inputs := make([]float32, len(found))
 		for j, index := range found {
 			if index >= 0 {
-				index += int32(s.first)
+				index += int32(p.first)
 			}
 			inputs[j] = float32(index)
 		}
 		if c.Flag {
-			inputs[slot(table.Missing)] = float32(s.first + len(c.Values))
+			inputs[slot(table.Missing)] = float32(p.first + len(c.Values))
 		}
 		bound.inputs[i] = inputs
 	}
@@ -100,7 +100,7 @@ func (b *Binding) encodeStrip(cells []float32, starts, rows []int32) {
 		}
 	}
 	for i, column := range b.categories {
-		hot, inputs := cells[b.seats[i].cell:], b.inputs[i]
+		hot, inputs := cells[b.positions[i].cell:], b.inputs[i]
 		for j, row := range rows {
 			hot[starts[j]] = inputs[slot(column.Codes[row])]
 		}

@@ -8,8 +8,8 @@ func (b *Binding) Cells() (cells [][]int) {
 		}
 		cells[len(cells)-1] = append(cells[len(cells)-1], i)
 	}
-	for _, s := range b.seats {
-		cells = append(cells, []int{s.cell})
+	for _, p := range b.positions {
+		cells = append(cells, []int{p.cell})
 	}
 	return cells
 }

@@ -56,7 +56,7 @@ func TestCountsAreToldFromRatingsAndClassNumbers(t *testing.T) {
 		{"y", "classify", among(1, 2, 3, 3, 4, 4, 4, 5, 5, 5)},
 		{"y", "classify", among(0, 1, 2, 3, 4, 4, 5, 5, 5, 5, 5, 5)},
 		{"y", "classify", func() int { return 3 + min(poisson(r, 2), 5) }},
-		{"fault_type", "classify", func() int { return poisson(r, 0.6) }},
+		{"error_type", "classify", func() int { return poisson(r, 0.6) }},
 		{"country", "classify", among(1, 2, 3, 4)},
 	} {
 		column := generate(t, c.name, 4000, func(int) []any { return []any{c.draw()} }).Columns[0]

@@ -13,7 +13,7 @@ func (e Encoding) WithThreshold(threshold float64) (*Encoding, error) {
 	case !(threshold > 0 && threshold < 1):
 		return nil, inputerr.Errorf("a threshold is a probability above 0 and below 1, and %g is not", threshold)
 	case t.Classes == nil:
-		return nil, inputerr.Errorf("a threshold needs two classes, and the model predicts the amount %q", t.Name)
+		return nil, inputerr.Errorf("a threshold needs two classes, and the model is a regression of %q", t.Name)
 	case len(t.Classes) != 2:
 		return nil, inputerr.Errorf("a threshold needs two classes, and the model's target %q has %d", t.Name, len(t.Classes))
 	}
@@ -21,7 +21,7 @@ func (e Encoding) WithThreshold(threshold float64) (*Encoding, error) {
 	return &e, nil
 }
 
-// Outputs counts the numbers in a prediction: a probability for each class, or one amount.
+// Outputs counts the numbers in a prediction: a probability for each class, or one value.
 func (t *Target) Outputs() int { return max(len(t.Classes), 1) }
 
 // Decide returns the index of the class to predict.

@@ -260,7 +260,7 @@ func TestClasses(t *testing.T) {
 	}
 }
 
-func TestAmountsAreStandardised(t *testing.T) {
+func TestANumericTargetIsStandardized(t *testing.T) {
 	target, _, _, err := fitTarget(targetTable(t, "100000 300000 900000"), false, 1, "")
 	if err != nil || math.Abs(float64(target.Cell(400000, nil))-2) > 1e-6 {
 		t.Errorf("400000 becomes %g (%v), want 2", target.Cell(400000, nil), err)

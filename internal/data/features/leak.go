@@ -54,7 +54,7 @@ func leakSample(target *Target, answers *Answers, rows *split.Split) []int32 {
 	return append(sample, more...)
 }
 
-// An answered row has its class, or the rank of its amount, so that a few large ones do not decide.
+// An answered row has its class, or the rank of its value, so that a few large ones do not decide.
 type answered struct {
 	row    int32
 	answer float64
@@ -64,13 +64,13 @@ type answered struct {
 func shuffledAnswers(target *Target, answers *Answers, sample []int32) []answered {
 	order, stream := make([]int32, len(sample)), random.New(0, random.Sample)
 	stream.Permute(order)
-	shuffled, amounts := make([]answered, len(order)), make([]float64, len(order))
+	shuffled, values := make([]answered, len(order)), make([]float64, len(order))
 	for i := range order {
-		amounts[i] = answers.At(int(sample[order[i]]))
-		shuffled[i] = answered{sample[order[i]], amounts[i]}
+		values[i] = answers.At(int(sample[order[i]]))
+		shuffled[i] = answered{sample[order[i]], values[i]}
 	}
 	if target.Classes == nil {
-		for i, rank := range exact.Ranks(amounts) {
+		for i, rank := range exact.Ranks(values) {
 			shuffled[i].answer = rank
 		}
 	}

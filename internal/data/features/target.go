@@ -26,7 +26,7 @@ type Target struct {
 	Center float64 `json:"center"`
 	Scale  float64 `json:"scale"`
 
-	NonNegative bool    `json:"non_negative,omitempty"` // as every training amount was, so predictions are too
+	NonNegative bool    `json:"non_negative,omitempty"` // as every training value was, so predictions are too
 	Linear      *Linear `json:"linear,omitempty"`
 
 	// Mean, unless nil, is that of the rows on which a model was continued, and stands for Center as the constant guess.
@@ -82,7 +82,7 @@ func NewTarget(column *table.Column, classify bool, o Options) (t Target, notes 
 	case len(t.Classes) == 0:
 		err = inputerr.Errorf("the target %q has no values", t.Name)
 	case identifies(len(t.Classes), rows):
-		err = inputerr.Errorf("the target %q looks like an identifier or free text, with few repeats: choose another --target, or --task regress if it holds amounts", t.Name)
+		err = inputerr.Errorf("the target %q looks like an identifier or free text, with few repeats: choose another --target, or --task regress if it is a numeric target", t.Name)
 	case len(t.Classes) > maxClasses || column.Overflowed:
 		err = inputerr.Errorf("the target %q has more classes than the limit of %d", t.Name, maxClasses)
 	}

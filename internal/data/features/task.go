@@ -19,9 +19,9 @@ func InferTask(column *table.Column) (task, reason string, err error) {
 	case column.Kind != table.Number:
 		return "classify", "it holds labels", nil
 	case isIdentifier(column):
-		return "", "", inputerr.Errorf("the target %q looks like an identifier: choose another --target, or give --task regress if it is an amount", column.Name)
+		return "", "", inputerr.Errorf("the target %q looks like an identifier: choose another --target, or give --task regress if it is a numeric target", column.Name)
 	case !FewNumbers(column):
-		return "regress", "it holds amounts", nil
+		return "regress", "it is numeric, with many values or fractions", nil
 	case len(numbers) <= 2:
 		return "classify", "it has two values", nil
 	case isCount(column, numbers):

@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/exact"
 )
 
-// An outcome is a sampled row's answer as one number in one of some slots: 1 in its class's, or its scaled amount in the only one.
+// An outcome is a sampled row's answer as one number in one of some slots: 1 in its class's, or its scaled value in the only one.
 type outcome struct {
 	row   int32
 	slot  int32
@@ -19,7 +19,7 @@ func (t *Target) slots() int { return max(len(t.Classes), 1) }
 
 // outcomes keeps to the training rows of a sample, so that validation is a fair test of the thresholds.
 func outcomes(t *Target, answers *Answers, rows *split.Split, sample []int32) (all []outcome) {
-	const wild = 5 // deviations, beyond which one amount would make a threshold of its own
+	const wild = 5 // deviations, beyond which one value would make a threshold of its own
 	for _, row := range sample {
 		switch cell := t.Cell(answers.At(int(row)), nil); {
 		case !rows.Trains(int(row)):

@@ -26,8 +26,8 @@ func NewWeights(tab *table.Table, column *table.Column, answers *Answers) (*Weig
 		case math.IsNaN(answers.At(row)):
 		case x != x:
 			return nil, inputerr.Errorf("%s: the weight %q is missing; 0 leaves a row out", tab.Where(row), column.Name)
-		case x < 0 || x > largestAmount:
-			return nil, inputerr.Errorf("%s: the weight %q is %g, and must be from 0 to %g", tab.Where(row), column.Name, x, largestAmount)
+		case x < 0 || x > largestValue:
+			return nil, inputerr.Errorf("%s: the weight %q is %g, and must be from 0 to %g", tab.Where(row), column.Name, x, largestValue)
 		}
 	}
 	return w, nil

@@ -141,7 +141,7 @@ func TestABrokenDownloadGoesOnUnlessTheObjectHasChanged(t *testing.T) {
 	}
 }
 
-func TestASilentServerIsGivenUpAndIsNotTheInputsFault(t *testing.T) {
+func TestASilentServerIsGivenUpAndIsNoInputError(t *testing.T) {
 	var requests atomic.Int32
 	s := storeAt(t, func(_ http.ResponseWriter, r *http.Request) {
 		requests.Add(1)

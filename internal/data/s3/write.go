@@ -29,7 +29,7 @@ func (s *Store) Upload(ctx context.Context, address, file string) error {
 	return s.put(ctx, address, io.NewSectionReader(f, 0, info.Size()), false)
 }
 
-// Write is Upload for contents at hand. With onlyNew, an object of other contents stays and the error is
+// Write is Upload for contents in memory. With onlyNew, an object of other contents stays and the error is
 // fs.ErrExist, on servers that have conditional writes.
 func (s *Store) Write(ctx context.Context, address string, contents []byte, onlyNew bool) error {
 	err := s.put(ctx, address, io.NewSectionReader(bytes.NewReader(contents), 0, int64(len(contents))), onlyNew)

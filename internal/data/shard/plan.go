@@ -1,7 +1,7 @@
 // Package shard says which rows each step trains on. Everything here is a pure
 // function of the seed, the row count and the batch, never of the cluster.
 //
-// The seed deals the training rows into shards. Position p of an epoch belongs
+// The seed assigns the training rows to shards. Position p of an epoch belongs
 // to shard p mod Shards, a step takes the next Batch positions, and a shard's
 // part of a step is its slice. Each shard reshuffles its rows each epoch.
 // Validation rows take the positions that follow, so they end each shard.
@@ -77,14 +77,14 @@ func (p Plan) Validating(shard int) (rows []int32, before int) {
 	return rows, before
 }
 
-// Assign places a round of training rows, those from round·Shards on, one in each
-// shard at index round. It returns the shard of the first, and the rest follow in
+// Assign places a stripe of training rows, those from stripe·Shards on, one in each
+// shard at index stripe. It returns the shard of the first, and the rest follow in
 // a circle. So shards fill in the file's order, and each gets rows from all of it.
-func (p Plan) Assign(round int) (first int) {
-	if (round+1)*p.Shards > p.Rows { // the last few rows go to the longer shards
+func (p Plan) Assign(stripe int) (first int) {
+	if (stripe+1)*p.Shards > p.Rows { // the last few rows go to the longer shards
 		return 0
 	}
-	stream := random.New(p.Seed, random.Shard, uint64(round))
+	stream := random.New(p.Seed, random.Shard, uint64(stripe))
 	return stream.Below(p.Shards)
 }
 

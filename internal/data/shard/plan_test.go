@@ -21,10 +21,10 @@ func TestEachEpochUsesEachRowOnceInANewOrder(t *testing.T) {
 		plans = append(plans, NewPlan(1+r.IntN(3000), 0, r.IntN(700), r.Uint64()))
 	}
 	for _, p := range plans {
-		dealt, cursors := make([][]int32, p.Shards), make([]*Cursor, p.Shards)
+		assigned, cursors := make([][]int32, p.Shards), make([]*Cursor, p.Shards)
 		for row := range p.Rows {
 			shard := (p.Assign(row/p.Shards) + row) % p.Shards
-			dealt[shard], cursors[shard] = append(dealt[shard], int32(row)), p.Cursor(shard)
+			assigned[shard], cursors[shard] = append(assigned[shard], int32(row)), p.Cursor(shard)
 		}
 		var epochs [2][]int32
 		for step := range 2 * p.StepsPerEpoch() {
@@ -33,7 +33,7 @@ func TestEachEpochUsesEachRowOnceInANewOrder(t *testing.T) {
 				for _, b := range AppendBlocks(nil, shard, nil, cursors[shard].Slice(step)) {
 					rows, blocks = rows+len(b.Rows), blocks+1
 					for _, row := range b.Rows {
-						epochs[epoch] = append(epochs[epoch], dealt[shard][row])
+						epochs[epoch] = append(epochs[epoch], assigned[shard][row])
 					}
 				}
 			}

@@ -83,7 +83,7 @@ func (r *Reader) newBatcher(want []Want) (*batcher, error) {
 
 func (s *batcher) add(b *block, name string) error {
 	t := &Table{Name: name, Rows: b.rows, Start: b.start, places: places{[]fileStart{{0, b.file.origin}}, slices.Clone(b.lines)}}
-	var first firstFault
+	var first firstError
 	for i, f := range s.fields {
 		p, c := &b.pieces[i], &Column{Name: f.Name, Kind: f.Kind}
 		switch f.Kind {

@@ -28,7 +28,7 @@ type block struct {
 	pieces  []piece // likewise
 
 	start  int       // the rows before it, in all files
-	rows   int       // those above any fault
+	rows   int       // those above any error
 	lines  lineIndex // counted from the block's start, until it is placed in its file
 	length int       // in lines
 	share  float64   // of the input's bytes that had been read with it, or 0 if unknown
@@ -39,7 +39,7 @@ type block struct {
 	empty, emptyAbove int
 }
 
-// lineError is a fault on the line after a block's length. Only when the blocks
+// lineError is an input error on the line after a block's length. Only when the blocks
 // above have been parsed is it known which line of the file that is.
 type lineError string
 
@@ -132,7 +132,7 @@ func blockBytes(columns int) int { return min(max(256<<10, 512*columns), 2<<20) 
 var errStopped = errors.New("table: stopped")
 
 // eachBlock passes the blocks that have rows to visit, which may recycle them,
-// until it returns false. It returns the input's first fault other than a bad cell.
+// until it returns false. It returns the input's first error other than a bad cell.
 func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
 	if r.used {
 		return errors.New("table: a Reader's rows can be read only once")

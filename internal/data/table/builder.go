@@ -162,7 +162,7 @@ func (b *Builder) Table() (*Table, error) {
 	}
 	room := scratches.Get().(*scratch)
 	defer scratches.Put(room)
-	var first firstFault
+	var first firstError
 	for i := range b.columns {
 		c := &b.columns[i]
 		if c.Kind == Number {

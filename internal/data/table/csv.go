@@ -49,7 +49,7 @@ func (r *csvRows) next(b *block) (err error) {
 // view makes a string of bytes that do not change while it is in use.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// split leaves out blank rows and repeats of the header, and stops at a faulty row.
+// split leaves out blank rows and repeats of the header, and stops at a malformed row.
 func (r *csvRows) split(b *block, room *scratch) {
 	s := scanner{text: view(b.buffer), separator: r.separator}
 	bounds, stride := room.bounds[:0], r.width+1

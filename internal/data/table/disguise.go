@@ -11,7 +11,7 @@ import (
 const (
 	plainPattern   = `(\d+[.,]?\d*|[.,]\d+)`
 	groupedPattern = `(\d{1,3}(,\d\d)*(,\d{3})+(\.\d*)?|\d{1,3}(\.\d{3})+(,\d*)?|\d{1,3}([\pZ'’_]\d{3})+([.,]\d*)?)`
-	amountPattern  = `(` + plainPattern + `|` + groupedPattern + `)`
+	numberPattern  = `(` + plainPattern + `|` + groupedPattern + `)`
 	signPattern    = `[-+−(]?\pZ*`
 	moneyPattern   = `([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|kr\.?|zł|Kč|Rs\.?|円|元)`
 )
@@ -25,10 +25,10 @@ var disguises = []struct {
 	{wholeCell(`[-+]?(?i:inf|infinity|∞)`), "is infinite; write a finite number or leave the cell empty"},
 	{wholeCell(`[-+]?` + plainPattern + `[eE]\+?0*([3-9]\d\d|[1-9]\d{3,})|[-+]?\d{309,}\.?\d*`),
 		"is too large for a 64-bit number; correct it or leave the cell empty"},
-	{wholeCell(signPattern + amountPattern + `\pZ*[%‰％]\)?`), "has a percent sign; save the column as plain numbers"},
-	{wholeCell(signPattern + `(` + moneyPattern + `\pZ*` + signPattern + amountPattern + `|` + amountPattern + `\pZ*` + moneyPattern + `)\)?`),
+	{wholeCell(signPattern + numberPattern + `\pZ*[%‰％]\)?`), "has a percent sign; save the column as plain numbers"},
+	{wholeCell(signPattern + `(` + moneyPattern + `\pZ*` + signPattern + numberPattern + `|` + numberPattern + `\pZ*` + moneyPattern + `)\)?`),
 		"has a currency sign; save the column as plain numbers"},
-	{wholeCell(`\(` + amountPattern + `\)|` + amountPattern + `-|(–|[-−]\pZ+)` + amountPattern), "has an unusual minus sign; write a negative number as -12.5"},
+	{wholeCell(`\(` + numberPattern + `\)|` + numberPattern + `-|(–|[-−]\pZ+)` + numberPattern), "has an unusual minus sign; write a negative number as -12.5"},
 	{wholeCell(signPattern + groupedPattern), "has unusual thousands separators; save the column without them"},
 	{wholeCell(`'-?` + plainPattern + `|="-?` + plainPattern + `"`), "is a number that a spreadsheet marked as text; save the column as plain numbers"},
 	{wholeCell(`[-－]?\p{Nd}+([.,．]\p{Nd}+)?`), "has digits other than 0 to 9; type it with those"},

@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 )
 
-// The layout comes from a fixed amount of the file's top, so that it is the same
+// The layout comes from a fixed length of the file's top, so that it is the same
 // however the rest is read. A thousand rows outvote any block of titles.
 const (
 	sampleBytes = 1 << 20

@@ -54,7 +54,7 @@ func (o *Options) notef(format string, args ...any) {
 
 var separatorNames = map[string]string{"comma": ",", "semicolon": ";", "tab": "\t", `\t`: "\t", "bar": "|", "pipe": "|", "space": " "}
 
-// Check reports a faulty option before there is a file to read.
+// Check reports an invalid option before there is a file to read.
 func (o *Options) Check() error {
 	if _, err := o.separator(); err != nil {
 		return err

@@ -69,7 +69,7 @@ func (c *badCell) explain(column, advice string) error {
 	return &CellError{c.row, column, inputerr.Errorf("%s, column %s: %s %s%s", c.where, quoted(column), quoted(c.text), c.problem, advice)}
 }
 
-// A CellError is a fault in one cell, whose place its message also gives.
+// A CellError is an input error in one cell, whose place its message also gives.
 type CellError struct {
 	Row    int // among all the input's rows, from 0
 	Column string
@@ -204,17 +204,17 @@ func (p *piece) readTexts(c *cells) {
 			p.refuse(row, text, notUTF8)
 			return
 		}
-		p.values = append(p.values, strings.Clone(text)) // each is handed to the caller
+		p.values = append(p.values, strings.Clone(text)) // the caller keeps each
 	}
 }
 
-// firstFault keeps the error of the earliest row, which is the same wherever blocks are cut.
-type firstFault struct {
+// firstError keeps the error of the earliest row, which is the same wherever blocks are cut.
+type firstError struct {
 	row int
 	err error
 }
 
-func (f *firstFault) add(row int, err error) {
+func (f *firstError) add(row int, err error) {
 	if err != nil && (f.err == nil || row < f.row) {
 		f.row, f.err = row, err
 	}

@@ -95,7 +95,7 @@ func (g *gatherer) add(b *block) error {
 	}
 	errs := make([]error, len(g.columns))
 	parallel.For(len(errs), func(i int) { errs[i] = g.columns[i].add(b) })
-	var first firstFault
+	var first firstError
 	for _, c := range g.columns {
 		if c.bad != nil && !g.tolerant && !c.last().optional {
 			first.add(c.bad.row, c.problem())

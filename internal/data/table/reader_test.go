@@ -312,7 +312,7 @@ func TestWantedKinds(t *testing.T) {
 	checkReads(t, text, `Code=["3.0" "NA"] Code=["3"][0 -1] Code=[3 NaN] id=["007" "8"][0 1]`,
 		Want{"code", Text}, Want{"Code", Category}, Want{" CODE ", Number}, Want{"id", Category})
 
-	// The first fault in the file wins, and no flag is offered for a fixed kind.
+	// The first error in the file wins, and no flag is offered for a fixed kind.
 	_, err := read("a,b\n1,2\n3,x\ny,4\n5\n", chunkBytes, Want{"a", Number}, Want{"b", Number})
 	checkInputError(t, err, `line 3, column "b": "x"`)
 	if strings.Contains(err.Error(), "--") {

@@ -14,7 +14,7 @@ type sampleRow struct {
 	end   int // offset of the next record
 }
 
-// sample splits the top of the file with one separator, up to the first fault.
+// sample splits the top of the file with one separator, up to the first error.
 // The text starts on the given line.
 func sample(name, text string, line int, last bool, separator byte) (rows []sampleRow, err error) {
 	if !last {

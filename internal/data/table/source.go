@@ -32,12 +32,12 @@ const (
 
 var errLongRow = lineError(fmt.Sprintf(": the row is longer than %d MiB; look for a quote that is never closed", maxRowBytes>>20))
 
-// source turns a file's bytes into UTF-8 text and hands it out in chunks.
+// source turns a file's bytes into UTF-8 text and returns it in chunks.
 type source struct {
 	name      string
 	raw       countingReader
 	in        io.Reader
-	pending   []byte // read but not handed out; starts at a record
+	pending   []byte // read but not yet returned; starts at a record
 	ended     bool   // nothing follows pending
 	chunkSize int
 	room      int // the least by which pending grows: for a short input, just enough to hold it
@@ -92,7 +92,7 @@ func newSource(name string, in io.Reader, encodingName string) (s *source, err e
 	return s, nil
 }
 
-// Packed reports whether bytes start as a compressed or Parquet file does, and so may stand for any amount of text.
+// Packed reports whether bytes start as a compressed or Parquet file does, and so may stand for text of any length.
 func Packed(start []byte) bool {
 	return slices.ContainsFunc([]string{gzipMagic, zstdMagic, pzstdMagic, parquetMagic}, func(magic string) bool { return strings.HasPrefix(view(start), magic) })
 }
