@@ -31,17 +31,16 @@ func (j *Job) begin(t *columns, log phrase.Logger) (err error) {
 			return err
 		}
 	}
-	duplicates := newDuplicates(t)
-	if err := settle(t, j.splitter(t, duplicates.keys()...), log); err != nil {
+	// Duplicates go by all of the table's columns, used or not. Those that may only name rows count only in a table that has little else.
+	describing, doubtful, identifiers := features.Describing(t.others)
+	if err := settle(t, j.splitter(t, features.Digests(describing, features.Options{}), features.Digests(t.others, features.Options{})), log); err != nil {
 		return err
-	}
-	if s.Group == "" {
-		j.say(log, duplicates.describe(j.Rows))
 	}
 	if s.Split == "last" {
 		j.say(log, features.Unordered(t.others, j.Rows))
 	} else if s.Group == "" {
-		j.say(log, j.Binding.SharedRows(duplicates.describing, j.Answers, j.Rows))
+		j.say(log, countDuplicates(j.Rows, slices.Concat(describing, doubtful, []*table.Column{t.target}), identifiers))
+		j.say(log, j.Binding.SharedRows(describing, j.Answers, j.Rows))
 	}
 	if s.Start == nil && !s.Textbook() {
 		j.say(log, j.Binding.FitLinear(j.Answers, j.Rows))

@@ -82,3 +82,23 @@ func (j *Job) split(t *columns, classes int, draw splitter, log phrase.Logger) (
 	}
 	return nil
 }
+
+// countDuplicates says how many rows repeat another in all of some columns, and so apart from the identifiers.
+func countDuplicates(rows *split.Split, compared, identifiers []*table.Column) []features.Note {
+	if rows.Repeats == 0 {
+		return nil
+	}
+	count := rows.CountRepeats(features.Digests(compared, features.Options{}))
+	if count == 0 || count > rows.Repeats {
+		return nil
+	}
+	apart := ""
+	if identifiers != nil {
+		var names []string
+		for _, c := range identifiers {
+			names = append(names, c.Name)
+		}
+		apart = ", apart from " + phrase.Some(names)
+	}
+	return []features.Note{{Text: fmt.Sprintf("Found %s%s. Each is on the same side of the split as the row that it repeats.", phrase.Count(count, "duplicate row"), apart)}}
+}

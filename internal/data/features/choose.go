@@ -64,19 +64,27 @@ var identifierName = regexp.MustCompile(`(?i:(^|[^a-z])(id|no|nr|key|number))\.?
 // topRows is enough to show whether a column repeats.
 const topRows = 4096
 
+// topDistinct counts the different values among a column's first rows, and the cells that have one.
+// It finds none among fractions, which are measurements.
+func topDistinct(c *table.Column, rows int) (values, cells int) {
+	seen := map[float64]bool{}
+	for row := range int32(rows) {
+		if x := cell(c, row); x == x {
+			if c.Kind == table.Number && x != math.Trunc(x) {
+				return 0, 0
+			}
+			seen[x], cells = true, cells+1
+		}
+	}
+	return len(seen), cells
+}
+
 // isIdentifier reports whole numbers that hardly repeat, and that either count the rows or are named as identifiers.
 func isIdentifier(c *table.Column) bool {
-	top := c.Numbers[:min(len(c.Numbers), topRows)]
-	seen, cells, counts := map[float64]bool{}, 0, true
+	top, counts := c.Numbers[:min(len(c.Numbers), topRows)], true
 	for row, x := range top {
-		if x != x {
-			continue
-		}
-		if x != math.Trunc(x) {
-			return false
-		}
-		seen[x], cells, counts = true, cells+1, counts && x == top[0]+float64(row)
+		counts = counts && (x != x || x == top[0]+float64(row))
 	}
 	years := top[0] >= 1500 && top[len(top)-1] <= 2100 // these count the rows of a yearly table, and do describe them
-	return identifies(len(seen), cells) && (counts && !years || identifierName.MatchString(c.Name))
+	return (counts && !years || identifierName.MatchString(c.Name)) && identifies(topDistinct(c, len(top)))
 }

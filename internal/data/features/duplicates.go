@@ -35,21 +35,14 @@ func Describing(columns []*table.Column) (describing, doubtful, identifiers []*t
 	return describing, doubtful, identifiers
 }
 
-// neverRepeats looks at the top of a column of labels, times or whole numbers. Other numbers are measurements.
-// One cell in a hundred may be a repeat or a blank.
+// neverRepeats looks at the top of a column, where one cell in a hundred may be a repeat or a blank.
 func neverRepeats(c *table.Column) bool {
-	rows, seen := min(max(len(c.Codes), len(c.Numbers)), topRows), map[float64]bool{}
+	rows := min(max(len(c.Codes), len(c.Numbers)), topRows)
 	if c.Overflowed { // later values share one code
 		rows = min(rows, len(c.Values))
 	}
-	for row := range int32(rows) {
-		if x := cell(c, row); x == x {
-			if seen[x] = true; c.Kind == table.Number && x != math.Trunc(x) {
-				return false
-			}
-		}
-	}
-	return identifies(len(seen), rows) && rows-len(seen) <= rows/100
+	values, _ := topDistinct(c, rows)
+	return identifies(values, rows) && rows-values <= rows/100
 }
 
 // SharedRows warns of held-out rows that are copies of training rows in the columns that the model sees.

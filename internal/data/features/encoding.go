@@ -41,16 +41,16 @@ type Number struct {
 	Edges []float64 `json:"edges,omitempty"`
 }
 
-// largest bounds a scaled number, so that one wild cell cannot overflow float32 inside the network.
-const largest = 1e15
+// Largest bounds a scaled number, so that one wild cell cannot overflow float32 inside the network.
+const Largest = 1e15
 
 // cell scales x, and leaves NaN as it is. It subtracts in float64, so that large numbers keep their differences.
 func (n *Number) cell(x, inverseScale float64) float32 {
 	z := float32((x - n.Center) * inverseScale)
-	if z > largest {
-		return largest
-	} else if z < -largest {
-		return -largest
+	if z > Largest {
+		return Largest
+	} else if z < -Largest {
+		return -Largest
 	}
 	return z
 }

@@ -48,7 +48,7 @@ func Fit(columns []*table.Column, rows *split.Split, target Target, answers *Ans
 		known = outcomes(&target, answers, rows, sample)
 	}
 	edges := func(s *summary) []float64 {
-		steps := s.thresholds(known, target.slots(), min(o.Thresholds, (o.Bins-1)/2))
+		steps := s.thresholds(known, target.Outputs(), min(o.Thresholds, (o.Bins-1)/2))
 		return s.edges(o.Bins-len(steps), steps)
 	}
 	parallel.For(len(columns), func(i int) {

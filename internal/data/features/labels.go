@@ -133,3 +133,11 @@ func total(labels []label) (rows int) {
 	}
 	return rows
 }
+
+// Synonyms lists the keys of Folded, or for Exact the labels, that the match takes for one of its own keys.
+func (m Match) Synonyms(key string) []string {
+	if m != YesNo || yesNo[key] != key {
+		return []string{key}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(yesNo)), func(word string) bool { return yesNo[word] != key })
+}

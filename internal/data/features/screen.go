@@ -33,7 +33,7 @@ func Screen(columns []*table.Column, target *Target, answers *Answers, rows *spl
 	}
 	known, scores := outcomes(target, answers, rows, rows.Sample(quantileRows)), make([]scored, len(numbers))
 	parallel.For(len(numbers), func(i int) {
-		c := bestCut(sortedPoints(numbers[i].Numbers, "", known), target.slots())
+		c := bestCut(sortedPoints(numbers[i].Numbers, "", known), target.Outputs())
 		c.points, scores[i].column = nil, numbers[i] // only the figures are needed
 		scores[i].cut = c
 	})

@@ -14,8 +14,7 @@ const fewNumbers = 10
 
 // InferTask says whether to classify or to regress, and why.
 func InferTask(column *table.Column) (task, reason string, err error) {
-	numbers, _ := distinct(column, fewNumbers)
-	switch {
+	switch numbers, _ := distinct(column, fewNumbers); {
 	case column.Kind != table.Number:
 		return "classify", "it holds labels", nil
 	case isIdentifier(column):

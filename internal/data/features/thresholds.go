@@ -15,8 +15,6 @@ type outcome struct {
 	value float64
 }
 
-func (t *Target) slots() int { return max(len(t.Classes), 1) }
-
 // outcomes keeps to the training rows of a sample, so that validation is a fair test of the thresholds.
 func outcomes(t *Target, answers *Answers, rows *split.Split, sample []int32) (all []outcome) {
 	const wild = 5 // deviations, beyond which one value would make a threshold of its own

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 // field is a column to be read as one kind, which is not Auto.
@@ -152,7 +153,7 @@ func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
 		}
 	}
 	if r.skipped > 0 {
-		r.options.notef("%s: skipped %s of nothing but separators; to keep such a row, write NA in one of its cells", r.name, count(r.skipped, "row"))
+		r.options.notef("%s: skipped %s of nothing but separators; to keep such a row, write NA in one of its cells", r.name, phrase.Count(r.skipped, "row"))
 	}
 	switch {
 	case r.rows > 0:

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 var totalLabels = []string{"total", "totals", "grand total", "sum", "total:"}
@@ -120,7 +122,7 @@ func (r *csvRows) misfit(row record) string {
 		if n < r.width {
 			advice = "complete or remove the row"
 		}
-		return fmt.Sprintf("the row has %s but %s %d; %s, or pass --separator if it is not %q: %s", count(n, "cell"), model,
+		return fmt.Sprintf("the row has %s but %s %d; %s, or pass --separator if it is not %q: %s", phrase.Count(n, "cell"), model,
 			r.width, advice, string(rune(r.separator)), quoted(row.raw()))
 	}
 	for _, i := range r.unnamed {
@@ -130,11 +132,4 @@ func (r *csvRows) misfit(row record) string {
 		}
 	}
 	return ""
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

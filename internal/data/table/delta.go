@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 // deltaTable is the latest version of a Delta Lake table.
@@ -93,7 +94,7 @@ func (t *deltaTable) describe(protocol *deltaProtocol, metadata *deltaMetadata) 
 	}
 	for _, feature := range protocol.ReaderFeatures {
 		if !slices.Contains(harmlessFeatures, feature) {
-			return unsupportedDelta(t.root, "the feature "+escaped(feature))
+			return unsupportedDelta(t.root, "the feature "+phrase.Printable(feature))
 		}
 	}
 	if mode := metadata.Configuration["delta.columnMapping.mode"]; mode != "" && !strings.EqualFold(mode, "none") {

@@ -21,8 +21,7 @@ func newDictionary(maxValues, room int) *dictionary {
 
 // recode writes to out the dictionary's code for each of a piece's rows.
 func (d *dictionary) recode(p *piece, out []int32) []int32 {
-	recoded := d.recoded[:0]
-	recoded = append(recoded, Missing)
+	d.recoded = append(d.recoded[:0], Missing)
 	for _, value := range p.values {
 		code, known := d.codes[value]
 		switch {
@@ -34,11 +33,11 @@ func (d *dictionary) recode(p *piece, out []int32) []int32 {
 			d.codes[value], d.values = code, append(d.values, value)
 			d.room -= len(value) + valueOverhead
 		}
-		recoded = append(recoded, code)
+		d.recoded = append(d.recoded, code)
 	}
-	d.recoded, out = recoded, resized(out, len(p.codes))
+	out = resized(out, len(p.codes))
 	for row, code := range p.codes {
-		out[row] = recoded[code-Missing]
+		out[row] = d.recoded[code-Missing]
 	}
 	return out
 }

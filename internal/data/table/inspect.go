@@ -5,13 +5,12 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 // commonestShown keeps a category's summary about as long as a number's.
@@ -39,20 +38,17 @@ func Inspect(w io.Writer, path string, o Options) error {
 	defer func() { _ = t.Close() }() // only temporary files
 	lines := make([]string, len(want))
 	parallel.For(len(lines), func(i int) {
-		name, c := escaped(want[i].Name), t.Columns[i]
+		name, c := phrase.Printable(want[i].Name), t.Columns[i]
 		if c == nil {
-			lines[i] = fmt.Sprintf("%s\trefused\t-\t%s\n", name, strings.TrimPrefix(problems[i].Error(), t.Name+", "))
+			lines[i] = fmt.Sprintf("%s\trefused\t-\t%s", name, strings.TrimPrefix(problems[i].Error(), t.Name+", "))
 			return
 		}
 		present, summary := summarizers[c.Kind](c)
-		lines[i] = fmt.Sprintf("%s\t%s\t%d\t%s\n", name, c.Kind, t.Rows-present, summary)
+		lines[i] = fmt.Sprintf("%s\t%s\t%d\t%s", name, c.Kind, t.Rows-present, summary)
 	})
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := fmt.Fprintf(out, "%s, %s\n\ncolumn\ttype\tmissing\tvalues\n%s",
-		count(t.Rows, "row"), count(len(t.Columns), "column"), strings.Join(lines, "")); err != nil {
-		return err
-	}
-	return out.Flush()
+	grid := phrase.Grid(0, append([]string{"column\ttype\tmissing\tvalues"}, lines...)...)
+	_, err = fmt.Fprintf(w, "%s, %s\n\n%s", phrase.Count(t.Rows, "row"), phrase.Count(len(t.Columns), "column"), grid)
+	return err
 }
 
 // summarizers of numbers and times need at least one, which an inferred column has.
@@ -150,12 +146,4 @@ func lookalikes(values []string) string {
 		seen[key] = value
 	}
 	return ""
-}
-
-// escaped returns a name as it is, or in quotes if it needs escapes.
-func escaped(name string) string {
-	if q := strconv.Quote(name); q[1:len(q)-1] != name {
-		return q
-	}
-	return name
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 // parquetMagic includes the start of the first page's header, so that a CSV file may begin with PAR1.
@@ -229,7 +230,7 @@ func (c *cursor) read(b *block, rows int, o *Options) error {
 			out.bounds, text = append(out.bounds, int32(len(text))), append(text, 0)
 			if len(text) > maxTextBytes {
 				return inputerr.Errorf("%s, column %s: %s hold more than %d MiB; leave the column out",
-					b.file.name, quoted(c.column.Name()), count(rows, "successive cell"), maxTextBytes>>20)
+					b.file.name, quoted(c.column.Name()), phrase.Count(rows, "successive cell"), maxTextBytes>>20)
 			}
 		}
 	}

@@ -146,13 +146,11 @@ func (p *piece) readTimes(c *cells) {
 		text := c.at(row)
 		m, ok := parseTime(text)
 		switch {
-		case c.words != nil && (c.words.has(text) || ok && m.form != eitherOrder && slices.Contains(codes, m.seconds)):
+		case !ok && isMissingNumber(text), c.words != nil && (c.words.has(text) || ok && m.form != eitherOrder && slices.Contains(codes, m.seconds)):
 			m.seconds, m.swapped = math.NaN(), math.NaN()
-		case !ok && !isMissingNumber(text):
+		case !ok:
 			p.refuse(row, text, "is not a date or a time in a form that is read; write it as 2024-01-31 or 2024-01-31 13:45, or leave the cell empty")
 			return
-		case !ok:
-			m.seconds, m.swapped = math.NaN(), math.NaN()
 		case !sighted[m.form]:
 			sighted[m.form] = true
 			p.sightings = append(p.sightings, sighting{m.form, row, text})

@@ -2,6 +2,7 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -67,7 +68,7 @@ func (f folder) wrote(name string) (bool, error) {
 // claimsFile has the checksum of the model that the run wrote, since a model's file does not name its run.
 const claimsFile = ".lockstep-model"
 
-var firstChecksum = regexp.MustCompile(`"sha256":"\w+"`)
+var checksumEntry = regexp.MustCompile(`"sha256":"\w+"`)
 
 func claim(checksum string) []byte { return []byte(`"sha256":"` + checksum + `"`) }
 
@@ -76,11 +77,8 @@ func (f folder) claimModel(model []byte) error {
 	if err := f.checkOwner(Model); err != nil {
 		return err
 	}
-	claims := bytes.Clone(firstChecksum.Find(model))
-	if old, _ := safetensors.ReadMetadata(f.File(Model)); old != nil {
-		claims = append(claims, claim(old["sha256"])...)
-	}
-	return f.WriteBytes(claimsFile, claims)
+	old, _ := safetensors.ReadMetadata(f.File(Model)) // there may be none
+	return f.WriteBytes(claimsFile, slices.Concat(checksumEntry.Find(model), claim(cmp.Or(old["sha256"], "none"))))
 }
 
 // readIdentity returns nil if the folder has none.
