@@ -234,7 +234,7 @@ func TestThresholdNeedsTwoClassesAndLeavesTheModelAlone(t *testing.T) {
 	for want, c := range map[string]struct {
 		m         *Model
 		threshold float64
-	}{"amount": {everyKind(t), 0.5}, "has 3": {three, 0.5}, "1 is not": {m, 1}, "NaN is not": {m, math.NaN()}} {
+	}{"regression": {everyKind(t), 0.5}, "has 3": {three, 0.5}, "1 is not": {m, 1}, "NaN is not": {m, math.NaN()}} {
 		if _, err := c.m.WithThreshold(c.threshold); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
