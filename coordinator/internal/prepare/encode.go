@@ -31,21 +31,22 @@ func (j *Job) begin(t *columns, log phrase.Logger) (err error) {
 			return err
 		}
 	}
-	duplicates := newDuplicates(t)
-	if err := settle(t, j.splitter(t, duplicates.keys()...), log); err != nil {
+	// Duplicates go by all of the table's columns, used or not. Those that may only name rows count only in a table that has little else.
+	describing, doubtful, identifiers := features.Describing(t.others)
+	if err := settle(t, j.splitter(t, features.Digests(describing, features.Options{}), features.Digests(t.others, features.Options{})), log); err != nil {
 		return err
-	}
-	if s.Group == "" {
-		j.say(log, duplicates.describe(j.Rows))
 	}
 	if s.Split == "last" {
 		j.say(log, features.Unordered(t.others, j.Rows))
+	} else if s.Group == "" {
+		j.say(log, countDuplicates(j.Rows, slices.Concat(describing, doubtful, []*table.Column{t.target}), identifiers))
+		j.say(log, j.Binding.SharedRows(describing, j.Answers, j.Rows))
 	}
 	if s.Start == nil && !s.Textbook() {
 		j.say(log, j.Binding.FitLinear(j.Answers, j.Rows))
 	}
-	if s.Task == "regress" && j.Binding.Target.Linear == nil {
-		j.say(log, features.Dominating(t.Table, t.target, t.weight))
+	if s.Task == "regress" {
+		j.say(log, j.Binding.Dominating(t.Table, t.target, t.weight))
 	}
 	return nil
 }
@@ -99,7 +100,7 @@ func (j *Job) inherit(t *columns, draw splitter, log phrase.Logger) error {
 	}
 	if e.Target.NonNegative && !found.NonNegative {
 		e.Target.NonNegative = false
-		log.Printf("Some of these amounts are negative, so predictions may now be too.")
+		log.Printf("Some values of this target are negative, so predictions may now be too.")
 	}
 	// The constant guess is that of these rows, since an old one would be easy to beat.
 	e.Conventions, e.Target.Shares, e.Target.Mean, e.Target.Weighting = t.Conventions, found.Shares, nil, j.Weights.Weighting(j.Rows, len(found.Classes))

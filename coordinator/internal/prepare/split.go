@@ -35,7 +35,7 @@ func (j *Job) splitter(t *columns, keys ...split.Keys) splitter {
 	}
 }
 
-// split chooses the rows for training, validation and scoring. classes is 0 for amounts.
+// split chooses the rows for training, validation and scoring. classes is 0 for a regression.
 func (j *Job) split(t *columns, classes int, draw splitter, log phrase.Logger) (err error) {
 	s := j.Settings
 	class := func(row int) int {
@@ -81,4 +81,24 @@ func (j *Job) split(t *columns, classes int, draw splitter, log phrase.Logger) (
 		log.Printf("No row can be spared for validation: its share is smaller than a row, or only one group is left. Nothing will stop or calibrate the training.")
 	}
 	return nil
+}
+
+// countDuplicates says how many rows repeat another in all of some columns, and so apart from the identifiers.
+func countDuplicates(rows *split.Split, compared, identifiers []*table.Column) []features.Note {
+	if rows.Repeats == 0 {
+		return nil
+	}
+	count := rows.CountRepeats(features.Digests(compared, features.Options{}))
+	if count == 0 || count > rows.Repeats {
+		return nil
+	}
+	apart := ""
+	if identifiers != nil {
+		var names []string
+		for _, c := range identifiers {
+			names = append(names, c.Name)
+		}
+		apart = ", apart from " + phrase.Some(names)
+	}
+	return []features.Note{{Text: fmt.Sprintf("Found %s%s. Each is on the same side of the split as the row that it repeats.", phrase.Count(count, "duplicate row"), apart)}}
 }

@@ -2,42 +2,63 @@ package features
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/lockstep-train/lockstep/internal/data/split"
 	"github.com/lockstep-train/lockstep/internal/data/table"
+	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
+// plainDate matches yyyymmdd, yyyymm and yyyy-mm, which are read as numbers or labels.
+var plainDate = regexp.MustCompile(`^((?:19|20)\d\d)[-/]?(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?$`)
+
+// dates returns numbers that grow with the dates of some rows, in order, or nil if a cell shows that the column has something else.
+func dates(c *table.Column, rows []int32) (sorted []float64) {
+	const day = 24 * 60 * 60
+	for _, row := range rows {
+		x := cell(c, row)
+		if x != x || c.Kind == table.Time && x >= 0 && x < day || c.Kind == table.Category && x < 0 { // missing, or a time of day
+			continue
+		}
+		if c.Kind != table.Time {
+			text := strconv.FormatFloat(x, 'f', -1, 64)
+			if c.Kind == table.Category {
+				text = c.Values[c.Codes[row]]
+			}
+			if !plainDate.MatchString(text) {
+				return nil
+			}
+			x, _ = table.ParseNumber(plainDate.ReplaceAllString(text, "$1$2$3"))
+		}
+		sorted = append(sorted, x)
+	}
+	return exact.Sort(sorted)
+}
+
 // Unordered warns of a split by position in a table that has dates, if by none of them the last rows are the latest.
 func Unordered(columns []*table.Column, rows *split.Split) []Note {
-	const day, earlyShare = 24 * 60 * 60, 0.05 // a few late entries change little
-	last := split.Held
+	const earlyShare = 0.05 // a few late entries change little
+	side := split.Held
 	if rows.Held == 0 {
-		last = split.Validation
+		side = split.Validation
 	}
 	var names []string
-	sample := slices.DeleteFunc(rows.Sample(leakRows), func(row int32) bool { return !rows.Trains(int(row)) })
+	training, last := slices.DeleteFunc(rows.Sample(leakRows), func(row int32) bool { return !rows.Trains(int(row)) }), slices.Collect(rows.Rows(side))
 	for _, c := range columns {
-		if c.Kind != table.Time {
+		before := summary{sorted: dates(c, training)}
+		if len(before.sorted) == 0 {
 			continue
 		}
-		s := summarize(c.Numbers, "", rows, sample)
-		if s.least >= 0 && s.most < day || s.least > s.most { // times of day, or nothing
-			continue
-		}
-		dated, early, latest := 0.0, 0.0, s.quantile(49, 50)
-		for row := range rows.Rows(last) {
-			if x := c.Numbers[row]; x < latest {
-				dated, early = dated+1, early+1
-			} else if x == x {
-				dated++
-			}
-		}
-		if early <= earlyShare*dated {
+		after := summary{sorted: dates(c, last)}
+		switch early, _ := slices.BinarySearch(after.sorted, before.quantile(49, 50)); {
+		case float64(early) > earlyShare*float64(len(after.sorted)):
+			names = append(names, c.Name)
+		case len(after.sorted) > 0 && after.quantile(1, 2) > before.quantile(1, 50): // a constant date shows no order
 			return nil
 		}
-		names = append(names, c.Name)
 	}
 	if names == nil {
 		return nil

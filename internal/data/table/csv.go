@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 var totalLabels = []string{"total", "totals", "grand total", "sum", "total:"}
@@ -49,7 +51,7 @@ func (r *csvRows) next(b *block) (err error) {
 // view makes a string of bytes that do not change while it is in use.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// split leaves out blank rows and repeats of the header, and stops at a faulty row.
+// split leaves out blank rows and repeats of the header, and stops at a malformed row.
 func (r *csvRows) split(b *block, room *scratch) {
 	s := scanner{text: view(b.buffer), separator: r.separator}
 	bounds, stride := room.bounds[:0], r.width+1
@@ -120,7 +122,7 @@ func (r *csvRows) misfit(row record) string {
 		if n < r.width {
 			advice = "complete or remove the row"
 		}
-		return fmt.Sprintf("the row has %s but %s %d; %s, or pass --separator if it is not %q: %s", count(n, "cell"), model,
+		return fmt.Sprintf("the row has %s but %s %d; %s, or pass --separator if it is not %q: %s", phrase.Count(n, "cell"), model,
 			r.width, advice, string(rune(r.separator)), quoted(row.raw()))
 	}
 	for _, i := range r.unnamed {
@@ -130,11 +132,4 @@ func (r *csvRows) misfit(row record) string {
 		}
 	}
 	return ""
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
