@@ -14,27 +14,27 @@ func (s *Settings) completeReplicas(t Table) {
 	}
 	choose(s, "replicas", &s.Replicas, min(2, shard.NewPlan(t.Rows, t.Validation, s.Batch, 0).Shards))
 	rate, momentum := 1.0, 0.0
-	if s.mayStretch() { // either way, a lasting move counts 3⅓ times
+	if s.mayExtrapolate() { // either way, a lasting move counts 3⅓ times
 		rate, momentum = float64(settling+s.settled())/settling, float64(7*settling-3*s.settled())/(10*settling)
 	}
 	choose(s, "outer-lr", &s.OuterRate, rate)
 	choose(s, "outer-momentum", &s.OuterMomentum, momentum)
 }
 
-// mayStretch reports whether replicas should take short steps, so that they stay close, and the outer step make up for
+// mayExtrapolate reports whether replicas should take short steps, so that they stay close, and the outer step make up for
 // it. Under AdamW they need that, since each gains ground only by the root of its share of the batch.
 // The outer step then overshoots where the loss is steep, which only an average of the weights can afford.
-func (s *Settings) mayStretch() bool {
+func (s *Settings) mayExtrapolate() bool {
 	return s.Replicas > 1 && s.Rule.Method == nn.AdamW && s.Rule.Averaged
 }
 
 // extrapolates is false too where the flags ask for plain averaging.
 func (s *Settings) extrapolates() bool {
-	return s.mayStretch() && (s.OuterRate > 1 || s.OuterMomentum > 0)
+	return s.mayExtrapolate() && (s.OuterRate > 1 || s.OuterMomentum > 0)
 }
 
 // settling is the steps after which a replica no longer swings about a steep slope. One that stops sooner may
-// have crossed it, and stretching such a move diverges, so short rounds gain by the outer momentum instead.
+// have crossed it, and extrapolating such a move diverges, so short rounds gain by the outer momentum instead.
 const settling = 100
 
 func (s *Settings) settled() int { return min(s.SyncEvery, settling) }

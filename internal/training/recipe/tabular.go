@@ -51,9 +51,9 @@ func presets(t Table) []preset {
 func (s *Settings) preset(t Table) preset {
 	if s.Start != nil {
 		n := s.Start.Networks[s.member]
-		for _, k := range []preset{broad, smooth, angular, deep, sharp, fluid, bare, soft, steady, firm, narrow, strict} {
-			if k.activation == n.Hidden && slices.Equal(k.hidden(), hidden(n)) && float32(k.gain) == n.Embedding.Gain {
-				return k
+		for _, p := range []preset{broad, smooth, angular, deep, sharp, fluid, bare, soft, steady, firm, narrow, strict} {
+			if p.activation == n.Hidden && slices.Equal(p.hidden(), hidden(n)) && float32(p.gain) == n.Embedding.Gain {
+				return p
 			}
 		}
 	}
@@ -61,10 +61,10 @@ func (s *Settings) preset(t Table) preset {
 	return all[s.member%len(all)]
 }
 
-func (k preset) hidden() []int { return slices.Repeat([]int{k.width}, k.depth) }
+func (p preset) hidden() []int { return slices.Repeat([]int{p.width}, p.depth) }
 
-func tabular(t Table, k preset) recipe {
-	r := k.recipe(t, 47, 6)
+func tabular(t Table, p preset) recipe {
+	r := p.recipe(t, 47, 6)
 	r.members = len(presets(t))
 	r.epochs, r.leastSteps = length(t, 6000, 1000)
 	// Training again pays if validation took a real share of the rows, or the latest ones.
@@ -80,11 +80,11 @@ func quick(t Table) recipe {
 }
 
 // recipe takes the most bins and units of a number's embedding. With the number itself, those bins fill whole vectors.
-func (k preset) recipe(t Table, bins, units int) recipe {
+func (p preset) recipe(t Table, bins, units int) recipe {
 	r := recipe{
-		scale: "robust", impute: "median", missingFlags: true, bins: bins, embedding: units, gain: k.gain, inputScale: true,
-		activation: k.activation, hidden: k.hidden(), schedule: "warm", average: true,
-		batch: 256, rate: k.rate, beta2: 0.95, dropout: k.dropout, weightDecay: k.weightDecay,
+		scale: "robust", impute: "median", missingFlags: true, bins: bins, embedding: units, gain: p.gain, inputScale: true,
+		activation: p.activation, hidden: p.hidden(), schedule: "warm", average: true,
+		batch: 256, rate: p.rate, beta2: 0.95, dropout: p.dropout, weightDecay: p.weightDecay,
 	}
 	// Embeddings must not dwarf the hidden layers.
 	switch {
