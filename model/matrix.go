@@ -8,6 +8,8 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/data/table"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
+	"github.com/lockstep-train/lockstep/nn"
 )
 
 // PredictMatrix answers for each row of x, whose columns have the given names.
@@ -18,26 +20,25 @@ import (
 // is its label, such as the code 3, or 1 and 0 for yes and no, and never an index:
 // a model with a category whose labels are all words needs [Model.PredictRows].
 func (m *Model) PredictMatrix(x mat.Matrix, names []string) (*mat.Dense, error) {
-	w := m.prepared()
+	p := m.prepared()
 	rows, width := x.Dims()
-	positions, err := w.positions(names, width)
+	positions, err := p.positions(names, width)
 	if err != nil {
 		return nil, err
 	}
 	if rows == 0 {
 		return new(mat.Dense), nil
 	}
-	outputs := m.Encoding.Target.Outputs()
-	numbers := make([]float64, rows*outputs)
-	err = w.inParts(rows, func(first, end int) error {
-		builder := w.builders.Get().(*table.Builder)
-		defer w.builders.Put(builder)
+	batch := infer.Batch{Rows: rows, Table: new(table.Table)} // an empty table names a row by its number
+	batch.Encode = func(e *infer.Encoder, first, end int) (*nn.Examples, error) {
+		builder := p.builders.Get().(*table.Builder)
+		defer p.builders.Put(builder)
 		builder.Reset(first)
 		cells := make([]float64, width)
 		for row := first; row < end; row++ {
 			mat.Row(cells, row, x)
 			for i, position := range positions {
-				if w.pool.Wants[i].Kind == table.Time {
+				if p.pool.Wants[i].Kind == table.Time {
 					builder.Put(i, table.Seconds(cells[position]))
 				} else {
 					builder.Put(i, table.Float(cells[position]))
@@ -46,20 +47,23 @@ func (m *Model) PredictMatrix(x mat.Matrix, names []string) (*mat.Dense, error) 
 			_ = builder.EndRow() // Table gives the error
 		}
 		t, err := builder.Table()
-		if err == nil {
-			_, err = w.pool.Append(numbers[:first*outputs], t, w.pool.Bind(t.Columns), 0, t.Rows)
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
-	if err != nil {
-		return nil, err
+		return e.EncodeRange(p.pool.Bind(t.Columns), 0, t.Rows), nil
+	}
+	outputs := m.Encoding.Target.Outputs()
+	numbers := make([]float64, rows*outputs)
+	line := infer.Pipeline{Pool: p.pool, Prepare: func(part *infer.Part) { copy(numbers[part.First*outputs:], part.Predictions) }}
+	if err := line.Run(batch); err != nil {
+		return nil, public(err)
 	}
 	return mat.NewDense(rows, outputs, numbers), nil
 }
 
 // positions finds the model's columns in a matrix.
-func (w *workshop) positions(names []string, width int) ([]int, error) {
-	for _, c := range w.pool.Categories {
+func (p *predictor) positions(names []string, width int) ([]int, error) {
+	for _, c := range p.pool.Categories {
 		if c.Match != features.YesNo && !slices.ContainsFunc(c.Values, isNumber) {
 			return nil, fmt.Errorf("the labels of column %q are words, which a matrix cannot hold: use PredictRows", c.Name)
 		}
@@ -68,9 +72,9 @@ func (w *workshop) positions(names []string, width int) ([]int, error) {
 	case names != nil && len(names) != width:
 		return nil, fmt.Errorf("the matrix has %d columns, but %d names are given", width, len(names))
 	case names != nil:
-		return table.Positions("the matrix", names, w.pool.Wants)
-	case width != len(w.pool.Wants):
-		return nil, fmt.Errorf("the matrix has %d columns and the model %d: give their names", width, len(w.pool.Wants))
+		return table.Positions("the matrix", names, p.pool.Wants)
+	case width != len(p.pool.Wants):
+		return nil, fmt.Errorf("the matrix has %d columns and the model %d: give their names", width, len(p.pool.Wants))
 	}
 	positions := make([]int, width)
 	for i := range positions {

@@ -23,7 +23,7 @@ type Model struct {
 	Encoding *features.Encoding
 	Trained  []*overlap.Filter // of its training rows, and those of the models that it continued from; nil stands for unknown ones
 
-	workshop workshop
+	predictor predictor
 }
 
 // Parameters counts those of all the networks.

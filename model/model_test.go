@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/data/table"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/internal/store/safetensors"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -33,15 +34,16 @@ func predict(m *Model, numbers []float64, values []string) ([]float64, error) {
 	for i := range m.Encoding.Wants() {
 		columns = append(columns, &table.Column{Numbers: []float64{numbers[i%len(numbers)]}, Codes: []int32{0}, Values: []string{values[i%len(values)]}})
 	}
-	binding := m.Encoding.Bind(columns)
-	examples := nn.Examples{Layout: binding.Layout, Cells: make([]float32, binding.Layout.Width())}
-	binding.Encode(examples.Cells, []int32{0}, []int32{0})
-	cpu, err := nn.NewCPU(1, "")
-	if err != nil {
-		return nil, err
-	}
-	defer cpu.Close()
-	return m.Predictor(cpu).Predict(&examples)
+	return predictTable(m, &table.Table{Rows: 1, Columns: columns})
+}
+
+func predictTable(m *Model, t *table.Table) (predictions []float64, err error) {
+	line := infer.Pipeline{Pool: infer.NewPool(nil, m.Networks, m.Encoding), Use: func(p *infer.Part) error {
+		predictions = append(predictions, p.Predictions...)
+		return nil
+	}}
+	err = line.Run(line.Pool.Batch(t))
+	return predictions, err
 }
 
 func TestEveryVersionOpensAndPredictsAsItDid(t *testing.T) {

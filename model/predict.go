@@ -1,14 +1,12 @@
 package model
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"sync"
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/data/table"
-	"github.com/lockstep-train/lockstep/internal/parallel"
 	"github.com/lockstep-train/lockstep/internal/predict/infer"
 )
 
@@ -48,20 +46,20 @@ func public(err error) error {
 	return err
 }
 
-// A workshop is what a model prepares for its first prediction.
-type workshop struct {
+// A predictor is what a model prepares for its first prediction.
+type predictor struct {
 	once     sync.Once
 	pool     *infer.Pool
 	builders sync.Pool
 }
 
-func (m *Model) prepared() *workshop {
-	w := &m.workshop
-	w.once.Do(func() {
-		w.pool = infer.NewPool(nil, m.Networks, m.Encoding)
-		w.builders.New = func() any { return table.NewBuilder(w.pool.Wants, table.Options{Conventions: m.Encoding.Conventions}) }
+func (m *Model) prepared() *predictor {
+	p := &m.predictor
+	p.once.Do(func() {
+		p.pool = infer.NewPool(nil, m.Networks, m.Encoding)
+		p.builders.New = func() any { return table.NewBuilder(p.pool.Wants, table.Options{Conventions: m.Encoding.Conventions}) }
 	})
-	return w
+	return p
 }
 
 // Predict answers for one row, which has a value for each of [Model.Columns].
@@ -76,12 +74,12 @@ func (m *Model) Predict(row map[string]any) (Prediction, error) {
 
 // PredictRows is [Model.Predict] for many rows, and is several times faster for each.
 func (m *Model) PredictRows(rows []map[string]any) ([]Prediction, error) {
-	w := m.prepared()
-	builder := w.builders.Get().(*table.Builder)
-	defer w.builders.Put(builder)
+	p := m.prepared()
+	builder := p.builders.Get().(*table.Builder)
+	defer p.builders.Put(builder)
 	builder.Reset(0)
 	for _, row := range rows {
-		if w.add(builder, row) != nil {
+		if p.add(builder, row) != nil {
 			break
 		}
 	}
@@ -89,25 +87,24 @@ func (m *Model) PredictRows(rows []map[string]any) ([]Prediction, error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	binding, outputs := w.pool.Bind(t.Columns), m.Encoding.Target.Outputs()
+	outputs := m.Encoding.Target.Outputs()
 	numbers, predictions := make([]float64, len(rows)*outputs), make([]Prediction, len(rows))
-	err = w.inParts(len(rows), func(first, end int) error {
-		_, err := w.pool.Append(numbers[:first*outputs], t, binding, first, end)
-		for row := first; row < end; row++ {
-			predictions[row] = describe(binding, row, slices.Clip(numbers[row*outputs:][:outputs]))
+	line := infer.Pipeline{Pool: p.pool, Prepare: func(part *infer.Part) {
+		copy(numbers[part.First*outputs:], part.Predictions)
+		for row := part.First; row < part.End; row++ {
+			predictions[row] = describe(part.Binding, row, slices.Clip(numbers[row*outputs:][:outputs]))
 		}
-		return err
-	})
-	if err != nil {
-		return nil, err
+	}}
+	if err := line.Run(p.pool.Batch(t)); err != nil {
+		return nil, public(err)
 	}
 	return predictions, nil
 }
 
 // add walks the whole map only if some column is not there under its exact name.
-func (w *workshop) add(builder *table.Builder, row map[string]any) error {
+func (p *predictor) add(builder *table.Builder, row map[string]any) error {
 	exact := true
-	for i, want := range w.pool.Wants {
+	for i, want := range p.pool.Wants {
 		if value, ok := row[want.Name]; ok {
 			builder.Put(i, table.ValueOf(value))
 		} else {
@@ -136,17 +133,6 @@ func describe(b *features.Binding, row int, numbers []float64) (p Prediction) {
 		}
 	}
 	return p
-}
-
-// inParts divides rows among the cores, and returns the error of the earliest part that has one.
-func (w *workshop) inParts(rows int, do func(first, end int) error) error {
-	size := w.pool.PartRows()
-	if 0 < rows && rows <= size {
-		return public(do(0, rows))
-	}
-	errs := make([]error, (rows+size-1)/size)
-	parallel.For(len(errs), func(i int) { errs[i] = do(i*size, min((i+1)*size, rows)) })
-	return public(cmp.Or(errs...))
 }
 
 // WithThreshold returns a model that shares m's weights, and predicts the class [Model.Positive]

@@ -63,7 +63,7 @@ func fromCSV(t *testing.T, m *Model, row map[string]any) float64 {
 	var amounts []float64
 	for batch, err := range reader.Batches(m.Encoding.Wants()) {
 		if err == nil {
-			amounts, err = m.prepared().pool.Append(amounts, batch, m.Encoding.Bind(batch.Columns), 0, 1)
+			amounts, err = predictTable(m, batch)
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -12,9 +12,9 @@ import (
 	"github.com/lockstep-train/lockstep/internal/option"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/internal/ui/cli"
 	"github.com/lockstep-train/lockstep/internal/ui/console"
-	"github.com/lockstep-train/lockstep/model"
 )
 
 // modelFlags declares the options of every command that predicts.
@@ -29,7 +29,7 @@ func modelFlags(f *pflag.FlagSet, path *string, threshold *float64) {
 }
 
 // applying completes a command that runs a model over one file.
-func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.File, *model.Predictor) error) *cobra.Command {
+func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.File, *infer.Pool) error) *cobra.Command {
 	var path string
 	var threshold float64
 	var threads int
@@ -64,7 +64,7 @@ func applying(cmd *cobra.Command, declare func(*pflag.FlagSet), run func(apply.F
 			return err
 		}
 		defer cpu.Close()
-		return run(apply.File{Path: args[0], Reading: reading, Log: log}, m.Predictor(cpu))
+		return run(apply.File{Path: args[0], Reading: reading, Log: log}, infer.NewPool(cpu, m.Networks, m.Encoding))
 	}
 	return cmd
 }

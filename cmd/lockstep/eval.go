@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
-	"github.com/lockstep-train/lockstep/model"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 )
 
 func eval() *cobra.Command {
@@ -22,9 +22,9 @@ func eval() *cobra.Command {
 	}, func(f *pflag.FlagSet) {
 		f.BoolVar(&asJSON, "json", false, "print the scores as JSON")
 		f.StringVar(&weight, "weight", "", "a `COLUMN` that says how much each row counts (default: the one that weighted the model's training, if the table has it)")
-	}, func(file apply.File, p *model.Predictor) error {
+	}, func(file apply.File, pool *infer.Pool) error {
 		file.Weight = weight
-		scores, err := file.Score(p)
+		scores, err := file.Score(pool)
 		if err != nil {
 			return err
 		}
@@ -32,7 +32,7 @@ func eval() *cobra.Command {
 			return json.NewEncoder(os.Stdout).Encode(scores)
 		}
 		at := ""
-		if threshold := p.Encoding.Target.Threshold; threshold != 0 {
+		if threshold := pool.Target.Threshold; threshold != 0 {
 			at = fmt.Sprintf(", at the threshold %g", threshold)
 		}
 		_, err = fmt.Printf("Scores on %s%s:\n%v", phrase.Count(scores.Rows, "row"), at, scores)

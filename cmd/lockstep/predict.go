@@ -8,7 +8,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/option"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
-	"github.com/lockstep-train/lockstep/model"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 )
 
 func predict() *cobra.Command {
@@ -19,7 +19,7 @@ func predict() *cobra.Command {
 			"  lockstep predict --model model.safetensors new.csv --threshold 0.3",
 	}, func(f *pflag.FlagSet) {
 		f.Var(option.Names(&keep), "keep", "columns to copy in front of each prediction")
-	}, func(file apply.File, p *model.Predictor) error {
-		return file.Predict(p, os.Stdout, keep)
+	}, func(file apply.File, pool *infer.Pool) error {
+		return file.Predict(pool, os.Stdout, keep)
 	})
 }

@@ -2,10 +2,12 @@ package results
 
 import (
 	"fmt"
+	"io"
 	"path/filepath"
 
 	"github.com/lockstep-train/lockstep/internal/data/s3"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/internal/store/progress"
 	"github.com/lockstep-train/lockstep/internal/store/rundir"
 	"github.com/lockstep-train/lockstep/internal/ui/report"
@@ -13,14 +15,14 @@ import (
 )
 
 // writeReport needs nothing that a finished run's directory and its table lack.
-func (r *Writer) writeReport(m *Outcome, predictor *model.Predictor) error {
+func (r *Writer) writeReport(m *Outcome, pool *infer.Pool) error {
 	history, err := progress.ReadHistory(r.Dir.File(rundir.Progress))
 	if err != nil {
 		return err
 	}
 	page := &report.Run{
 		Header: r.Header, Notes: r.Notes, Split: r.Rows, Settings: r.Settings,
-		Predictor: predictor, Digest: fmt.Sprintf("%x", m.digest), Command: r.command(),
+		Model: &model.Model{Networks: m.Model.Networks, Encoding: pool.Encoding}, Pool: pool, Digest: fmt.Sprintf("%x", m.digest), Command: r.command(),
 		Steps: m.Steps, TrainedRows: int(m.RowsPerSecond * m.TrainSeconds), Seconds: m.TrainSeconds, History: history,
 		KeptStart: m.KeptStart || m.Validation != nil && m.Validation.KeptStart, Diverged: m.Diverged,
 	}
@@ -40,7 +42,7 @@ func (r *Writer) writeReport(m *Outcome, predictor *model.Predictor) error {
 	}
 	if r.Rows.Held > 0 || !tested {
 		if own.Scores == nil {
-			if own.Scores, err = r.scoreKept(predictor, func(int, []float64) {}); err != nil {
+			if own.Scores, err = r.scoreKept(pool, nil, io.Discard); err != nil {
 				return err
 			}
 		}
@@ -52,7 +54,7 @@ func (r *Writer) writeReport(m *Outcome, predictor *model.Predictor) error {
 	}
 	if tested {
 		page.Scored = append(page.Scored, report.Scored{Scores: m.Test, Source: report.Test, Offer: func(s *apply.Sample) error {
-			return r.testData().Offer(s, predictor.Encoding)
+			return r.testData().Offer(s, pool.Encoding)
 		}})
 	}
 	return r.Dir.Write(rundir.Report, page.Write)

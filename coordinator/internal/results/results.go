@@ -2,6 +2,8 @@
 package results
 
 import (
+	"bufio"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -15,6 +17,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/internal/store/rundir"
 	"github.com/lockstep-train/lockstep/internal/training/ensemble"
 	"github.com/lockstep-train/lockstep/internal/training/score"
@@ -62,17 +65,18 @@ func (r *Writer) Finished() bool {
 // Finish writes the model of a training that has ended, and its scores.
 func (r *Writer) Finish(t *ensemble.Training, timing rundir.Timing) error {
 	m := &model.Model{Networks: t.Networks(), Encoding: r.Binding.Encoding, Trained: r.Trained()}
-	predictor := m.Predictor(r.CPU)
+	pool := r.newPool(m.Networks)
 	results := metrics{Steps: t.Step(), Parameters: m.Parameters(), Timing: timing, Validation: t.Summary()}
 	results.Diverged, results.KeptStart = t.Diverged(), t.KeptStart
 	results.RowsPerSecond = float64(t.Rows()) / max(timing.TrainSeconds, 1e-9)
 
 	// No step has measured the weights that the last one left, so try them on some training rows too.
-	tried := *r.Shards[0]
-	tried.Cells = tried.Cells[:min(tried.Len(), nn.MaxBlockRows)*tried.Width()]
-	_, err := predictor.Predict(&tried)
+	shard, line := r.Shards[0], infer.Pipeline{Pool: pool}
+	err := line.Run(infer.Batch{Rows: min(shard.Len(), nn.MaxBlockRows), Encode: func(_ *infer.Encoder, first, end int) (*nn.Examples, error) {
+		return &nn.Examples{Layout: shard.Layout, Cells: shard.Cells[first*shard.Width() : end*shard.Width()]}, nil
+	}})
 	if err == nil && r.Rows.Held > 0 {
-		if results.Holdout, err = r.scoreHoldout(predictor); err == nil {
+		if results.Holdout, err = r.scoreHoldout(pool); err == nil {
 			results.Baseline = results.Holdout.Baseline
 		}
 	}
@@ -98,34 +102,47 @@ func (r *Writer) Finish(t *ensemble.Training, timing rundir.Timing) error {
 	return r.Dir.Finish(results)
 }
 
+// newPool cuts small parts, since a holdout or a sample may have too few rows to give each thread a large one.
+func (r *Writer) newPool(networks []nn.Trained) *infer.Pool {
+	pool := infer.NewPool(r.CPU, networks, r.Binding.Encoding)
+	pool.PartRows = min(pool.PartRows, 2*infer.PassRows)
+	return pool
+}
+
 // scoreHoldout also writes the held-out rows' predictions.
-func (r *Writer) scoreHoldout(predictor *model.Predictor) (*score.Scores, error) {
-	target := &r.Binding.Target
-	var scores *score.Scores
-	err := r.Dir.Write(rundir.Holdout, func(out io.Writer) (err error) {
-		w := apply.NewWriter(out, target, []string{"row", "actual"})
-		scores, err = r.scoreKept(predictor, func(row int, prediction []float64) {
-			answer, cells := r.Answers.At(row), [2]string{strconv.Itoa(int(r.Scored[row]) + 1)}
-			if target.Classes != nil {
-				cells[1] = target.Classes[int(answer)]
+func (r *Writer) scoreHoldout(pool *infer.Pool) (scores *score.Scores, err error) {
+	classes, format := pool.Target.Classes, apply.CSV(&pool.Target, []string{"row", "actual"})
+	spell := func(p *infer.Part) {
+		cells := make([]string, 2)
+		for row, prediction := range p.All {
+			cells[0] = strconv.Itoa(int(r.Scored[row]) + 1)
+			if answer := r.Answers.At(row); classes != nil {
+				cells[1] = classes[int(answer)]
 			} else {
 				cells[1] = strconv.FormatFloat(answer, 'f', -1, 64)
 			}
-			w.Row(cells[:], prediction)
-		})
-		return errors.Join(err, w.Flush())
+			p.Text = format.Append(p.Text, row, cells, prediction)
+		}
+	}
+	err = r.Dir.Write(rundir.Holdout, func(file io.Writer) (err error) {
+		out := bufio.NewWriterSize(file, 64<<10)
+		scores, err = r.scoreKept(pool, spell, out)
+		return cmp.Or(err, out.Flush())
 	})
 	return scores, err
 }
 
-// scoreKept scores the rows that the job has kept, and shows each prediction.
-func (r *Writer) scoreKept(predictor *model.Predictor, show func(row int, prediction []float64)) (*score.Scores, error) {
+// scoreKept scores the rows that the job has kept. It writes to out any text that spell, which may be nil, gives their parts.
+func (r *Writer) scoreKept(pool *infer.Pool, spell func(*infer.Part), out io.Writer) (*score.Scores, error) {
 	tally := score.NewTally(&r.Binding.Target, r.Settings.Weight)
-	err := apply.Rows(predictor, r.Binding, r.Kept, func(row int, prediction []float64) {
-		tally.Add(r.Answers.At(row), prediction, r.Weights.Given(row))
-		show(row, prediction)
-	})
-	if err != nil {
+	line := infer.Pipeline{Pool: pool, Prepare: spell, Use: func(p *infer.Part) error {
+		for row, prediction := range p.All {
+			tally.Add(r.Answers.At(row), prediction, r.Weights.Given(row))
+		}
+		_, err := out.Write(p.Text)
+		return err
+	}}
+	if err := line.Run(infer.Batch{Rows: len(r.Scored), Binding: r.Binding}); err != nil {
 		return nil, err
 	}
 	return tally.Scores(), nil
@@ -136,8 +153,8 @@ func (r *Writer) testData() apply.File {
 }
 
 // scoreTestData adds to the metrics, even those of a run that finished without --test-data.
-func (r *Writer) scoreTestData(results *metrics, predictor *model.Predictor) (err error) {
-	if results.Test, err = r.testData().Score(predictor); err != nil {
+func (r *Writer) scoreTestData(results *metrics, pool *infer.Pool) (err error) {
+	if results.Test, err = r.testData().Score(pool); err != nil {
 		return fmt.Errorf("--test-data: %w", err)
 	}
 	return r.Dir.WriteJSON(rundir.Metrics, results)
@@ -178,14 +195,14 @@ func (r *Writer) Report() (o *Outcome, err error) {
 			return nil, err
 		}
 	}
-	predictor := (&model.Model{Networks: o.Model.Networks, Encoding: r.Binding.Encoding}).Predictor(r.CPU)
+	pool := r.newPool(o.Model.Networks)
 	if !r.Binding.SameInputs(o.Model.Encoding) {
 		return nil, inputerr.Errorf("the model in %s has other preprocessing than this run, and no checkpoint says how it was split: score it with lockstep eval, or give --overwrite", r.Dir.Path)
 	}
 	var scores []string
 	if o.Holdout != nil {
 		if o.Holdout.Tally == nil { // the file has no detail, and perhaps no verdict
-			if o.Holdout, err = r.scoreKept(predictor, func(int, []float64) {}); err != nil {
+			if o.Holdout, err = r.scoreKept(pool, nil, io.Discard); err != nil {
 				return nil, err
 			}
 			o.Baseline = o.Holdout.Baseline
@@ -197,7 +214,7 @@ func (r *Writer) Report() (o *Outcome, err error) {
 		scores = append(scores, fmt.Sprintf("Scores on %s%s:\n%v", phrase.Count(o.Holdout.Rows, "held-out row"), source, o.Holdout))
 	}
 	if r.Options.TestData != "" {
-		if err := r.scoreTestData(&o.metrics, predictor); err != nil {
+		if err := r.scoreTestData(&o.metrics, pool); err != nil {
 			return nil, err
 		}
 		scores = append(scores, fmt.Sprintf("Scores on %s of %s:\n%v", phrase.Count(o.Test.Rows, "row"), r.Options.TestData, o.Test))
@@ -207,7 +224,7 @@ func (r *Writer) Report() (o *Outcome, err error) {
 	}
 	o.Text = fmt.Sprintf("%s\nTrained in %.2f s, at %.0f rows a second.\nModel: %s\n", strings.Join(scores, "\n"), o.TrainSeconds, o.RowsPerSecond, r.Dir.File(rundir.Model))
 	if stale {
-		if err := r.writeReport(o, predictor); err != nil {
+		if err := r.writeReport(o, pool); err != nil {
 			return o, fmt.Errorf("%w\nThe model is unharmed: mend this, and the same command writes the report", err)
 		}
 	}

@@ -2,8 +2,10 @@
 package apply
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -12,8 +14,33 @@ import (
 	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/infer"
-	"github.com/lockstep-train/lockstep/model"
 )
+
+// Batches are tables that start with a model's columns, and may have others after them.
+type Batches = iter.Seq2[*table.Table, error]
+
+// A Count is of the rows that a model was given.
+type Count struct {
+	Rows   int
+	Unseen []int // for each category, the rows with a label that the model does not know
+}
+
+// feed runs a pipeline over batches. It uses the rows before a bad one, and then returns that row's error.
+func feed(line *infer.Pipeline, batches Batches) (Count, error) {
+	count := Count{Unseen: make([]int, len(line.Pool.Categories))}
+	for t, err := range batches {
+		if err != nil {
+			return count, cmp.Or(line.Flush(), err)
+		}
+		batch := line.Pool.Batch(t)
+		batch.Binding.CountUnseen(count.Unseen)
+		count.Rows += t.Rows
+		if err := line.Add(batch); err != nil {
+			return count, err
+		}
+	}
+	return count, line.Flush()
+}
 
 // A File is a table to run a model over.
 type File struct {
@@ -66,13 +93,13 @@ func (f File) read(encoding *features.Encoding, extra func(*table.Reader) []tabl
 }
 
 // Predict writes a line for each row: the columns named in keep, then the prediction.
-func (f File) Predict(p *model.Predictor, out io.Writer, keep []string) error {
-	target := &p.Encoding.Target
+func (f File) Predict(pool *infer.Pool, out io.Writer, keep []string) error {
+	target := &pool.Target
 	wants, err := Kept(target, keep)
 	if err != nil {
 		return err
 	}
-	return f.read(p.Encoding, func(*table.Reader) []table.Want { return wants }, func(batches Batches) (Count, error) {
-		return Write(out, CSV(target, keep), infer.NewPool(p.CPU, p.Networks, p.Encoding), batches)
+	return f.read(pool.Encoding, func(*table.Reader) []table.Want { return wants }, func(batches Batches) (Count, error) {
+		return Write(out, CSV(target, keep), pool, batches)
 	})
 }

@@ -15,28 +15,31 @@ type Format struct {
 	appendRow           func(text []byte, leading []string, prediction []float64) []byte
 }
 
+// Append adds the row that has an index in the whole output, with what comes before it, which for row 0 is the header.
+func (f *Format) Append(text []byte, row int, leading []string, prediction []float64) []byte {
+	before := f.between
+	if row == 0 {
+		before = f.head
+	}
+	return f.appendRow(append(text, before...), leading, prediction)
+}
+
 // Write predicts each row of batches, whose columns after the model's are the leading
 // ones of the format. It writes as it reads, and nothing unless the first rows are good.
 func Write(out io.Writer, format *Format, pool *infer.Pool, batches Batches) (Count, error) {
-	line := pipeline{pool: pool, prepare: func(p *part) {
-		columns := p.batch.Columns[len(pool.Wants):]
+	count, err := feed(&infer.Pipeline{Pool: pool, Prepare: func(p *infer.Part) {
+		columns := p.Table.Columns[len(pool.Wants):]
 		leading := make([]string, len(columns))
-		p.text = p.text[:0]
-		for row, prediction := range p.rows {
+		for row, prediction := range p.All {
 			for i, column := range columns {
 				leading[i] = column.Texts[row]
 			}
-			before := format.between
-			if p.batch.Start+row == 0 {
-				before = format.head
-			}
-			p.text = format.appendRow(append(p.text, before...), leading, prediction)
+			p.Text = format.Append(p.Text, p.Table.Start+row, leading, prediction)
 		}
-	}, use: func(p *part) error {
-		_, err := out.Write(p.text)
+	}, Use: func(p *infer.Part) error {
+		_, err := out.Write(p.Text)
 		return err
-	}}
-	count, err := line.run(batches)
+	}}, batches)
 	last := format.tail
 	if count.Rows == 0 {
 		last = format.head + last

@@ -10,7 +10,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/internal/training/score"
-	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -92,18 +91,18 @@ func (f File) labelled(encoding *features.Encoding, use func(*table.Table, *feat
 }
 
 // Score measures the model on the rows that have a target.
-func (f File) Score(p *model.Predictor) (*score.Scores, error) {
-	target := &p.Encoding.Target
+func (f File) Score(pool *infer.Pool) (*score.Scores, error) {
+	target := &pool.Target
 	reader, unlabelled := labelReader{target: target}, 0
 	var tally *score.Tally
 	var batch labels
-	line := pipeline{pool: infer.NewPool(p.CPU, p.Networks, p.Encoding), use: func(p *part) (err error) {
-		if p.first == 0 {
-			if batch, err = reader.read(p.batch); err != nil {
+	line := &infer.Pipeline{Pool: pool, Use: func(p *infer.Part) (err error) {
+		if p.First == 0 {
+			if batch, err = reader.read(p.Table); err != nil {
 				return err
 			}
 		}
-		for row, prediction := range p.rows {
+		for row, prediction := range p.All {
 			if batch.count(row) {
 				tally.Add(batch.At(row), prediction, batch.Given(row))
 			} else {
@@ -112,9 +111,9 @@ func (f File) Score(p *model.Predictor) (*score.Scores, error) {
 		}
 		return nil
 	}}
-	err := f.read(p.Encoding, reader.wants(f), func(batches Batches) (Count, error) {
+	err := f.read(pool.Encoding, reader.wants(f), func(batches Batches) (Count, error) {
 		tally = score.NewTally(target, reader.weight)
-		return line.run(batches)
+		return feed(line, batches)
 	})
 	weightless := ""
 	if reader.weight != "" {

@@ -13,6 +13,13 @@ type Encoder struct {
 	starts, run []int32
 }
 
+// Reserve returns examples whose cells the caller must fill, and which last until the next call.
+func (e *Encoder) Reserve(layout nn.Layout, rows int) *nn.Examples {
+	cells := rows * layout.Width()
+	e.examples = nn.Examples{Layout: layout, Cells: slices.Grow(e.examples.Cells[:0], cells)[:cells]}
+	return &e.examples
+}
+
 // Encode returns some of a table's rows as examples, which last until the next call.
 func (e *Encoder) Encode(b *features.Binding, rows []int32) *nn.Examples {
 	width := b.Layout.Width()
@@ -20,9 +27,9 @@ func (e *Encoder) Encode(b *features.Binding, rows []int32) *nn.Examples {
 	for i := range rows {
 		e.starts = append(e.starts, int32(i*width))
 	}
-	e.examples = nn.Examples{Layout: b.Layout, Cells: slices.Grow(e.examples.Cells[:0], len(rows)*width)[:len(rows)*width]}
-	b.Encode(e.examples.Cells, e.starts, rows)
-	return &e.examples
+	examples := e.Reserve(b.Layout, len(rows))
+	b.Encode(examples.Cells, e.starts, rows)
+	return examples
 }
 
 // Label is Encode, with each row's target too.
@@ -35,7 +42,8 @@ func (e *Encoder) Label(b *features.Binding, answers *features.Answers, rows []i
 	return examples
 }
 
-func (e *Encoder) encodeRun(b *features.Binding, first, end int) *nn.Examples {
+// EncodeRange is Encode for the rows from first up to end.
+func (e *Encoder) EncodeRange(b *features.Binding, first, end int) *nn.Examples {
 	e.run = e.run[:0]
 	for row := first; row < end; row++ {
 		e.run = append(e.run, int32(row))

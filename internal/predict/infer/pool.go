@@ -1,11 +1,12 @@
 package infer
 
 import (
+	"errors"
+	"slices"
 	"sync"
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/data/table"
-	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -15,24 +16,32 @@ type Pool struct {
 	*features.Binder
 	Wants []table.Want
 
-	// Sharing lets callers with a few rows each go through the networks together. One of them then yields
+	// PartRows is the most rows in a part. By default their cells and outputs stay in
+	// a core's cache unless they are very wide, and other callers soon get a turn.
+	PartRows int
+
+	// DynamicBatching lets callers with a few rows each go through the networks together. One of them then yields
 	// its core, which suits a server, but could be a long wait among the goroutines of somebody else's program.
-	Sharing bool
+	DynamicBatching bool
 
 	networks []nn.Trained
 	kernels  string
+	rowCells int           // a row's cells and outputs
 	turns    chan struct{} // one for each goroutine that is computing
 
-	mu       sync.Mutex
-	idle     []*station // a stack, so that few are made and the warmest is taken
-	boarding *ride      // that has not left yet, or nil
+	mu   sync.Mutex
+	idle []*replica    // a stack, so that few are made and the warmest is taken
+	open *dynamicBatch // that still takes rows, or nil
 }
 
-// A station is one thread's memory.
-type station struct {
-	*Predictor
-	Encoder
+// A replica is one thread's memory.
+type replica struct {
+	networks *nn.Predictor
+	encoder  Encoder
 }
+
+// PassRows is the rows for which a pass of the networks uses each weight.
+const PassRows = 128
 
 // NewPool returns a pool with the kernel set of cpu, in which as many goroutines compute at once as cpu has threads.
 // A nil cpu stands for the fastest set and all cores.
@@ -41,56 +50,86 @@ func NewPool(cpu *nn.CPU, networks []nn.Trained, encoding *features.Encoding) *P
 		cpu, _ = nn.NewCPU(0, "") // there is always a fastest set
 		defer cpu.Close()
 	}
-	return &Pool{Binder: encoding.Binder(), Wants: encoding.Wants(), networks: networks, kernels: cpu.Kernels(), turns: make(chan struct{}, cpu.Threads())}
+	p := &Pool{Binder: encoding.Binder(), Wants: encoding.Wants(), networks: networks, kernels: cpu.Kernels(), turns: make(chan struct{}, cpu.Threads())}
+	const cachedCells, mostRows = 1 << 17, 1024
+	p.rowCells = p.Layout.Width() + p.Target.Outputs()
+	p.PartRows = min(max(cachedCells/p.rowCells/PassRows, 1)*PassRows, mostRows)
+	if p.Target.Outputs()*PassRows > 2*cachedCells { // a pass's outputs, and their text, would be many megabytes
+		p.PartRows = PassRows / 4
+	}
+	return p
 }
 
 // Threads counts the goroutines that can compute at once.
 func (p *Pool) Threads() int { return cap(p.turns) }
 
-// PartRows is the most rows to predict in one call. Their cells and outputs stay in
-// a core's cache unless they are very wide, and other callers soon get a turn.
-func (p *Pool) PartRows() int {
-	const cells, pass, most = 1 << 17, 128, 1024 // a pass of the networks uses each weight for 128 rows
-	if p.Target.Outputs()*pass > 2*cells {       // a pass's outputs, and their text, would be many megabytes
-		return pass / 4
-	}
-	return min(max(cells/(p.Layout.Width()+p.Target.Outputs())/pass, 1)*pass, most)
+// Batch binds a table that starts with the columns of Wants.
+func (p *Pool) Batch(t *table.Table) Batch {
+	return Batch{Rows: t.Rows, Binding: p.Bind(t.Columns), Table: t}
 }
 
-// Append is [Predictor.Append] for the rows of t from first up to end. Its error is a [table.CellError] with no column.
-func (p *Pool) Append(predictions []float64, t *table.Table, b *features.Binding, first, end int) ([]float64, error) {
-	if p.Sharing && end-first <= sharedRows/8 {
-		if longer, ok := p.share(predictions, b, first, end); ok {
-			return longer, nil
+// predict fills a part's predictions.
+func (p *Pool) predict(part *Part) error {
+	if p.DynamicBatching && part.End-part.First <= dynamicRows/8 && p.predictTogether(part) {
+		return nil
+	}
+	r := p.borrow()
+	defer p.giveBack(r)
+	examples, err := part.encode(&r.encoder)
+	if err != nil {
+		return err
+	}
+	if part.Predictions, err = p.forward(r, part.Predictions, examples); err != nil {
+		return part.locate(len(part.Predictions)/p.Target.Outputs(), err)
+	}
+	return nil
+}
+
+// ErrOverflow reports inputs that the weights take beyond float32.
+var ErrOverflow = errors.New("the model's outputs are not finite")
+
+// forward appends the examples' predictions. With ErrOverflow, it has appended those before the row that overflowed.
+func (p *Pool) forward(r *replica, predictions []float64, examples *nn.Examples) ([]float64, error) {
+	predictions = slices.Grow(predictions, examples.Len()*p.Target.Outputs())
+	all, width := r.networks.Predict(examples), p.networks[0].Outputs()
+	for row := range examples.Len() {
+		outputs, total := all[row*width:][:width], 0.0
+		for _, y := range outputs {
+			total += float64(y)
+		}
+		switch t := &p.Target; {
+		case total-total != 0 || total == 0 && width > 1:
+			return predictions, ErrOverflow
+		case t.Classes == nil:
+			predictions = append(predictions, t.Amount(total, examples.Row(row)))
+		case width == 1:
+			predictions = append(predictions, 1-total, total)
+		default: // separate sigmoids do not sum to 1 by themselves
+			for _, y := range outputs {
+				predictions = append(predictions, float64(y)/total)
+			}
 		}
 	}
-	s := p.borrow()
-	defer p.giveBack(s)
-	longer, err := s.Append(predictions, s.encodeRun(b, first, end))
-	if err != nil {
-		row := first + (len(longer)-len(predictions))/p.Target.Outputs()
-		err = &table.CellError{Row: t.Start + row, Err: inputerr.Errorf("%s: %w", t.Where(row), err)}
-	}
-	return longer, err
+	return predictions, nil
 }
 
-func (p *Pool) borrow() (s *station) {
+func (p *Pool) borrow() (r *replica) {
 	p.turns <- struct{}{}
 	p.mu.Lock()
 	if last := len(p.idle) - 1; last >= 0 {
-		s, p.idle = p.idle[last], p.idle[:last]
+		r, p.idle = p.idle[last], p.idle[:last]
 	}
 	p.mu.Unlock()
-	if s == nil {
+	if r == nil {
 		cpu, _ := nn.NewCPU(1, p.kernels) // the set is known to run, and one thread starts no goroutine
-		s = &station{Predictor: NewPredictor(cpu, p.networks, &p.Target)}
+		r = &replica{networks: nn.NewPredictor(cpu, p.networks...)}
 	}
-	return s
+	return r
 }
 
-func (p *Pool) giveBack(s *station) {
+func (p *Pool) giveBack(r *replica) {
 	p.mu.Lock()
-	p.idle = append(p.idle, s)
+	p.idle = append(p.idle, r)
 	p.mu.Unlock()
 	<-p.turns
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-func TestCallersThatShareAPassGetTheirOwnRowsAndErrors(t *testing.T) {
+func TestCallersInADynamicBatchGetTheirOwnRowsAndErrors(t *testing.T) {
 	const factor, wild, callers = 1 << 100, 1e12, 100
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{1, 1}, Hidden: nn.ReLU, Output: nn.Linear})
 	weights := make([]float32, net.Size())
@@ -19,11 +19,11 @@ func TestCallersThatShareAPassGetTheirOwnRowsAndErrors(t *testing.T) {
 	cpu, _ := nn.NewCPU(1, "")
 	defer cpu.Close()
 	pool := NewPool(cpu, []nn.Trained{{Network: net, Weights: weights}}, &features.Encoding{Numbers: []features.Number{{Scale: 1}}, Target: features.Target{Scale: 1.0 / factor}})
-	pool.Sharing = true
+	pool.DynamicBatching = true
 
 	var started, all sync.WaitGroup
 	started.Add(callers)
-	held := pool.borrow() // so that rides fill
+	held := pool.borrow() // so that batches fill
 	for caller := range callers {
 		all.Go(func() {
 			numbers := []float64{float64(caller), 0.5, -float64(caller)}[:1+caller%3]
@@ -32,7 +32,9 @@ func TestCallersThatShareAPassGetTheirOwnRowsAndErrors(t *testing.T) {
 			}
 			rows := &table.Table{Rows: len(numbers), Columns: []*table.Column{{Numbers: numbers}}}
 			started.Done()
-			got, err := pool.Append(nil, rows, pool.Bind(rows.Columns), 0, rows.Rows)
+			var got []float64
+			line := Pipeline{Pool: pool, Prepare: func(p *Part) { got = append(got, p.Predictions...) }}
+			err := line.Run(pool.Batch(rows))
 			if cell, _ := errors.AsType[*table.CellError](err); caller == 50 && (cell == nil || cell.Row != 1) || caller != 50 && (err != nil || !slices.Equal(got, numbers)) {
 				t.Errorf("%v gave %v (%v)", numbers, got, err)
 			}

@@ -44,7 +44,7 @@ func (s *server) newEdition(file []byte, sha256 string) (*edition, error) {
 	}
 	target := &m.Encoding.Target
 	e := &edition{sha256: sha256, reading: s.Reading, pool: infer.NewPool(s.cpu, m.Networks, m.Encoding), json: apply.JSON(target), csv: apply.CSV(target, nil)}
-	e.pool.Sharing = true
+	e.pool.DynamicBatching = true
 	e.reading.Conventions = m.Encoding.Conventions
 	e.builders.New = func() any { return table.NewBuilder(e.pool.Wants, e.reading) }
 	d := description{sha256, m.Target(), "classify", m.Classes(), m.Positive(), s.Threshold, m.Columns()}

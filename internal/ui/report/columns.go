@@ -37,7 +37,7 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 			c.Use, c.Sentences = use, append(c.Sentences, sentences...)
 		}
 	}
-	e, s := r.Predictor.Encoding, r.Settings
+	e, s := r.Model.Encoding, r.Settings
 	set(s.Target, "target", "What the model predicts.")
 	set(s.Weight, "weight", "Says how much each row counts in training and in the scores, as --weight asked. It is not an input.")
 	set(s.Group, "group", "Keeps its rows on one side of the split, as --group asked. It is not an input.")

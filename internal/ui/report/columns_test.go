@@ -11,7 +11,7 @@ import (
 func TestEachColumnGetsItsOwnNotes(t *testing.T) {
 	p, _ := linear(t, 1, 1, nil)
 	r := &Run{
-		Predictor: p, Settings: &recipe.Settings{Target: "y", Weight: "w"}, Header: []string{"x0", `a "b"`, "screened", "w", "y"},
+		Model: p.Model, Settings: &recipe.Settings{Target: "y", Weight: "w"}, Header: []string{"x0", `a "b"`, "screened", "w", "y"},
 		Notes: []features.Note{
 			features.Remark(`a "b"`, "is constant"), {Text: `column "x0" gives "y" away.`, Warning: true},
 			{Text: "Some tell no more than chance.", Columns: []string{"screened", "w"}, Beside: "alone it tells no more than chance."},

@@ -5,10 +5,14 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
-	"github.com/lockstep-train/lockstep/model"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
+	"github.com/lockstep-train/lockstep/internal/random"
+	"github.com/lockstep-train/lockstep/internal/training/score"
+	"github.com/lockstep-train/lockstep/nn"
 )
 
 // Work is counted in multiply-adds: predictions times parameters.
@@ -34,7 +38,7 @@ const (
 
 // afford returns the rows to sample and the times that they may be predicted with some columns shuffled, which may be 0.
 func (r *Run) afford(available int) (rows, passes int) {
-	e, parameters := r.Predictor.Encoding, float64(r.Predictor.Parameters())
+	e, parameters := r.Model.Encoding, float64(r.Model.Parameters())
 	columns := len(e.Wants())
 	cells := len(e.Numbers) + len(e.Categories) + len(e.Target.Classes)
 	work := min(predictionsPerTrained*float64(r.TrainedRows)*parameters, workPerRow*float64(r.Rows())*max(float64(columns)/50, 1), mostWork)
@@ -86,8 +90,8 @@ func (m *importance) Leaders() (names []string) {
 
 // measureImportance predicts the sample as it is, and then at most passes times more. If those
 // are fewer than the columns it shuffles them in groups, and keeps halving the group that matters most.
-func measureImportance(p *model.Predictor, sample *apply.Sample, passes int) (*importance, error) {
-	s, err := newShuffler(p, sample)
+func measureImportance(pool *infer.Pool, sample *apply.Sample, passes int) (*importance, error) {
+	s, err := newShuffler(pool, sample)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +105,7 @@ func measureImportance(p *model.Predictor, sample *apply.Sample, passes int) (*i
 		size = 1 + len(all)/max(passes/4, 1)
 	}
 	var groups []effect
-	wants, largestFirst := p.Encoding.Wants(), func(a, b effect) int { return cmp.Compare(b.Rise, a.Rise) }
+	largestFirst := func(a, b effect) int { return cmp.Compare(b.Rise, a.Rise) }
 	for next := slices.Collect(slices.Chunk(all, size)); len(next) <= passes; {
 		effects, err := s.shuffle(next)
 		if err != nil {
@@ -111,7 +115,7 @@ func measureImportance(p *model.Predictor, sample *apply.Sample, passes int) (*i
 			if passes--; len(e.columns) > 1 {
 				groups = append(groups, e)
 			} else {
-				e.Column = wants[e.columns[0]].Name
+				e.Column = pool.Wants[e.columns[0]].Name
 				m.Effects = append(m.Effects, e)
 			}
 		}
@@ -124,4 +128,76 @@ func measureImportance(p *model.Predictor, sample *apply.Sample, passes int) (*i
 	}
 	slices.SortStableFunc(m.Effects, largestFirst)
 	return m, nil
+}
+
+// A shuffler predicts a sample with some columns taken from other rows.
+type shuffler struct {
+	pool   *infer.Pool
+	sample *apply.Sample
+	donors []int     // the row that each takes cells from: the next in one random cycle, so none keeps its own
+	plain  []float64 // each row's error with nothing shuffled
+}
+
+func newShuffler(pool *infer.Pool, sample *apply.Sample) (s *shuffler, err error) {
+	s = &shuffler{pool: pool, sample: sample, donors: make([]int, len(sample.Answers))}
+	cycle, stream := make([]int32, len(s.donors)), random.New(0, random.Sample)
+	stream.Permute(cycle)
+	for i, row := range cycle {
+		s.donors[row] = int(cycle[(i+1)%len(cycle)])
+	}
+	s.plain, err = s.errors([][]int{nil})
+	return s, err
+}
+
+// errors returns, for each group of columns in turn, each row's log loss or squared error with that group shuffled.
+// The groups make one batch, so that a small sample keeps every thread busy.
+func (s *shuffler) errors(groups [][]int) ([]float64, error) {
+	rows := len(s.donors)
+	errs := make([]float64, len(groups)*rows)
+	line := infer.Pipeline{Pool: s.pool, Prepare: func(p *infer.Part) {
+		for i, prediction := range p.All {
+			if answer := s.sample.Answers[i%rows]; s.pool.Target.Classes != nil {
+				errs[i] = score.Surprise(prediction[int(answer)])
+			} else {
+				errs[i] = (prediction[0] - answer) * (prediction[0] - answer)
+			}
+		}
+	}}
+	return errs, line.Run(infer.Batch{Rows: len(errs), Encode: func(e *infer.Encoder, first, end int) (*nn.Examples, error) {
+		examples := e.Reserve(s.sample.Layout, end-first)
+		for i := first; i < end; i++ {
+			cells, donor := examples.Row(i-first), s.sample.Row(s.donors[i%rows])
+			copy(cells, s.sample.Row(i%rows))
+			for _, column := range groups[i/rows] {
+				for _, cell := range s.sample.Columns[column] {
+					cells[cell] = donor[cell]
+				}
+			}
+		}
+		return examples, nil
+	}})
+}
+
+// loss turns a mean error into the score that people know.
+func (s *shuffler) loss(mean float64) float64 {
+	if s.pool.Target.Classes == nil {
+		return math.Sqrt(max(mean, 0))
+	}
+	return mean
+}
+
+// shuffle returns the effect of each group of columns.
+func (s *shuffler) shuffle(groups [][]int) (effects []effect, err error) {
+	errs, err := s.errors(groups)
+	if err != nil {
+		return nil, err
+	}
+	before := stat.Mean(s.plain, nil)
+	for i, columns := range groups {
+		rises := errs[i*len(s.plain):][:len(s.plain)]
+		floats.Sub(rises, s.plain)
+		rise, deviation := stat.MeanStdDev(rises, nil)
+		effects = append(effects, effect{Rise: s.loss(before+rise) - s.loss(before), Clear: rise > 2*stat.StdErr(deviation, float64(len(rises))), columns: columns})
+	}
+	return effects, nil
 }

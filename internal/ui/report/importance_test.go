@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/data/split"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -21,8 +22,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// linear returns a model that adds up its columns x0, x1, ... by some weights, and standard normal rows that it predicts exactly.
-func linear(t *testing.T, columns, rows int, weights map[int]float32) (*model.Predictor, *apply.Sample) {
+// linear returns a run whose model adds up its columns x0, x1, ... by some weights, and standard normal rows that it predicts exactly.
+func linear(t *testing.T, columns, rows int, weights map[int]float32) (*Run, *apply.Sample) {
 	net, err := nn.NewNetwork(nn.Architecture{Widths: []int{columns, 1}, Hidden: nn.ReLU, Output: nn.Linear})
 	check(t, err)
 	m := &model.Model{Networks: []nn.Trained{{Network: net, Weights: make([]float32, net.Size())}}, Encoding: &features.Encoding{Target: features.Target{Scale: 1}}}
@@ -39,13 +40,13 @@ func linear(t *testing.T, columns, rows int, weights map[int]float32) (*model.Pr
 	cpu, err := nn.NewCPU(1, "")
 	check(t, err)
 	t.Cleanup(cpu.Close)
-	return m.Predictor(cpu), s
+	return &Run{Model: m, Pool: infer.NewPool(cpu, m.Networks, m.Encoding)}, s
 }
 
 // Shuffling a column of weight w makes each miss w times the difference of two standard normals, whose deviation is √2.
 func TestImportanceOfALinearModel(t *testing.T) {
-	p, sample := linear(t, 3, 4000, map[int]float32{0: 1, 2: -3})
-	m, err := measureImportance(p, sample, 3)
+	r, sample := linear(t, 3, 4000, map[int]float32{0: 1, 2: -3})
+	m, err := measureImportance(r.Pool, sample, 3)
 	check(t, err)
 	for i, want := range []effect{{Column: "x2", Rise: 3 * math.Sqrt2, Clear: true}, {Column: "x0", Rise: math.Sqrt2, Clear: true}, {Column: "x1"}} {
 		if got := m.Effects[i]; got.Column != want.Column || got.Clear != want.Clear || math.Abs(got.Rise-want.Rise) > 0.04*want.Rise {
@@ -58,8 +59,8 @@ func TestImportanceOfALinearModel(t *testing.T) {
 }
 
 func TestAFewColumnsAreFoundAmongThousands(t *testing.T) {
-	p, sample := linear(t, 5000, leastRows, map[int]float32{77: 2, 4999: 5})
-	m, err := measureImportance(p, sample, leastPasses)
+	r, sample := linear(t, 5000, leastRows, map[int]float32{77: 2, 4999: 5})
+	m, err := measureImportance(r.Pool, sample, leastPasses)
 	check(t, err)
 	if got := m.Leaders(); !m.Searched || !slices.Equal(got, []string{"x4999", "x77"}) {
 		t.Errorf("found %v", got)
@@ -71,8 +72,8 @@ func TestImportanceCostsASmallShareOfTraining(t *testing.T) {
 		columns, rows, epochs int
 		measured              bool
 	}{{10, 100_000, 5, true}, {10, 100_000_000, 20, true}, {5000, 10_000, 30, true}, {5000, 1000, 200, true}, {50_000, 100, 1, false}} {
-		p, _ := linear(t, c.columns, 1, nil)
-		r := &Run{Predictor: p, Split: &split.Split{Training: c.rows}, TrainedRows: c.rows * c.epochs}
+		r, _ := linear(t, c.columns, 1, nil)
+		r.Split, r.TrainedRows = &split.Split{Training: c.rows}, c.rows*c.epochs
 		rows, passes := r.afford(c.rows)
 		if share := float64(rows*passes) / float64(3*r.TrainedRows); passes > 0 != c.measured || share > 0.05 || rows > mostRows {
 			t.Errorf("%+v: %d passes over %d rows are %.3f of the training", c, passes, rows, share)

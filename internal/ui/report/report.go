@@ -9,6 +9,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/data/split"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/internal/store/progress"
 	"github.com/lockstep-train/lockstep/internal/training/recipe"
 	"github.com/lockstep-train/lockstep/internal/training/score"
@@ -23,10 +24,11 @@ type Run struct {
 	Split    *split.Split
 	Settings *recipe.Settings
 
-	Predictor *model.Predictor
-	KeptStart bool   // it is the model of --init, unchanged
-	Diverged  int    // of its members
-	Digest    string // the SHA-256 of the model's file
+	Model     *model.Model
+	Pool      *infer.Pool // predicts with it
+	KeptStart bool        // it is the model of --init, unchanged
+	Diverged  int         // of its members
+	Digest    string      // the SHA-256 of the model's file
 	Command   string
 
 	Steps, TrainedRows int // a row counts each time that it is learnt from
@@ -88,7 +90,7 @@ var reportTemplate = parse("report.html")
 
 // Write writes the report, which needs no other file and runs no script.
 func (r *Run) Write(out io.Writer) error {
-	p := &reportPage{Run: r, Target: &r.Predictor.Encoding.Target, Main: r.Scored[0]}
+	p := &reportPage{Run: r, Target: &r.Model.Encoding.Target, Main: r.Scored[0]}
 	p.Verdict = strings.TrimSpace(p.Main.Verdict())
 	for _, s := range r.Scored {
 		p.Tables = append(p.Tables, tabulate(s))
@@ -102,7 +104,7 @@ func (r *Run) Write(out io.Writer) error {
 		sample := apply.NewSample(rows, p.Main.Rows)
 		err := p.Main.Offer(sample)
 		if err == nil {
-			p.Importance, err = measureImportance(r.Predictor, sample, passes)
+			p.Importance, err = measureImportance(r.Pool, sample, passes)
 		}
 		if err != nil {
 			return err

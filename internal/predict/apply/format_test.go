@@ -1,13 +1,12 @@
 package apply
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
 )
 
-func TestWriter(t *testing.T) {
+func TestCSV(t *testing.T) {
 	for _, c := range []struct {
 		target      features.Target
 		kept        string
@@ -19,11 +18,8 @@ func TestWriter(t *testing.T) {
 		{features.Target{Scale: 1}, "x", []float64{1700000000.125}, "'=id,prediction\nx,1700000000.1250000\n"},
 		{features.Target{Scale: 1e-6}, "x", []float64{-1.25e-6}, "'=id,prediction\nx,-0.0000012500000\n"},
 	} {
-		var out strings.Builder
-		w := NewWriter(&out, &c.target, []string{"=id"})
-		w.Row([]string{c.kept}, c.predictions)
-		if err := w.Flush(); out.String() != c.want || err != nil {
-			t.Errorf("got %q (%v), want %q", out.String(), err, c.want)
+		if got := string(CSV(&c.target, []string{"=id"}).Append(nil, 0, []string{c.kept}, c.predictions)); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
 		}
 	}
 }

@@ -7,13 +7,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lockstep-train/lockstep/internal/data/sample"
 	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/internal/phrase"
+	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
@@ -25,13 +25,13 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func predictor(t *testing.T, threads int) *model.Predictor {
+func newPool(t *testing.T, threads int) *infer.Pool {
 	m, err := model.Load("../../../model/testdata/version-2.safetensors")
 	check(t, err)
 	cpu, err := nn.NewCPU(threads, "")
 	check(t, err)
 	t.Cleanup(cpu.Close)
-	return m.Predictor(cpu)
+	return infer.NewPool(cpu, m.Networks, m.Encoding)
 }
 
 func fileOf(t *testing.T, text string) File {
@@ -40,24 +40,24 @@ func fileOf(t *testing.T, text string) File {
 	return File{Path: path, Log: phrase.Logger{}}
 }
 
-// oneByOne is what Predict must write, with no goroutine or part of its own.
-func oneByOne(t *testing.T, f File, p *model.Predictor) string {
-	var out strings.Builder
-	w := NewWriter(&out, &p.Encoding.Target, []string{"months"})
+// oneByOne is what Predict must write, with each row in a batch of its own.
+func oneByOne(t *testing.T, f File, pool *infer.Pool) string {
+	var out []byte
+	format := CSV(&pool.Target, []string{"months"})
 	reader, err := table.Open(f.Path, f.Reading)
 	check(t, err)
-	for batch, err := range reader.Batches(append(p.Encoding.Wants(), table.Want{Name: "months", Kind: table.Text})) {
+	for rows, err := range reader.Batches(append(pool.Encoding.Wants(), table.Want{Name: "months", Kind: table.Text})) {
 		check(t, err)
-		rows := make([]int32, batch.Rows)
-		for i := range rows {
-			rows[i] = int32(i)
+		binding, months := pool.Bind(rows.Columns), rows.Columns[len(rows.Columns)-1].Texts
+		for row := range rows.Rows {
+			line := infer.Pipeline{Pool: pool, Prepare: func(p *infer.Part) { out = format.Append(out, rows.Start+row, months[row:row+1], p.Predictions) }}
+			check(t, line.Run(infer.Batch{Rows: 1, Encode: func(e *infer.Encoder, _, _ int) (*nn.Examples, error) {
+				return e.EncodeRange(binding, row, row+1), nil
+			}}))
 		}
-		check(t, Rows(p, p.Encoding.Bind(batch.Columns), slices.Values(rows), func(row int, prediction []float64) {
-			w.Row(batch.Columns[len(batch.Columns)-1].Texts[row:row+1], prediction)
-		}))
 	}
-	check(t, errors.Join(w.Flush(), reader.Close()))
-	return out.String()
+	check(t, reader.Close())
+	return string(out)
 }
 
 type brokenPipe struct{ writes int }
@@ -67,25 +67,25 @@ func (b *brokenPipe) Write([]byte) (int, error) {
 	return 0, io.ErrClosedPipe
 }
 
-func TestPredictKeepsOrderAndStopsAtAFault(t *testing.T) {
+func TestPredictKeepsOrderAndStopsAtAnError(t *testing.T) {
 	const rows = 20_000 // several blocks, each of several parts
 	text, keep := string(sample.CSV(rows)), []string{"months"}
 	good := fileOf(t, text)
-	want := oneByOne(t, good, predictor(t, 1))
+	want := oneByOne(t, good, newPool(t, 1))
 	for _, threads := range []int{1, 5} {
 		var out strings.Builder
-		if err := good.Predict(predictor(t, threads), &out, keep); err != nil || out.String() != want {
+		if err := good.Predict(newPool(t, threads), &out, keep); err != nil || out.String() != want {
 			t.Errorf("%d threads: %d bytes (%v) differ from the %d wanted", threads, out.Len(), err, len(want))
 		}
 	}
 
 	var out strings.Builder
-	err := fileOf(t, text+"soon,1,1,1,monthly,east,no\n").Predict(predictor(t, 2), &out, keep)
+	err := fileOf(t, text+"soon,1,1,1,monthly,east,no\n").Predict(newPool(t, 2), &out, keep)
 	if got := out.String(); err == nil || !strings.Contains(err.Error(), fmt.Sprint("line ", rows+2)) || !strings.HasSuffix(got, "\n") || !strings.HasPrefix(want, got) {
 		t.Errorf("a bad last row gave %d bytes and %v", len(got), err)
 	}
 	var pipe brokenPipe
-	if err := good.Predict(predictor(t, 2), &pipe, nil); !errors.Is(err, io.ErrClosedPipe) || pipe.writes != 1 {
+	if err := good.Predict(newPool(t, 2), &pipe, nil); !errors.Is(err, io.ErrClosedPipe) || pipe.writes != 1 {
 		t.Errorf("%d writes to a closed pipe gave %v", pipe.writes, err)
 	}
 }
