@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/onnx/v1"
 )
 
 // category returns each row's value as a float32 from 1 up to count, or 0 if it sets no input.
@@ -46,5 +47,6 @@ func (g *graph) matches(labels string, patterns []string) string {
 	if end := slices.IndexFunc(patterns, func(p string) bool { size += len(p); return size > patternBytes }); end > 0 {
 		return g.do("Or", g.matches(labels, patterns[:end]), g.matches(labels, patterns[end:]))
 	}
-	return g.with("RegexFullMatch", []string{labels}, textAttribute("pattern", padded(strings.Join(patterns, "|"))))
+	pattern := &pb.Attribute{Name: "pattern", Type: pb.AttributeType_ATTRIBUTE_TYPE_STRING, S: []byte(padded(strings.Join(patterns, "|")))}
+	return g.with("RegexFullMatch", []string{labels}, pattern)
 }

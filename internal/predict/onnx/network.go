@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/nn"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/onnx/v1"
 )
 
 // values returns a tensor without its padding, and its width.
@@ -53,7 +54,8 @@ func (g *graph) embedNumbers(n nn.Trained, fields string) string {
 		turned[(number*depth+field)*units+unit] = w
 	}
 	byNumber := g.do("MatMul", fields, tensor(g, turned, len(n.Embedding.Bins), depth, units))
-	return g.do("Flatten", g.with("Transpose", []string{byNumber}, intsAttribute("perm", 1, 0, 2)))
+	rowsFirst := &pb.Attribute{Name: "perm", Type: pb.AttributeType_ATTRIBUTE_TYPE_INTS, Ints: []int64{1, 0, 2}}
+	return g.do("Flatten", g.with("Transpose", []string{byNumber}, rowsFirst))
 }
 
 // embedCategories gives each category its own rows of the table, after one of zeros for no value.
@@ -94,7 +96,7 @@ func (g *graph) amount(output, scaled string, t *features.Target) string {
 // answer turns the networks' summed logits into the outputs.
 func (g *graph) answer(logits, scaled string, net *nn.Network, t *features.Target) {
 	if t.Classes == nil {
-		g.output(g.amount(g.cast(g.pick(logits, []int64{0}), float64s), scaled, t), prediction, "The amount, in the target's own units.", float64s)
+		g.output(g.amount(g.cast(g.pick(logits, []int64{0}), float64s), scaled, t), valueInfo(prediction, "The amount, in the target's own units.", float64s))
 		return
 	}
 	// A runtime's sigmoid is coarse near 0, which would show once several are divided by their sum. Its softmax is not.
@@ -105,6 +107,6 @@ func (g *graph) answer(logits, scaled string, net *nn.Network, t *features.Targe
 	}
 	shares := g.do("Softmax", logits)
 	likeliest := g.with("ArgMax", []string{shares}, intAttribute("axis", 1), intAttribute("keepdims", 0))
-	g.output(g.do("Gather", vector(g, t.Classes...), likeliest), prediction, "The likeliest class.", texts)
-	g.output(shares, probabilities, "Each class's probability, in the order of the metadata's classes.", float32s, len(t.Classes))
+	g.output(g.do("Gather", vector(g, t.Classes...), likeliest), valueInfo(prediction, "The likeliest class.", texts))
+	g.output(shares, valueInfo(probabilities, "Each class's probability, in the order of the metadata's classes.", float32s, len(t.Classes)))
 }

@@ -7,11 +7,19 @@ import (
 	"math"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/model"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/onnx/v1"
 )
+
+// Operator set 20 is the first with RegexFullMatch, and came with this version of the file.
+const opset, irVersion = 20, 9
+
+const producer = "lockstep"
 
 // The graph's outputs.
 const prediction, probabilities = "prediction", "probabilities"
@@ -25,7 +33,7 @@ type Input struct {
 
 var kinds = map[table.Kind]struct {
 	name, about string
-	element     element
+	element     pb.DataType
 }{
 	table.Number:   {"number", "A number, or NaN if it is missing.", float64s},
 	table.Time:     {"time", "Seconds since 1970 in UTC, or since midnight for a time of day, or NaN if it is missing.", float64s},
@@ -54,7 +62,7 @@ func Encode(m *model.Model) ([]byte, error) {
 	g := newGraph(inputs)
 	for i, want := range e.Wants() {
 		kind := kinds[want.Kind]
-		g.inputs = append(g.inputs, valueMessage(inputs[i].Name, kind.about, kind.element))
+		g.Input = append(g.Input, valueInfo(inputs[i].Name, kind.about, kind.element))
 		column := g.upright(inputs[i].Name)
 		_, codes := e.Conventions.MissingValues(want)
 		for _, code := range codes {
@@ -70,18 +78,25 @@ func Encode(m *model.Model) ([]byte, error) {
 	}
 	g.answer(g.do("Sum", logits...), shared.scaled, m.Networks[0].Network, &e.Target)
 
-	properties := []message{property("target", e.Target.Name), jsonProperty("inputs", inputs)}
+	properties := []*pb.StringStringEntry{{Key: "target", Value: e.Target.Name}, jsonProperty("inputs", inputs)}
 	if e.Target.Classes != nil {
 		properties = append(properties, jsonProperty("classes", e.Target.Classes))
 	}
-	file := modelMessage(graphMessage(g.nodes, g.constants, g.inputs, g.outputs), properties...)
+	file, err := proto.Marshal(&pb.Model{IrVersion: irVersion, ProducerName: producer, Graph: g.Graph, OpsetImport: []*pb.OperatorSetId{{Version: opset}}, MetadataProps: properties})
 	if len(file) >= math.MaxInt32 {
 		return nil, inputerr.Errorf("the model has %d parameters, and an ONNX file holds at most 2 GiB", m.Parameters())
 	}
-	return file, nil
+	return file, err
 }
 
-func jsonProperty(key string, value any) message {
+func jsonProperty(key string, value any) *pb.StringStringEntry {
 	text, _ := json.Marshal(value) // strings cannot fail
-	return property(key, string(text))
+	return &pb.StringStringEntry{Key: key, Value: string(text)}
+}
+
+// Sniff reports whether a file starts as those of Encode do: with any ir_version, and then their producer_name.
+func Sniff(start []byte) bool {
+	var head pb.Model
+	size := proto.Size(&pb.Model{IrVersion: irVersion, ProducerName: producer})
+	return len(start) >= size && proto.Unmarshal(start[:size], &head) == nil && head.IrVersion != 0 && head.ProducerName == producer
 }
