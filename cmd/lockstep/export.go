@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/onnx"
+	"github.com/lockstep-train/lockstep/internal/store/atomicfile"
 	"github.com/lockstep-train/lockstep/internal/ui/cli"
 	"github.com/lockstep-train/lockstep/internal/ui/console"
 )
@@ -70,23 +71,18 @@ func exportONNX(from, to string, log phrase.Logger) error {
 
 // replace writes a file wholly or not at all. It writes through a link, a pipe or a device, which must stay what it is.
 func replace(path string, contents []byte) error {
-	partial := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		partial = path
+	var err error
+	if info, _ := os.Lstat(path); info != nil && !info.Mode().IsRegular() {
+		var f *os.File
+		if f, err = os.Create(path); err == nil { // unlike os.WriteFile, it does not wait for a pipe's reader
+			_, err = f.Write(contents)
+			err = errors.Join(err, f.Close())
+		}
+	} else {
+		err = atomicfile.Write(atomicfile.OS{}, path, fmt.Sprintf("%s.%d.partial", path, os.Getpid()), atomicfile.Bytes(contents))
 	}
-	f, err := os.Create(partial)
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok { // whose path may be the partial file's
 		return fmt.Errorf("--onnx %s cannot be written: %w", path, inputerr.File(failed.Err))
 	}
-	_, err = f.Write(contents)
-	if partial == path {
-		return errors.Join(err, f.Close())
-	}
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("writing %s: %w", path, err), os.Remove(partial))
-	}
-	return nil
+	return err
 }

@@ -14,9 +14,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/rogpeppe/go-internal/robustio"
-
 	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/store/atomicfile"
 )
 
 // putFile replaces a file with what in holds, if that is size bytes. A broken connection
@@ -29,20 +28,16 @@ func putFile(path string, in io.Reader, size int64) error {
 	if err := os.MkdirAll(filepath.Clean(dir), 0o777); err != nil {
 		return inputerr.File(err)
 	}
-	// The dot hides it from a coordinator that reads the directory.
-	f, err := os.Create(filepath.Join(dir, ".partial-"+rand.Text()))
+	partial := filepath.Join(dir, ".partial-"+rand.Text()) // the dot hides it from a coordinator that reads the directory
+	err := atomicfile.Write(atomicfile.OS{}, path, partial, func(w io.Writer) error {
+		got, err := io.Copy(w, in)
+		if err == nil && got != size {
+			return inputerr.Errorf("got %d bytes, and --bytes is %d; send it again, and give kubectl exec its -i", got, size)
+		}
+		return err
+	})
 	if err != nil {
-		return inputerr.File(fmt.Errorf("writing %s: %w", path, err))
-	}
-	got, err := io.Copy(f, in)
-	if err == nil && got != size {
-		err = inputerr.Errorf("got %d bytes, and --bytes is %d; send it again, and give kubectl exec its -i", got, size)
-	}
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = robustio.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("%s was not written: %w", path, err), os.Remove(f.Name()))
+		return fmt.Errorf("%s was not written: %w", path, inputerr.File(err))
 	}
 	return nil
 }

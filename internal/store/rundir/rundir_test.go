@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
 	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/store/atomicfile"
 	"github.com/lockstep-train/lockstep/internal/store/safetensors"
 	"github.com/lockstep-train/lockstep/internal/training/ensemble"
 	"github.com/lockstep-train/lockstep/internal/training/fit"
@@ -107,7 +108,7 @@ func (d failingDisk) SyncDirectory(path string) error {
 	return d.do(func() error { return osDisk{}.SyncDirectory(path) })
 }
 
-func (d failingDisk) Create(path string) (file, error) {
+func (d failingDisk) Create(path string) (atomicfile.File, error) {
 	f := &failingFile{disk: d}
 	return f, d.do(func() (err error) {
 		f.file, err = osDisk{}.Create(path)
@@ -117,7 +118,7 @@ func (d failingDisk) Create(path string) (file, error) {
 
 type failingFile struct {
 	disk failingDisk
-	file file
+	file atomicfile.File
 }
 
 func (f *failingFile) Sync() error { return f.disk.do(f.file.Sync) }

@@ -10,28 +10,16 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/rogpeppe/go-internal/robustio"
+	"github.com/lockstep-train/lockstep/internal/store/atomicfile"
 )
 
-// A disk is the operations that change files, which a test can fail one by one.
+// A disk can also make a new name survive a crash.
 type disk interface {
-	Create(path string) (file, error)
-	Rename(from, to string) error
-	Remove(path string) error
+	atomicfile.Disk
 	SyncDirectory(path string) error
 }
 
-type file interface {
-	io.WriteCloser
-	Sync() error
-}
-
-// On Windows, osDisk.Rename waits for a program that has the old file open for a moment, such as a server or a virus scanner.
-type osDisk struct{}
-
-func (osDisk) Create(path string) (file, error) { return os.Create(path) }
-func (osDisk) Rename(from, to string) error     { return robustio.Rename(from, to) }
-func (osDisk) Remove(path string) error         { return os.Remove(path) }
+type osDisk struct{ atomicfile.OS }
 
 func (osDisk) SyncDirectory(path string) error {
 	if runtime.GOOS == "windows" { // which cannot
@@ -53,19 +41,12 @@ func (f folder) Write(name string, fill func(io.Writer) error) error {
 		return err
 	}
 	path := f.File(name)
-	partial := filepath.Join(filepath.Dir(path), partialFile)
-	file, err := f.disk.Create(partial)
+	dir := filepath.Dir(path)
+	err := atomicfile.Write(f.disk, path, filepath.Join(dir, partialFile), fill)
 	if err == nil {
-		if err = fill(file); err == nil {
-			err = file.Sync()
-		}
-		err = errors.Join(err, file.Close())
-	}
-	if err == nil {
-		err = f.rename(partial, path)
+		err = f.disk.SyncDirectory(dir)
 	}
 	if err != nil {
-		_ = f.disk.Remove(partial) // to give a full disk its space back
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
@@ -81,10 +62,7 @@ func (f folder) rename(from, to string) error {
 
 // WriteBytes is Write for contents at hand.
 func (f folder) WriteBytes(name string, contents []byte) error {
-	return f.Write(name, func(w io.Writer) error {
-		_, err := w.Write(contents)
-		return err
-	})
+	return f.Write(name, atomicfile.Bytes(contents))
 }
 
 // WriteJSON is Write for a value, indented.
