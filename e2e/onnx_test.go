@@ -75,7 +75,7 @@ func (m machine) agree(path, fromRuntime, fromPredict string) {
 	target, largest := trained.Encoding.Target, 0.0
 	for i, row := range want[1:] {
 		theirs, difference := got[i+1], 0.0
-		if target.Classes == nil { // float32 is relative to the amounts' spread, or to an amount far outside it
+		if target.Classes == nil { // float32 is relative to the target's spread, or to a value far outside it
 			y := number(row[0])
 			difference = math.Abs(number(theirs[0])-y) / max(target.Scale, math.Abs(y-target.Center))
 		} else { // the classes may differ only in a tie
@@ -103,7 +103,7 @@ func awkwardTable(strange bool) string {
 		answers, years = append(answers, "TRUE", "0", "1.0", "Off", "maybe"), 300
 	}
 	var text strings.Builder
-	text.WriteString("prediction,prediction_,probabilities,_1,__2,when,clock,city,shop,code,größe,two,three,amount\n")
+	text.WriteString("prediction,prediction_,probabilities,_1,__2,when,clock,city,shop,code,größe,two,three,price\n")
 	for row := range 600 {
 		x, city, shop := r.NormFloat64(), r.IntN(len(cities)), r.IntN(40+years/30)
 		when := time.Unix(1e9+int64((r.Float64()-0.5)*float64(years)*365*86400), 0).UTC()
@@ -130,11 +130,11 @@ func TestONNXRuntimeAgreesOnEveryKindOfModel(t *testing.T) {
 	const numbers, labels = "prediction,prediction_,_1,__2,when,clock,größe", "probabilities,city,shop,code"
 	for name, options := range map[string]string{
 		"ensemble":        "--target two --keep-case code",
-		"amounts":         "--target amount",
+		"regression":      "--target price",
 		"plain":           "--target three --recipe plain --activation tanh --lr 0.02",
 		"ramps as inputs": "--target three --recipe quick --embedding 0 --scale max --activation sigmoid --loss binary-cross-entropy",
 		"one sigmoid":     "--target two --recipe quick --output sigmoid --loss squared-error --bin-gain 0",
-		"only numbers":    "--target amount --recipe plain --hidden none --scale none --ignore _1," + labels,
+		"only numbers":    "--target price --recipe plain --hidden none --scale none --ignore _1," + labels,
 		"only categories": "--target two --recipe quick --ignore " + numbers,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -142,7 +142,7 @@ func TestONNXRuntimeAgreesOnEveryKindOfModel(t *testing.T) {
 			m := newMachine(t)
 			m.write("train.csv", awkwardTable(false))
 			m.write("new.csv", awkwardTable(true))
-			others := slices.DeleteFunc([]string{"two", "three", "amount"}, func(target string) bool { return target == strings.Fields(options)[1] })
+			others := slices.DeleteFunc([]string{"two", "three", "price"}, func(target string) bool { return target == strings.Fields(options)[1] })
 			m.run("coordinator --data train.csv --out run --epochs 10 --ignore %s %s", strings.Join(others, ","), options)
 			m.agreesWithONNX(m.path("run/model.safetensors"), m.path("new.csv"), ",")
 		})

@@ -90,20 +90,20 @@ func TestReportSaysWhichRowsItScored(t *testing.T) {
 	t.Parallel()
 	m, r := newMachine(t), rand.New(rand.NewPCG(1, 1))
 	var text strings.Builder
-	text.WriteString("x,amount,early,kind\n")
+	text.WriteString("x,price,early,kind\n")
 	for row := range 400 {
 		x := r.Float64()
 		fmt.Fprintf(&text, "%g,%g,%v,k%d\n", x, x+r.Float64(), row < 300 && x < 0.5, row%40)
 	}
 	m.write("t.csv", text.String())
-	const amounts = "--data t.csv --target amount "
+	const regression = "--data t.csv --target price "
 	for options, sentences := range map[string][]string{
-		"--holdout 0":                               {"of the synthetic sample", "These rows are synthetic", "validation rows helped to make the model"},
-		amounts + "--holdout 0 --validation 0":      {"On 400 training rows, the model misses by", "flatters it", "Residuals"},
-		amounts + "--holdout 0 --test-data t.csv":   {"On 400 test rows that it never saw", "measured on all 400 test rows"},
-		amounts + "--test-data t.csv":               {"On 80 held-out rows Model", "On 400 test rows Model"},
-		"--data t.csv --target early --split last":  {"all of one class", "undefined", "Choosing a threshold"},
-		"--data t.csv --target kind --ignore early": {"matrix of 40 classes would be too large", "commonest mix-ups", "each of the 30 commonest classes"},
+		"--holdout 0": {"of the synthetic sample", "These rows are synthetic", "validation rows helped to make the model"},
+		regression + "--holdout 0 --validation 0":    {"On 400 training rows, the model misses by", "flatters it", "Residuals"},
+		regression + "--holdout 0 --test-data t.csv": {"On 400 test rows that it never saw", "measured on all 400 test rows"},
+		regression + "--test-data t.csv":             {"On 80 held-out rows Model", "On 400 test rows Model"},
+		"--data t.csv --target early --split last":   {"all of one class", "undefined", "Choosing a threshold"},
+		"--data t.csv --target kind --ignore early":  {"matrix of 40 classes would be too large", "commonest mix-ups", "each of the 30 commonest classes"},
 	} {
 		m.run("coordinator %s --recipe quick --hidden 8 --epochs 2 --out run --overwrite --dashboard off", options)
 		m.reports("run", sentences...)

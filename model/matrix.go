@@ -14,7 +14,7 @@ import (
 
 // PredictMatrix answers for each row of x, whose columns have the given names.
 // With nil names they are [Model.Columns], in that order. The result has a column
-// for the probability of each of [Model.Classes], or one for the amount.
+// for the probability of each of [Model.Classes], or for regression one for the predicted value.
 //
 // NaN is a missing value, and a time is seconds since 1970 in UTC. A category's cell
 // is its label, such as the code 3, or 1 and 0 for yes and no, and never an index:

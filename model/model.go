@@ -93,7 +93,8 @@ func Decode(file []byte) (*Model, error) {
 		if n.Weights, err = f.Get(safetensors.Member(i), n.Network); err != nil {
 			return nil, err
 		}
-		if m.Networks = append(m.Networks, n); !finite(n.Weights) {
+		m.Networks = append(m.Networks, n)
+		if !finite(n.Weights) {
 			return nil, ErrNotFinite
 		}
 		if inputs+a.Embedding.Units() != n.Inputs() || !layout.Fits(n.Network) || a.Embedding.Values != m.Encoding.EmbeddedValues() ||

@@ -91,7 +91,7 @@ func TestWeightsThatAreNotFiniteMakeNoFile(t *testing.T) {
 	}
 }
 
-func TestOutputsBecomeProbabilitiesOrAmounts(t *testing.T) {
+func TestOutputsBecomeProbabilitiesOrTargetValues(t *testing.T) {
 	for _, c := range []struct {
 		output nn.Activation
 		target features.Target

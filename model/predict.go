@@ -12,13 +12,13 @@ import (
 
 // A Prediction is the model's answer for one row.
 type Prediction struct {
-	// Class is the likeliest class, or the one that [Model.WithThreshold] decides. It is "" for an amount.
+	// Class is the likeliest class, or the one that [Model.WithThreshold] decides. It is "" for regression.
 	Class string
 
-	// Probabilities has one for each of [Model.Classes], in that order. It is nil for an amount.
+	// Probabilities has one for each of [Model.Classes], in that order. It is nil for regression.
 	Probabilities []float64
 
-	// Amount is in the target's own units. It is 0 for a class.
+	// Amount is a regression's predicted value, in the target's own units. It is 0 for classification.
 	Amount float64
 
 	// Unknown names the columns whose label the model has no input for. That is no error.
@@ -28,7 +28,7 @@ type Prediction struct {
 // A RowError is a row that cannot be predicted.
 type RowError struct {
 	Row    int    // its index, from 0; the message counts from 1
-	Column string // "" if no one cell is at fault
+	Column string // "" if the error is not about one cell
 	Err    error
 }
 

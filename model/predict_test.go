@@ -21,7 +21,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// linear predicts an amount, with a different weight for each of an encoding's inputs.
+// linear is a regression, with a different weight for each of an encoding's inputs.
 func linear(t testing.TB, e features.Encoding) *Model {
 	inputs, _ := e.Shape()
 	net, err := nn.NewNetwork(nn.Architecture{Widths: []int{inputs, 1}, Hidden: nn.ReLU, Output: nn.Linear})
@@ -60,16 +60,16 @@ func fromCSV(t *testing.T, m *Model, row map[string]any) float64 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var amounts []float64
+	var values []float64
 	for batch, err := range reader.Batches(m.Encoding.Wants()) {
 		if err == nil {
-			amounts, err = predictTable(m, batch)
+			values, err = predictTable(m, batch)
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	return amounts[0]
+	return values[0]
 }
 
 func TestValuesAreReadAsTheirSpellingInAFileIs(t *testing.T) {
@@ -167,15 +167,15 @@ func TestMatrixAndMapsAgreeAcrossGoroutines(t *testing.T) {
 	var all sync.WaitGroup
 	for g := range 4 {
 		all.Go(func() {
-			amounts, err := m.PredictMatrix(x, names)
+			values, err := m.PredictMatrix(x, names)
 			each, eachErr := m.PredictRows(named)
 			if err != nil || eachErr != nil {
 				t.Error(err, eachErr)
 				return
 			}
 			for i := g; i < rows; i += 20 {
-				if alone, _ := m.Predict(named[i]); !reflect.DeepEqual(alone, each[i]) || amounts.At(i, 0) != alone.Amount {
-					t.Errorf("row %d: %v alone, %v among others, %v in a matrix", i, alone, each[i], amounts.At(i, 0))
+				if alone, _ := m.Predict(named[i]); !reflect.DeepEqual(alone, each[i]) || values.At(i, 0) != alone.Amount {
+					t.Errorf("row %d: %v alone, %v among others, %v in a matrix", i, alone, each[i], values.At(i, 0))
 				}
 			}
 		})
@@ -234,7 +234,7 @@ func TestThresholdNeedsTwoClassesAndLeavesTheModelAlone(t *testing.T) {
 	for want, c := range map[string]struct {
 		m         *Model
 		threshold float64
-	}{"amount": {everyKind(t), 0.5}, "has 3": {three, 0.5}, "1 is not": {m, 1}, "NaN is not": {m, math.NaN()}} {
+	}{`"y"`: {everyKind(t), 0.5}, "has 3": {three, 0.5}, "1 is not": {m, 1}, "NaN is not": {m, math.NaN()}} {
 		if _, err := c.m.WithThreshold(c.threshold); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

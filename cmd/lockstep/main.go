@@ -15,16 +15,14 @@ func main() {
 	cli.Main(root)
 }
 
-func oneFile(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("want one file, as in: lockstep %s", cmd.Use)
-	}
-	return nil
-}
+var onlyFlags, oneFile, onePath = exactArgs(0, "only flags"), exactArgs(1, "one file"), exactArgs(1, "one path")
 
-func onlyFlags(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("want only flags, as in: lockstep %s", cmd.Use)
+// exactArgs is [cobra.ExactArgs] with an error that shows the command's form.
+func exactArgs(n int, wanted string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("want %s, as in: %s %s", wanted, cmd.Parent().CommandPath(), cmd.Use)
+		}
+		return nil
 	}
-	return nil
 }

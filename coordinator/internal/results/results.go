@@ -225,7 +225,7 @@ func (r *Writer) Report() (o *Outcome, err error) {
 	o.Text = fmt.Sprintf("%s\nTrained in %.2f s, at %.0f rows a second.\nModel: %s\n", strings.Join(scores, "\n"), o.TrainSeconds, o.RowsPerSecond, r.Dir.File(rundir.Model))
 	if stale {
 		if err := r.writeReport(o, pool); err != nil {
-			return o, fmt.Errorf("%w\nThe model is unharmed: mend this, and the same command writes the report", err)
+			return o, fmt.Errorf("%w\nThe model is unharmed: fix this, and the same command writes the report", err)
 		}
 	}
 	o.Text += fmt.Sprintf("Report: %s\n", r.Dir.File(rundir.Report))

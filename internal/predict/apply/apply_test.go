@@ -96,7 +96,7 @@ func FuzzCellsAreQuotedAsEncodingCSVDoes(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, cell string) {
 		var want strings.Builder
-		check(t, csv.NewWriter(&want).WriteAll([][]string{{inert(cell), ""}}))
+		check(t, csv.NewWriter(&want).WriteAll([][]string{{escapeFormula(cell), ""}}))
 		if got := string(appendCells(nil, []string{cell})) + "\n"; got != want.String() {
 			t.Errorf("got %q, want %q", got, &want)
 		}

@@ -57,17 +57,16 @@ func (l *labelReader) read(t *table.Table) (found labels, err error) {
 
 // Examples passes on the rows that Score will score, encoded with their targets. So it also shows the file's input errors before there is a model.
 func (f File) Examples(encoding *features.Encoding, use func(*nn.Examples)) error {
-	binder := encoding.Binder()
 	var encoder infer.Encoder
-	return f.labelled(encoding, func(t *table.Table, answers *features.Answers, rows []int32) {
-		use(encoder.Label(binder.Bind(t.Columns), answers, rows))
+	return f.labelled(encoding, func(b *features.Binding, answers *features.Answers, rows []int32) {
+		use(encoder.Label(b, answers, rows))
 	})
 }
 
 // labelled passes on each batch with its answers, and the rows that count. It says nothing of them, since Score does.
-func (f File) labelled(encoding *features.Encoding, use func(*table.Table, *features.Answers, []int32)) error {
+func (f File) labelled(encoding *features.Encoding, use func(*features.Binding, *features.Answers, []int32)) error {
 	f.Log = phrase.Logger{}
-	reader := labelReader{target: &encoding.Target}
+	reader, binder := labelReader{target: &encoding.Target}, encoding.Binder()
 	var rows []int32
 	return f.read(encoding, reader.wants(f), func(batches Batches) (Count, error) {
 		for t, err := range batches {
@@ -84,7 +83,7 @@ func (f File) labelled(encoding *features.Encoding, use func(*table.Table, *feat
 					rows = append(rows, int32(row))
 				}
 			}
-			use(t, labels.Answers, rows)
+			use(binder.Bind(t.Columns), labels.Answers, rows)
 		}
 		return Count{}, nil
 	})

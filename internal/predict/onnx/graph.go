@@ -102,15 +102,15 @@ func (g *graph) cast(x string, to pb.DataType) string {
 	return g.with("Cast", []string{x}, intAttribute("to", int64(to)))
 }
 
-// upright turns one value for each row into a matrix of one column.
-func (g *graph) upright(x string) string { return g.do("Unsqueeze", x, vector[int64](g, 1)) }
+// asColumn turns one value for each row into a matrix of one column.
+func (g *graph) asColumn(x string) string { return g.do("Unsqueeze", x, vector[int64](g, 1)) }
 
-// join sets tensors side by side, along their last axis.
-func (g *graph) join(parts ...string) string {
+// concat sets tensors side by side, along their last axis.
+func (g *graph) concat(parts ...string) string {
 	return g.with("Concat", parts, intAttribute("axis", -1))
 }
 
-// pick takes a matrix's columns, and arranges each row's in a shape.
-func (g *graph) pick(x string, columns []int64, shape ...int) string {
+// gather takes a matrix's columns, and arranges each row's in a shape.
+func (g *graph) gather(x string, columns []int64, shape ...int) string {
 	return g.with("Gather", []string{x, tensor(g, columns, shape...)}, intAttribute("axis", 1))
 }

@@ -26,7 +26,7 @@ func (g *graph) network(n nn.Trained, p prepared) string {
 	if p.lookups != nil {
 		parts = append(parts, g.embedCategories(n, p.lookups)...)
 	}
-	x := g.join(parts...)
+	x := g.concat(parts...)
 	if n.InputScale {
 		factors, _ := values(n, "input_scale")
 		x = g.do("Mul", x, vector(g, factors...))
@@ -42,18 +42,18 @@ func (g *graph) network(n nn.Trained, p prepared) string {
 	return x
 }
 
-// embedNumbers puts the gain in the weights, so that networks of different gains share their ramps.
+// embedNumbers puts the gain in the weights, so that networks of different gains share their piecewise-linear encoding.
 func (g *graph) embedNumbers(n nn.Trained, fields string) string {
 	weight, depth := values(n, "embedding.numbers")
-	units, turned := n.Embedding.NumberUnits, make([]float32, len(weight))
+	units, transposed := n.Embedding.NumberUnits, make([]float32, len(weight))
 	for i, w := range weight {
 		number, unit, field := i/depth/units, i/depth%units, i%depth
 		if field > 0 {
 			w *= n.Embedding.Gain
 		}
-		turned[(number*depth+field)*units+unit] = w
+		transposed[(number*depth+field)*units+unit] = w
 	}
-	byNumber := g.do("MatMul", fields, tensor(g, turned, len(n.Embedding.Bins), depth, units))
+	byNumber := g.do("MatMul", fields, tensor(g, transposed, len(n.Embedding.Bins), depth, units))
 	rowsFirst := &pb.Attribute{Name: "perm", Type: pb.AttributeType_ATTRIBUTE_TYPE_INTS, Ints: []int64{1, 0, 2}}
 	return g.do("Flatten", g.with("Transpose", []string{byNumber}, rowsFirst))
 }
@@ -77,15 +77,15 @@ func (g *graph) activate(x string, a nn.Activation) string {
 	return g.do(activations[a], x)
 }
 
-// amount is [features.Target.Amount].
-func (g *graph) amount(output, scaled string, t *features.Target) string {
+// regression turns the networks' output into the target's own units, as [features.Target.Amount] does.
+func (g *graph) regression(output, scaled string, t *features.Target) string {
 	l := t.Linear
 	if l == nil {
 		l = &features.Linear{Center: t.Center, Scale: t.Scale}
 	}
 	y := g.do("Add", g.do("Mul", output, g.double(l.Scale)), g.double(l.Center))
 	for _, term := range l.Terms {
-		y = g.do("Add", y, g.do("Mul", g.cast(g.pick(scaled, []int64{int64(term.Number)}), float64s), g.double(term.Weight)))
+		y = g.do("Add", y, g.do("Mul", g.cast(g.gather(scaled, []int64{int64(term.Number)}), float64s), g.double(term.Weight)))
 	}
 	if t.NonNegative {
 		return g.do("Max", y, g.double(0))
@@ -93,10 +93,10 @@ func (g *graph) amount(output, scaled string, t *features.Target) string {
 	return y
 }
 
-// answer turns the networks' summed logits into the outputs.
-func (g *graph) answer(logits, scaled string, net *nn.Network, t *features.Target) {
+// head turns the networks' summed logits into the outputs.
+func (g *graph) head(logits, scaled string, net *nn.Network, t *features.Target) {
 	if t.Classes == nil {
-		g.output(g.amount(g.cast(g.pick(logits, []int64{0}), float64s), scaled, t), valueInfo(prediction, "The amount, in the target's own units.", float64s))
+		g.output(g.regression(g.cast(g.gather(logits, []int64{0}), float64s), scaled, t), valueInfo(prediction, "The predicted value, in the target's own units.", float64s))
 		return
 	}
 	// A runtime's sigmoid is coarse near 0, which would show once several are divided by their sum. Its softmax is not.
@@ -105,8 +105,8 @@ func (g *graph) answer(logits, scaled string, net *nn.Network, t *features.Targe
 	} else if net.Output == nn.Sigmoid {
 		logits = g.do("Neg", g.do("Softplus", g.do("Neg", logits)))
 	}
-	shares := g.do("Softmax", logits)
-	likeliest := g.with("ArgMax", []string{shares}, intAttribute("axis", 1), intAttribute("keepdims", 0))
+	softmax := g.do("Softmax", logits)
+	likeliest := g.with("ArgMax", []string{softmax}, intAttribute("axis", 1), intAttribute("keepdims", 0))
 	g.output(g.do("Gather", vector(g, t.Classes...), likeliest), valueInfo(prediction, "The likeliest class.", texts))
-	g.output(shares, valueInfo(probabilities, "Each class's probability, in the order of the metadata's classes.", float32s, len(t.Classes)))
+	g.output(softmax, valueInfo(probabilities, "Each class's probability, in the order of the metadata's classes.", float32s, len(t.Classes)))
 }

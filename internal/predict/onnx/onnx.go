@@ -24,7 +24,7 @@ const producer = "lockstep"
 // The graph's outputs.
 const prediction, probabilities = "prediction", "probabilities"
 
-// An Input is one column's way into the graph. Its JSON is part of the file's metadata.
+// An Input is the graph's input for one column. Its JSON is part of the file's metadata.
 type Input struct {
 	Name   string `json:"name"` // the column's, unless an output has that
 	Column string `json:"column"`
@@ -63,7 +63,7 @@ func Encode(m *model.Model) ([]byte, error) {
 	for i, want := range e.Wants() {
 		kind := kinds[want.Kind]
 		g.Input = append(g.Input, valueInfo(inputs[i].Name, kind.about, kind.element))
-		column := g.upright(inputs[i].Name)
+		column := g.asColumn(inputs[i].Name)
 		_, codes := e.Conventions.MissingValues(want)
 		for _, code := range codes {
 			column = g.do("Where", g.do("Equal", column, g.double(code)), g.double(math.NaN()), column)
@@ -76,7 +76,7 @@ func Encode(m *model.Model) ([]byte, error) {
 	for _, n := range m.Networks {
 		logits = append(logits, g.network(n, shared))
 	}
-	g.answer(g.do("Sum", logits...), shared.scaled, m.Networks[0].Network, &e.Target)
+	g.head(g.do("Sum", logits...), shared.scaled, m.Networks[0].Network, &e.Target)
 
 	properties := []*pb.StringStringEntry{{Key: "target", Value: e.Target.Name}, jsonProperty("inputs", inputs)}
 	if e.Target.Classes != nil {

@@ -13,7 +13,7 @@ import (
 // prepared is what all of a model's networks take from a row.
 type prepared struct {
 	given   []string // matrices that, side by side, are the inputs that no embedding makes
-	fields  string   // numbers × rows × the clipped number and its ramps, if any network embeds them
+	fields  string   // numbers × rows × the clipped number and its piecewise-linear encoding, if any network embeds them
 	scaled  string   // the numbers before their clip
 	lookups []lookup
 }
@@ -24,7 +24,7 @@ type lookup struct {
 	count int
 }
 
-// preprocess takes each column, by name, as an upright matrix.
+// preprocess takes each column, by name, as a matrix of one column.
 func (g *graph) preprocess(m *model.Model, columns map[string]string) (p prepared) {
 	e := m.Encoding
 	if _, layout := e.Shape(); layout.Numbers > 0 {
@@ -62,8 +62,8 @@ func (g *graph) scale(numbers []features.Number, columns map[string]string) (sca
 		cells, parts = append(cells, columns[n.Name]), append(parts, g.part(n.Part, columns[n.Name]))
 		fills, centers, inverses = append(fills, n.Fill), append(centers, n.Center), append(inverses, 1/n.Scale)
 	}
-	missing = g.do("IsNaN", g.join(cells...))
-	x := g.do("Where", missing, vector(g, fills...), g.join(parts...))
+	missing = g.do("IsNaN", g.concat(cells...))
+	x := g.do("Where", missing, vector(g, fills...), g.concat(parts...))
 	x = g.do("Mul", g.do("Sub", x, vector(g, centers...)), vector(g, inverses...))
 	return g.cast(g.do("Clip", x, g.double(-features.Largest), g.double(features.Largest)), float32s), missing
 }
@@ -76,7 +76,7 @@ func (g *graph) clip(x string, bound float32) string {
 	return g.do("Div", x, g.do("Sqrt", g.do("Add", bent, g.single(1))))
 }
 
-// bins are ramps, each from its low edge to its high one, and 0 at its origin.
+// bins are those of a piecewise-linear encoding. Each rises by 1 from its low edge to its high one, and is 0 at its origin.
 type bins struct{ low, high, origin, width []float32 }
 
 func (b *bins) add(low, high, origin float32) {
@@ -84,15 +84,15 @@ func (b *bins) add(low, high, origin float32) {
 	b.width = append(b.width, max(high-low, 0x1p-126)) // edges may be equal in float32
 }
 
-func (g *graph) ramps(x string, b *bins, shape ...int) string {
+func (g *graph) piecewiseLinear(x string, b *bins, shape ...int) string {
 	x = g.do("Min", g.do("Max", x, tensor(g, b.low, shape...)), tensor(g, b.high, shape...))
 	return g.do("Div", g.do("Sub", x, tensor(g, b.origin, shape...)), tensor(g, b.width, shape...))
 }
 
-// expand gives each number's missing flag and, unless they are embedded, its ramps.
+// expand gives each number's missing flag and, unless they are embedded, its piecewise-linear encoding.
 func (g *graph) expand(l *nn.Layout, scaled, missing string) string {
 	var b bins
-	var sources, order []int64 // order is of every number's flag, followed by the ramps
+	var sources, order []int64 // order is of every number's flag, followed by the bins
 	for _, x := range l.Expansions {
 		if x.Flag {
 			order = append(order, int64(x.Number))
@@ -104,12 +104,12 @@ func (g *graph) expand(l *nn.Layout, scaled, missing string) string {
 	}
 	all := g.cast(missing, float32s)
 	if sources != nil {
-		all = g.join(all, g.ramps(g.pick(scaled, sources, len(sources)), &b, len(sources)))
+		all = g.concat(all, g.piecewiseLinear(g.gather(scaled, sources, len(sources)), &b, len(sources)))
 	}
-	return g.pick(all, order, len(order))
+	return g.gather(all, order, len(order))
 }
 
-// fields gives what an embedding of numbers multiplies. Flat ramps make up the count of those with fewer bins.
+// fields gives what an embedding of numbers multiplies. Numbers with fewer bins are padded with empty ones.
 func (g *graph) fields(l *nn.Layout, scaled, clipped string) string {
 	var b bins
 	var sources []int64
@@ -123,9 +123,9 @@ func (g *graph) fields(l *nn.Layout, scaled, clipped string) string {
 			b.add(x.Edges[min(i, last)], x.Edges[min(i+1, last)], x.Fill)
 		}
 	}
-	// Turning the finished fields would let onnxruntime 1.24 fuse that with their product, in a kernel that crashes on no rows.
+	// Transposing the finished fields would let onnxruntime 1.24 fuse that with their product, in a kernel that crashes on no rows.
 	byNumber := func(x string) string {
 		return g.do("Unsqueeze", g.do("Gather", g.do("Transpose", x), vector(g, sources...)), vector[int64](g, 2))
 	}
-	return g.join(byNumber(clipped), g.ramps(byNumber(scaled), &b, len(sources), 1, most))
+	return g.concat(byNumber(clipped), g.piecewiseLinear(byNumber(scaled), &b, len(sources), 1, most))
 }

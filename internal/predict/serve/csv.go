@@ -19,30 +19,30 @@ func keptColumns(r *http.Request) (keep []string, err error) {
 	}
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, "the query cannot be read: %v", err)
+		return nil, httpErrorf(http.StatusBadRequest, "the query cannot be read: %v", err)
 	}
 	for name, values := range query {
 		if name != "keep" { // one such as threshold must not seem to have been obeyed
-			return nil, refuse(http.StatusBadRequest, "the only parameter is keep, not %.60q", name)
+			return nil, httpErrorf(http.StatusBadRequest, "the only parameter is keep, not %.60q", name)
 		}
 		for _, value := range values {
 			if err := option.Names(&keep).Set(value); err != nil {
-				return nil, refuse(http.StatusBadRequest, "keep: %v", err)
+				return nil, httpErrorf(http.StatusBadRequest, "keep: %v", err)
 			}
 		}
 	}
 	return keep, nil
 }
 
-func (e *edition) answerCSV(x *exchange, format *apply.Format, keep []string) (apply.Count, error) {
-	kept, err := apply.Kept(&e.pool.Target, keep)
+func (m *loadedModel) answerCSV(c *call, format *apply.Format, keep []string) (apply.Count, error) {
+	kept, err := apply.Kept(&m.pool.Target, keep)
 	if err != nil {
 		return apply.Count{}, err
 	}
 	if keep != nil {
-		format = apply.CSV(&e.pool.Target, keep)
+		format = apply.CSV(&m.pool.Target, keep)
 	}
-	reader, err := table.NewReader("the request", bytes.NewReader(x.body.Bytes()), e.reading)
+	reader, err := table.NewReader("the request", bytes.NewReader(c.body.Bytes()), m.reading)
 	if err != nil {
 		return apply.Count{}, err
 	}
@@ -51,22 +51,22 @@ func (e *edition) answerCSV(x *exchange, format *apply.Format, keep []string) (a
 		if name, err = reader.Find(name); err != nil {
 			return apply.Count{}, err
 		} else if found[name] {
-			return apply.Count{}, refuse(http.StatusBadRequest, "keep names the column %.60q twice", name)
+			return apply.Count{}, httpErrorf(http.StatusBadRequest, "keep names the column %.60q twice", name)
 		}
 		found[name] = true
 	}
-	count, err := apply.Write(x, format, e.pool, reader.Batches(slices.Concat(e.pool.Wants, kept)))
+	count, err := apply.Write(c, format, m.pool, reader.Batches(slices.Concat(m.pool.Wants, kept)))
 	if err != nil {
-		err = cmp.Or(e.absentColumn(reader, x.body.Bytes()), err)
+		err = cmp.Or(m.absentColumn(reader, c.body.Bytes()), err)
 	}
 	return count, err
 }
 
 // absentColumn refuses a header for the first of the model's columns that it lacks, if any.
-func (e *edition) absentColumn(reader *table.Reader, body []byte) error {
-	for _, want := range e.pool.Wants {
+func (m *loadedModel) absentColumn(reader *table.Reader, body []byte) error {
+	for _, want := range m.pool.Wants {
 		if _, err := reader.Find(want.Name); err != nil {
-			r := &refusal{status: http.StatusBadRequest, Message: err.Error(), Field: want.Name}
+			r := &httpError{status: http.StatusBadRequest, Message: err.Error(), Field: want.Name}
 			if !bytes.ContainsAny(body, "\r\n") {
 				r.Message += ". The body has no line break: give curl a file with --data-binary, since -d drops them"
 			}

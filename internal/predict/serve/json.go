@@ -19,13 +19,13 @@ const (
 	byteOrderMark = "\ufeff"
 )
 
-func (e *edition) answerJSON(x *exchange, format *apply.Format) (apply.Count, error) {
-	builder := e.builders.Get().(*table.Builder)
-	if x.body.Len() <= largeBytes {
-		defer e.builders.Put(builder)
+func (m *loadedModel) answerJSON(c *call, format *apply.Format) (apply.Count, error) {
+	builder := m.builders.Get().(*table.Builder)
+	if c.body.Len() <= largeBytes {
+		defer m.builders.Put(builder)
 	}
-	t, err := x.json.read(x.body.Bytes(), builder)
-	return apply.Write(x, format, e.pool, func(yield func(*table.Table, error) bool) { yield(t, err) })
+	t, err := c.json.read(c.body.Bytes(), builder)
+	return apply.Write(c, format, m.pool, func(yield func(*table.Table, error) bool) { yield(t, err) })
 }
 
 // A jsonReader takes rows token by token: maps would cost more than the network does.
@@ -36,7 +36,7 @@ type jsonReader struct {
 	field   string // whose value is being read
 }
 
-var errShape = refuse(http.StatusBadRequest, "the body must be %s", jsonShape)
+var errShape = httpErrorf(http.StatusBadRequest, "the body must be %s", jsonShape)
 
 func (r *jsonReader) read(body []byte, b *table.Builder) (*table.Table, error) {
 	body = bytes.TrimPrefix(body, []byte(byteOrderMark))
@@ -77,7 +77,7 @@ func (r *jsonReader) document(b *table.Builder) error {
 		case err != nil:
 			return err
 		case name != "rows" || found:
-			return refuse(http.StatusBadRequest, "%v, and has %.60q besides or instead", errShape, name)
+			return httpErrorf(http.StatusBadRequest, "%v, and has %.60q besides or instead", errShape, name)
 		}
 		found = true
 		return r.rows(b)

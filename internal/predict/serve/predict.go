@@ -27,8 +27,8 @@ const (
 	answerFactor = 16
 )
 
-// An exchange is a request's body and its answer, which is held back until every row has proved good.
-type exchange struct {
+// A call is a request's body and its answer, which is held back until every row has proved good.
+type call struct {
 	body, answer bytes.Buffer
 	json         jsonReader
 
@@ -37,60 +37,61 @@ type exchange struct {
 	limit    int
 }
 
-var exchanges = sync.Pool{New: func() any { return new(exchange) }}
+var calls = sync.Pool{New: func() any { return new(call) }}
 
-var errTimeUp = refuse(http.StatusServiceUnavailable, "the answer was not ready within the server's --timeout; send fewer rows at a time")
+var errTimeUp = httpErrorf(http.StatusServiceUnavailable, "the answer was not ready within the server's --timeout; send fewer rows at a time")
 
 // Write adds to the answer, and so ends the work on one that is too long or too late.
-func (x *exchange) Write(text []byte) (int, error) {
+func (c *call) Write(text []byte) (int, error) {
 	switch {
-	case x.answer.Len()+len(text) > x.limit:
-		return 0, refuse(http.StatusRequestEntityTooLarge, "the answer would be over %d MiB; send fewer rows at a time", x.limit>>20)
+	case c.answer.Len()+len(text) > c.limit:
+		return 0, httpErrorf(http.StatusRequestEntityTooLarge, "the answer would be over %d MiB; send fewer rows at a time", c.limit>>20)
 	// A client that has only closed its own side looks gone, so a short answer is finished regardless.
-	case x.answer.Len() > largeBytes && x.ctx.Err() != nil || time.Now().After(x.deadline):
+	case c.answer.Len() > largeBytes && c.ctx.Err() != nil || time.Now().After(c.deadline):
 		return 0, errTimeUp
 	}
-	return x.answer.Write(text)
+	return c.answer.Write(text)
 }
 
 func (s *server) predict(w http.ResponseWriter, r *http.Request) error {
-	x := exchanges.Get().(*exchange)
+	c := calls.Get().(*call)
 	defer func() {
-		if x.ctx = nil; x.body.Len() <= largeBytes && x.answer.Len() <= answerFactor*largeBytes {
-			exchanges.Put(x)
+		c.ctx = nil
+		if c.body.Len() <= largeBytes && c.answer.Len() <= answerFactor*largeBytes {
+			calls.Put(c)
 		}
 	}()
-	x.ctx, x.deadline, x.limit = r.Context(), time.Now().Add(s.Timeout), min(s.MaxBodyMiB*answerFactor, 2047)<<20
-	x.answer.Reset()
-	if err := s.readBody(&x.body, w, r); err != nil {
+	c.ctx, c.deadline, c.limit = r.Context(), time.Now().Add(s.Timeout), min(s.MaxBodyMiB*answerFactor, 2047)<<20
+	c.answer.Reset()
+	if err := s.readBody(&c.body, w, r); err != nil {
 		return err
 	}
-	if x.body.Len() > largeBytes {
+	if c.body.Len() > largeBytes {
 		select {
 		case s.large <- struct{}{}:
 			defer func() { <-s.large }()
-		case <-x.ctx.Done():
+		case <-c.ctx.Done():
 			return errTimeUp
-		case <-time.After(time.Until(x.deadline)):
+		case <-time.After(time.Until(c.deadline)):
 			return errTimeUp
 		}
 	}
 
-	e, inJSON := s.edition.Load(), isJSON(r.Header.Get("Content-Type"), x.body.Bytes())
-	format, contentType := e.csv, csvType
+	m, inJSON := s.current.Load(), isJSON(r.Header.Get("Content-Type"), c.body.Bytes())
+	format, contentType := m.csv, csvType
 	if answersInJSON(r.Header.Get("Accept"), inJSON) {
-		format, contentType = e.json, jsonType
+		format, contentType = m.json, jsonType
 	}
 	keep, err := keptColumns(r)
 	var count apply.Count
 	switch {
 	case err != nil:
-	case keep != nil && (inJSON || format != e.csv):
-		err = refuse(http.StatusBadRequest, "keep is for CSV that is answered as CSV")
+	case keep != nil && (inJSON || format != m.csv):
+		err = httpErrorf(http.StatusBadRequest, "keep is for CSV that is answered as CSV")
 	case inJSON:
-		count, err = e.answerJSON(x, format)
+		count, err = m.answerJSON(c, format)
 	default:
-		count, err = e.answerCSV(x, format, keep)
+		count, err = m.answerCSV(c, format, keep)
 	}
 	if err != nil {
 		return err
@@ -99,11 +100,12 @@ func (s *server) predict(w http.ResponseWriter, r *http.Request) error {
 	for _, rows := range count.Unseen {
 		unknown += rows
 	}
-	if s.metrics.rows.Add(float64(count.Rows)); unknown > 0 {
+	s.metrics.rows.Add(float64(count.Rows))
+	if unknown > 0 {
 		s.metrics.unknown.Add(float64(unknown))
 		w.Header().Set("Lockstep-Unknown-Labels", strconv.Itoa(unknown))
 	}
-	e.send(w, contentType, x.answer.Bytes())
+	m.send(w, contentType, c.answer.Bytes())
 	return nil
 }
 
@@ -115,17 +117,17 @@ func (s *server) readBody(body *bytes.Buffer, w http.ResponseWriter, r *http.Req
 	}
 	switch _, over := errors.AsType[*http.MaxBytesError](err); {
 	case over || r.ContentLength > limit:
-		return refuse(http.StatusRequestEntityTooLarge, "the body is over the server's --max-body-mib of %d; send fewer rows at a time", s.MaxBodyMiB)
+		return httpErrorf(http.StatusRequestEntityTooLarge, "the body is over the server's --max-body-mib of %d; send fewer rows at a time", s.MaxBodyMiB)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return refuse(http.StatusRequestTimeout, "the body did not arrive within the server's --timeout of %v", s.Timeout)
+		return httpErrorf(http.StatusRequestTimeout, "the body did not arrive within the server's --timeout of %v", s.Timeout)
 	case err != nil:
-		return refuse(http.StatusBadRequest, "the body is cut short: %v", err)
+		return httpErrorf(http.StatusBadRequest, "the body is cut short: %v", err)
 	case table.Packed(body.Bytes()):
-		return refuse(http.StatusUnsupportedMediaType, "the body is compressed or Parquet; send plain JSON or CSV")
+		return httpErrorf(http.StatusUnsupportedMediaType, "the body is compressed or Parquet; send plain JSON or CSV")
 	case strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/"): // its framing would be read as rows
-		return refuse(http.StatusUnsupportedMediaType, "the body is a form; send the file itself, as curl does with --data-binary @FILE")
+		return httpErrorf(http.StatusUnsupportedMediaType, "the body is a form; send the file itself, as curl does with --data-binary @FILE")
 	case body.Len() == 0:
-		return refuse(http.StatusBadRequest, "the body is empty; send %s, or CSV with a header", jsonShape)
+		return httpErrorf(http.StatusBadRequest, "the body is empty; send %s, or CSV with a header", jsonShape)
 	}
 	return nil
 }

@@ -7,16 +7,34 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/cluster/token"
+	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/option"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/web"
 	"github.com/lockstep-train/lockstep/nn"
 )
+
+// Options are those of a server.
+type Options struct {
+	Model     string  // a path or an s3:// address
+	Threshold float64 // or 0
+	Threads   int
+	Kernels   string
+	Reading   table.Options
+
+	Listen              string
+	TokenFile           string
+	TLSCert, TLSKey     string
+	MaxBodyMiB          int
+	Timeout, DrainDelay time.Duration
+}
 
 type server struct {
 	Options
@@ -25,7 +43,7 @@ type server struct {
 	guard   web.Guard
 	metrics *metrics
 
-	edition  atomic.Pointer[edition]
+	current  atomic.Pointer[loadedModel]
 	draining atomic.Bool
 	large    chan struct{} // one for each large request that is being worked on
 }
@@ -44,7 +62,7 @@ func Run(ctx context.Context, o Options, log phrase.Logger) error {
 	if err != nil {
 		return err
 	}
-	log.Printf("Serving %v at %s", s.edition.Load(), url)
+	log.Printf("Serving %v at %s", s.current.Load(), url)
 
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -122,4 +140,29 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 		return errors.Join(fmt.Errorf("some requests outlasted --timeout, and were cut off: %w", err), server.Close())
 	}
 	return nil
+}
+
+// TokenVariable is the environment variable that may hold the bearer token.
+const TokenVariable = "LOCKSTEP_API_TOKEN"
+
+// newGuard asks for the token in a file or the environment, if there is one.
+func newGuard(file string) (g web.Guard, err error) {
+	var t token.Token
+	switch text := os.Getenv(TokenVariable); {
+	case file != "":
+		if t, err = token.Load(file); errors.As(err, new(*token.MissingError)) {
+			err = inputerr.Errorf("--api-token-file %s is absent or empty", file)
+		}
+	case text != "":
+		t, err = token.Parse(text, TokenVariable)
+	default:
+		return g, nil
+	}
+	if err != nil {
+		return g, err
+	}
+	if cluster, err := token.Load(os.Getenv("LOCKSTEP_TOKEN_FILE")); err == nil && cluster.Reveal() == t.Reveal() {
+		return g, inputerr.Errorf("%v is the cluster's, with which a client could read the training data: give the server one of its own", t)
+	}
+	return web.Guard{Secret: t.Reveal}, nil
 }

@@ -136,36 +136,36 @@ func TestBadRequestsAreExplained(t *testing.T) {
 	const post = "POST /predict"
 	for _, c := range []struct {
 		line, body string
-		want       refusal
+		want       httpError
 	}{
-		{post, second("30", `"soon"`), refusal{400, `row 2, column "months": "soon" is not a number`, 2, "months"}},
-		{post, second("30", "1e999"), refusal{400, "1e999", 2, "months"}},
-		{post, second("30", "NaN"), refusal{400, "as null", 2, "months"}},
-		{post, second(`"east"`, "[1]"), refusal{400, "a list", 2, "region"}},
-		{post, second("plan", "plna"), refusal{400, "absent", 2, "plan"}},
-		{post, second("{", `{"plan":null,`), refusal{400, "twice", 2, "plan"}},
-		{post, second(row, "[1,2]"), refusal{400, "object", 2, ""}},
-		{post, oneRow[:19], refusal{400, "not JSON", 1, "months"}},
-		{post, oneRow + oneRow, refusal{400, jsonShape, 0, ""}},
-		{post, row, refusal{400, jsonShape, 0, ""}},
-		{post, "[" + row + "]", refusal{400, jsonShape, 0, ""}},
-		{post, "{}", refusal{400, jsonShape, 0, ""}},
-		{post, "", refusal{400, "empty", 0, ""}},
-		{post, columns + "1,2,3,4,a,b\n\n1,2,many,4,a,b\n", refusal{400, "line 4", 2, "support_calls"}},
-		{post, "months,plan\n1,a\n", refusal{400, `no column "monthly_fee"`, 0, "monthly_fee"}},
-		{post, strings.TrimSpace(columns) + "1,2,3,4,a,b", refusal{400, "--data-binary", 0, "region"}},
-		{post + "?keep=plan;region", columns + "1,2,3,4,a,b\n", refusal{400, "query", 0, ""}},
-		{post, "\x1f\x8b", refusal{415, "compressed", 0, ""}},
-		{post, strings.Repeat(" ", 1<<20) + oneRow, refusal{413, "--max-body-mib", 0, ""}},
-		{post + "?threshold=0.3", oneRow, refusal{400, "threshold", 0, ""}},
-		{post + "?keep=plan", oneRow, refusal{400, "CSV", 0, ""}},
-		{post + "?keep=plan,PLAN", columns + "1,2,3,4,a,b\n", refusal{400, "twice", 0, ""}},
-		{"GET /predict", "", refusal{405, "POST", 0, ""}},
-		{"GET /other", "", refusal{404, "/predict", 0, ""}},
+		{post, second("30", `"soon"`), httpError{400, `row 2, column "months": "soon" is not a number`, 2, "months"}},
+		{post, second("30", "1e999"), httpError{400, "1e999", 2, "months"}},
+		{post, second("30", "NaN"), httpError{400, "as null", 2, "months"}},
+		{post, second(`"east"`, "[1]"), httpError{400, "a list", 2, "region"}},
+		{post, second("plan", "plna"), httpError{400, "absent", 2, "plan"}},
+		{post, second("{", `{"plan":null,`), httpError{400, "twice", 2, "plan"}},
+		{post, second(row, "[1,2]"), httpError{400, "object", 2, ""}},
+		{post, oneRow[:19], httpError{400, "not JSON", 1, "months"}},
+		{post, oneRow + oneRow, httpError{400, jsonShape, 0, ""}},
+		{post, row, httpError{400, jsonShape, 0, ""}},
+		{post, "[" + row + "]", httpError{400, jsonShape, 0, ""}},
+		{post, "{}", httpError{400, jsonShape, 0, ""}},
+		{post, "", httpError{400, "empty", 0, ""}},
+		{post, columns + "1,2,3,4,a,b\n\n1,2,many,4,a,b\n", httpError{400, "line 4", 2, "support_calls"}},
+		{post, "months,plan\n1,a\n", httpError{400, `no column "monthly_fee"`, 0, "monthly_fee"}},
+		{post, strings.TrimSpace(columns) + "1,2,3,4,a,b", httpError{400, "--data-binary", 0, "region"}},
+		{post + "?keep=plan;region", columns + "1,2,3,4,a,b\n", httpError{400, "query", 0, ""}},
+		{post, "\x1f\x8b", httpError{415, "compressed", 0, ""}},
+		{post, strings.Repeat(" ", 1<<20) + oneRow, httpError{413, "--max-body-mib", 0, ""}},
+		{post + "?threshold=0.3", oneRow, httpError{400, "threshold", 0, ""}},
+		{post + "?keep=plan", oneRow, httpError{400, "CSV", 0, ""}},
+		{post + "?keep=plan,PLAN", columns + "1,2,3,4,a,b\n", httpError{400, "twice", 0, ""}},
+		{"GET /predict", "", httpError{405, "POST", 0, ""}},
+		{"GET /other", "", httpError{404, "/predict", 0, ""}},
 	} {
 		for _, framing := range []string{"Content-Length: known", "Transfer-Encoding: chunked"} {
 			answer := r.ask(c.line, c.body, framing)
-			var got refusal
+			var got httpError
 			check(t, json.Unmarshal(answer.Body.Bytes(), &got))
 			if answer.Code != c.want.status || !strings.Contains(got.Message, c.want.Message) || got.Row != c.want.Row || got.Field != c.want.Field {
 				t.Errorf("%s %.200s: got %d %s, want %+v", c.line, c.body, answer.Code, answer.Body, c.want)
@@ -183,7 +183,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 func TestAnAnswerIsBoundedInSizeAndTime(t *testing.T) {
 	gone, leave := context.WithCancel(t.Context())
 	leave()
-	for want, x := range map[string]*exchange{
+	for want, x := range map[string]*call{
 		"would be over": {ctx: t.Context(), deadline: time.Now().Add(time.Hour), limit: 3},
 		"not ready":     {ctx: t.Context(), limit: 9},
 		"--timeout":     {ctx: gone, deadline: time.Now().Add(time.Hour), limit: 2 * largeBytes, answer: *bytes.NewBuffer(make([]byte, largeBytes+1))},

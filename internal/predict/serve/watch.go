@@ -18,13 +18,13 @@ import (
 // The file's checksum keeps a half-written one from being taken up.
 type watcher struct {
 	*server
-	store     s3.Store
-	etag      string      // of the object that was last read
-	seen      os.FileInfo // just before the file was last read
-	due       time.Time   // when it is read again, even if it looks the same
-	tried     string      // the SHA-256 of what was last read
-	problem   error       // with that
-	complaint string      // the last in the log, until the file is good again
+	store   s3.Store
+	etag    string      // of the object that was last read
+	seen    os.FileInfo // just before the file was last read
+	due     time.Time   // when it is read again, even if it looks the same
+	tried   string      // the SHA-256 of what was last read
+	problem error       // with that
+	warning string      // the last in the log, until the file is good again
 }
 
 const (
@@ -38,7 +38,7 @@ const (
 	rereadShare = 0.002
 )
 
-// load gives the server its first edition.
+// load gives the server its first model.
 func (s *server) load(ctx context.Context) (*watcher, error) {
 	w := &watcher{server: s}
 	var err error
@@ -76,27 +76,27 @@ func (w *watcher) run(ctx context.Context) {
 
 // look takes up the model if it is new and good, and tells the log and the metrics.
 func (w *watcher) look(ctx context.Context, now time.Time) {
-	before := w.edition.Load()
+	before := w.current.Load()
 	err := w.refresh(ctx, now)
 	if ctx.Err() != nil {
 		return
 	}
 	if err != nil {
 		w.metrics.stale.Set(1)
-		if complaint := fmt.Sprintf("%s cannot be served, so %v goes on answering: %v", w.Model, before, err); complaint != w.complaint {
-			w.complaint = complaint
-			w.log.Printf("%s.", complaint)
+		if warning := fmt.Sprintf("%s cannot be served, so %v goes on answering: %v", w.Model, before, err); warning != w.warning {
+			w.warning = warning
+			w.log.Printf("%s.", warning)
 		}
 		return
 	}
 	w.metrics.stale.Set(0)
-	if after := w.edition.Load(); after != before {
+	if after := w.current.Load(); after != before {
 		w.metrics.reloads.Inc()
 		w.log.Printf("%s was replaced: now serving %v.", w.Model, after)
-	} else if w.complaint != "" {
+	} else if w.warning != "" {
 		w.log.Printf("%s holds %v again.", w.Model, after)
 	}
-	w.complaint = ""
+	w.warning = ""
 }
 
 // refresh reads the model if it may have changed, and says why it cannot be served.
@@ -141,17 +141,17 @@ func (w *watcher) readObject(ctx context.Context) error {
 	return w.adopt(file, sha256.Sum256(file))
 }
 
-// adopt makes a model's file the edition in use, or says why it cannot.
+// adopt puts a model's file in use, or says why it cannot.
 func (w *watcher) adopt(file []byte, sum [sha256.Size]byte) error {
 	name := hex.EncodeToString(sum[:])
 	if name == w.tried {
 		return w.problem
 	}
 	w.tried, w.problem = name, nil
-	if current := w.edition.Load(); current == nil || current.sha256 != name {
-		var e *edition
-		if e, w.problem = w.newEdition(file, name); w.problem == nil {
-			w.edition.Store(e)
+	if current := w.current.Load(); current == nil || current.sha256 != name {
+		var m *loadedModel
+		if m, w.problem = w.newLoadedModel(file, name); w.problem == nil {
+			w.current.Store(m)
 			w.metrics.loaded.SetToCurrentTime()
 		}
 	}

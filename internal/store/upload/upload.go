@@ -82,7 +82,7 @@ func (u *Upload) Try(ctx context.Context, log phrase.Logger) error {
 // OpenDirectory opens the run directory, once --upload is known to have room for this run.
 func (u *Upload) OpenDirectory(ctx context.Context, path string, identity rundir.Identity) (*rundir.Dir, error) {
 	if u.Prefix != "" {
-		if _, err := u.survey(ctx, identity); err != nil {
+		if _, err := u.findOwner(ctx, identity); err != nil {
 			return nil, fmt.Errorf("--upload: %w", err)
 		}
 		// Even with --overwrite, a run that lacks only its upload is not trained again.
@@ -95,17 +95,17 @@ func (u *Upload) OpenDirectory(ctx context.Context, path string, identity rundir
 	return rundir.Open(path, identity, u.Overwrite)
 }
 
-// An occupant is whose results a prefix holds.
-type occupant int
+// An owner is whose results a prefix holds.
+type owner int
 
 const (
-	nobody occupant = iota
+	nobody owner = iota
 	thisRun
 	anotherRun
 )
 
-// survey finds the occupant of --upload. An object of unknown origin is an error, and without --overwrite so is another run.
-func (u *Upload) survey(ctx context.Context, identity rundir.Identity) (occupant, error) {
+// findOwner finds whose results --upload holds. An object of unknown origin is an error, and without --overwrite so is another run.
+func (u *Upload) findOwner(ctx context.Context, identity rundir.Identity) (owner, error) {
 	prefix := u.Prefix
 	unknown := func(name string) error {
 		return inputerr.Errorf("%s holds a %s of unknown origin, which even --overwrite does not replace: move it, or give another --upload", prefix, name)
@@ -164,7 +164,7 @@ func (u *Upload) Deliver(ctx context.Context, dir *rundir.Dir, report func() err
 // send replaces another run's model in one step, so the prefix keeps a model wherever it stops.
 func (u *Upload) send(ctx context.Context, dir *rundir.Dir) error {
 	at := func(name string) string { return s3.Join(u.Prefix, name) }
-	found, err := u.survey(ctx, dir.Identity) // again, since training takes time
+	found, err := u.findOwner(ctx, dir.Identity) // again, since training takes time
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ const leastRows = 12
 func (t *Tally) beatsChance(s *Scores) bool {
 	n, classes := t.Kept(), len(t.target.Classes)
 	if classes == 0 {
-		return s.RMSE < s.Baseline.RMSE && stat.Correlation(normalScores(t.chances, 0), exact.Ranks(t.answers), nil)*math.Sqrt(float64(n-1)) > significance
+		return s.RMSE < s.Baseline.RMSE && stat.Correlation(normalScores(t.predictions, 0), exact.Ranks(t.answers), nil)*math.Sqrt(float64(n-1)) > significance
 	}
 	counts := make([]float64, classes)
 	for _, answer := range t.answers {
@@ -34,15 +34,15 @@ func (t *Tally) beatsChance(s *Scores) bool {
 	}
 	// The statistic adds up each row's score for its own class. Its variance over all shuffles is Hoeffding's.
 	var statistic, variance float64
-	chances, means := make([]float64, n), make([]float64, n)
+	probabilities, means := make([]float64, n), make([]float64, n)
 	for class, count := range counts {
 		if count == 0 || !t.averaged(class) {
 			continue
 		}
-		for row := range chances {
-			chances[row] = t.prediction(row)[class]
+		for row := range probabilities {
+			probabilities[row] = t.prediction(row)[class]
 		}
-		for row, score := range normalScores(chances, class) {
+		for row, score := range normalScores(probabilities, class) {
 			if int(t.answers[row]) == class {
 				statistic += score
 			}

@@ -16,7 +16,7 @@ func simulate(r *rand.Rand, rows int, shares []float64, signal func() float64, s
 	if shares == nil {
 		target.Classes = nil
 	}
-	chances := func(z, strength float64) (p []float64) {
+	probabilities := func(z, strength float64) (p []float64) {
 		total := 0.0
 		for class, share := range shares {
 			p = append(p, share*math.Exp(strength*z*float64(class)))
@@ -35,12 +35,12 @@ func simulate(r *rand.Rand, rows int, shares []float64, signal func() float64, s
 			continue
 		}
 		class, draw := 0, r.Float64()
-		for _, p := range chances(z, strength)[:len(shares)-1] {
+		for _, p := range probabilities(z, strength)[:len(shares)-1] {
 			if draw -= p; draw > 0 {
 				class++
 			}
 		}
-		tally.Add(float64(class), chances(z, max(strength, 0.3)), 1)
+		tally.Add(float64(class), probabilities(z, max(strength, 0.3)), 1)
 	}
 	return tally.Scores()
 }
@@ -48,7 +48,7 @@ func simulate(r *rand.Rand, rows int, shares []float64, signal func() float64, s
 func TestNoiseIsCalledOut(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	rareFlag := func() float64 { return float64(r.IntN(50) / 49) }
-	for name, shares := range map[string][]float64{"amounts": nil, "even": {0.5, 0.5}, "rare": {0.98, 0.02}, "five": {0.5, 0.2, 0.1, 0.1, 0.1}} {
+	for name, shares := range map[string][]float64{"regression": nil, "even": {0.5, 0.5}, "rare": {0.98, 0.02}, "five": {0.5, 0.2, 0.1, 0.1, 0.1}} {
 		missed := 0
 		for i := range 1000 {
 			if !simulate(r, 20+i%300, shares, []func() float64{r.NormFloat64, rareFlag}[i%2], 0).Guessing {
@@ -64,9 +64,9 @@ func TestNoiseIsCalledOut(t *testing.T) {
 func TestRealModelsPass(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for name, s := range map[string]*Scores{
-		"weak classes": simulate(r, 2000, []float64{0.7, 0.3}, r.NormFloat64, 0.3),
-		"weak amounts": simulate(r, 4000, nil, r.NormFloat64, 0.15),
-		"a rare class": simulate(r, 2000, []float64{0.999, 0.001}, r.NormFloat64, 2),
+		"weak classes":    simulate(r, 2000, []float64{0.7, 0.3}, r.NormFloat64, 0.3),
+		"weak regression": simulate(r, 4000, nil, r.NormFloat64, 0.15),
+		"a rare class":    simulate(r, 2000, []float64{0.999, 0.001}, r.NormFloat64, 2),
 	} {
 		if s.Guessing || strings.Contains(s.String(), "no better than guessing") {
 			t.Errorf("%s:\n%v", name, s)
@@ -88,7 +88,7 @@ func TestAWeightCountsAsRepeatedRows(t *testing.T) {
 		}
 		spell := func(tally *Tally) (text string) {
 			for _, l := range tally.Scores().Lines() {
-				text += fmt.Sprintf("%s %.9f %.9f; ", l.Name, *l.Ours, *l.Guess)
+				text += fmt.Sprintf("%s %.9f %.9f; ", l.Name, *l.Model, *l.Baseline)
 			}
 			return text
 		}

@@ -46,9 +46,9 @@ type Regression struct {
 func (t *Tally) Scores() *Scores {
 	s := &Scores{Rows: t.rows, Weight: t.weight, Baseline: &Scores{Rows: t.rows}, Tally: t}
 	if t.target.Classes == nil {
-		s.Regression, s.Baseline.Regression = t.regression(t.ours), t.regression(t.guess)
+		s.Regression, s.Baseline.Regression = t.regression(t.model), t.regression(t.baseline)
 	} else {
-		s.Classification, s.Baseline.Classification = t.classification(t.ours), t.classification(t.guess)
+		s.Classification, s.Baseline.Classification = t.classification(t.model), t.classification(t.baseline)
 		if s.AUC = t.auc(); s.AUC != nil {
 			s.Baseline.AUC = new(0.5) // a constant ranks every pair as a tie
 		}
@@ -58,7 +58,7 @@ func (t *Tally) Scores() *Scores {
 }
 
 func (t *Tally) regression(e errorSums) *Regression {
-	r := &Regression{RMSE: math.Sqrt(e.squares / t.total), MAE: e.distances / t.total}
+	r := &Regression{RMSE: math.Sqrt(e.squares / t.total), MAE: e.absolutes / t.total}
 	if r2 := 1 - e.squares/t.spread; r2-r2 == 0 {
 		r.R2 = &r2
 	}
@@ -75,13 +75,14 @@ func (t *Tally) averaged(class int) bool {
 
 func (t *Tally) classification(e errorSums) *Classification {
 	n := len(t.target.Classes)
-	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.surprise / t.total}
+	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.logLoss / t.total}
 	right := 0.0
 	var precisions, recalls, f1s []float64
-	for class, hits := range e.hits {
-		if right += hits; t.averaged(class) && (n == 2 || e.actual[class]+e.predicted[class] > 0) {
-			actual, called := e.actual[class], e.predicted[class]
-			precisions, recalls, f1s = append(precisions, ratio(hits, called)), append(recalls, ratio(hits, actual)), append(f1s, ratio(2*hits, actual+called))
+	for class, truePositives := range e.truePositives {
+		right += truePositives
+		if t.averaged(class) && (n == 2 || e.actual[class]+e.predicted[class] > 0) {
+			actual, predicted := e.actual[class], e.predicted[class]
+			precisions, recalls, f1s = append(precisions, ratio(truePositives, predicted)), append(recalls, ratio(truePositives, actual)), append(f1s, ratio(2*truePositives, actual+predicted))
 		}
 	}
 	c.Accuracy, c.Precision, c.Recall, c.F1 = right/t.total, stat.Mean(precisions, nil), stat.Mean(recalls, nil), stat.Mean(f1s, nil)

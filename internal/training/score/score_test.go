@@ -26,8 +26,8 @@ func TestAUCOfManyRowsComesFromABoundedSample(t *testing.T) {
 		p := 1 - r.Float64()/float64(1+row%2)
 		tally.Add(float64(row%2), []float64{1 - p, p}, 1)
 	}
-	if got := *tally.Scores().AUC; math.Abs(got-0.75) > 0.002 || len(tally.chances) > maxChances {
-		t.Errorf("AUC %g from %d chances", got, len(tally.chances))
+	if got := *tally.Scores().AUC; math.Abs(got-0.75) > 0.002 || len(tally.predictions) > maxProbabilities {
+		t.Errorf("AUC %g from %d probabilities", got, len(tally.predictions))
 	}
 }
 

@@ -13,37 +13,37 @@ import (
 
 // A Tally gathers what the scores need, row by row, in bounded memory.
 type Tally struct {
-	target      *features.Target
-	weight      string // the column that weighs the rows, if one does
-	rows        int
-	total       float64   // of their weights
-	constant    []float64 // the guess's prediction
-	usual       int       // and its class
-	ours, guess errorSums
+	target          *features.Target
+	weight          string // the column that weighs the rows, if one does
+	rows            int
+	total           float64   // of their weights
+	constant        []float64 // the guess's prediction
+	majority        int       // and its class
+	model, baseline errorSums
 
-	mean, spread float64 // of the amounts, by Welford's method
+	mean, spread float64 // of a numeric target, by Welford's method
 
 	// For AUC and charts: the answers and predictions of one row in stride, taken at random, since files have cycles.
-	stream           random.Stream
-	stride           int
-	answers, chances []float64
-	weights          []float64 // nil if no column gives any
+	stream               random.Stream
+	stride               int
+	answers, predictions []float64
+	weights              []float64 // nil if no column gives any
 }
 
 // errorSums are one predictor's.
 type errorSums struct {
-	squares, distances, surprise float64
-	actual, predicted, hits      []float64 // by class, in weights
-	outcomes                     []Outcome // the same in rows
-	confusion                    [][]int   // actual × predicted, in rows; nil for many classes
+	squares, absolutes, logLoss      float64
+	actual, predicted, truePositives []float64 // by class, in weights
+	counts                           []Counts  // the same in rows
+	confusion                        [][]int   // actual × predicted, in rows; nil for many classes
 }
 
 const (
-	// maxChances keeps AUC exact up to a million rows of two classes, and within about 0.001 beyond.
-	maxChances = 1 << 21
+	// maxProbabilities keeps AUC exact up to a million rows of two classes, and within about 0.001 beyond.
+	maxProbabilities = 1 << 21
 
-	// maxAmounts places a quantile of the misses to within half a percent of the rows.
-	maxAmounts = 1 << 16
+	// maxValues places a quantile of the errors to within half a percent of the rows.
+	maxValues = 1 << 16
 
 	// maxConfusion bounds the classes of a confusion matrix, which grows with their square.
 	maxConfusion = 300
@@ -55,19 +55,20 @@ const (
 // NewTally returns a tally of no rows. weight names the column that weighs them, or is empty.
 func NewTally(target *features.Target, weight string) *Tally {
 	n := len(target.Classes)
-	t := &Tally{target: target, weight: weight, stride: 1, ours: newErrorSums(n), guess: newErrorSums(n)}
+	t := &Tally{target: target, weight: weight, stride: 1, model: newErrorSums(n), baseline: newErrorSums(n)}
 	guess := features.Weighting{Mean: *cmp.Or(target.Mean, &target.Center), Shares: target.Shares}
 	if w := target.Weighting; w != nil && weight != "" {
 		guess = *w
 	}
-	if t.constant = []float64{guess.Mean}; n > 0 {
-		t.constant, t.usual = guess.Shares, floats.MaxIdx(guess.Shares)
+	t.constant = []float64{guess.Mean}
+	if n > 0 {
+		t.constant, t.majority = guess.Shares, floats.MaxIdx(guess.Shares)
 	}
 	return t
 }
 
 func newErrorSums(classes int) errorSums {
-	e := errorSums{actual: make([]float64, classes), predicted: make([]float64, classes), hits: make([]float64, classes), outcomes: make([]Outcome, classes)}
+	e := errorSums{actual: make([]float64, classes), predicted: make([]float64, classes), truePositives: make([]float64, classes), counts: make([]Counts, classes)}
 	if classes > 0 && classes <= maxConfusion {
 		e.confusion = slices.Collect(slices.Chunk(make([]int, classes*classes), classes))
 	}
@@ -77,70 +78,70 @@ func newErrorSums(classes int) errorSums {
 // Rows counts the rows added.
 func (t *Tally) Rows() int { return t.rows }
 
-// Guess returns the constant guess's amount, or its class.
-func (t *Tally) Guess() (mean float64, class int) { return t.constant[0], t.usual }
+// Baseline returns the constant guess's value, or its class.
+func (t *Tally) Baseline() (mean float64, class int) { return t.constant[0], t.majority }
 
-// Add takes one row's amount or class, its predicted amount or probabilities, and its weight, which is above 0.
+// Add takes one row's value or class, its predicted value or probabilities, and its weight, which is above 0.
 func (t *Tally) Add(answer float64, prediction []float64, weight float64) {
 	t.rows, t.total = t.rows+1, t.total+weight
-	most := maxChances
+	most := maxProbabilities
 	if t.target.Classes == nil {
-		t.ours.addAmount(prediction[0]-answer, weight)
-		t.guess.addAmount(t.constant[0]-answer, weight)
+		t.model.addValue(prediction[0]-answer, weight)
+		t.baseline.addValue(t.constant[0]-answer, weight)
 		before := answer - t.mean
 		t.mean += weight * before / t.total
 		t.spread += weight * before * (answer - t.mean)
-		most = maxAmounts
+		most = maxValues
 	} else {
-		t.ours.addClass(int(answer), t.target.Decide(prediction), prediction, weight)
-		t.guess.addClass(int(answer), t.usual, t.constant, weight)
+		t.model.addClass(int(answer), t.target.Decide(prediction), prediction, weight)
+		t.baseline.addClass(int(answer), t.majority, t.constant, weight)
 	}
-	if len(t.chances) >= most {
-		t.thin()
+	if len(t.predictions) >= most {
+		t.subsample()
 	}
 	if t.stream.Below(t.stride) == 0 {
-		t.answers, t.chances = append(t.answers, answer), append(t.chances, prediction...)
+		t.answers, t.predictions = append(t.answers, answer), append(t.predictions, prediction...)
 		if t.weight != "" {
 			t.weights = append(t.weights, weight)
 		}
 	}
 }
 
-// thin drops about half of the rows kept.
-func (t *Tally) thin() {
+// subsample drops about half of the rows kept.
+func (t *Tally) subsample() {
 	n, kept := max(len(t.target.Classes), 1), 0
 	for i, answer := range t.answers {
 		if t.stream.Below(2) == 0 {
 			t.answers[kept] = answer
-			copy(t.chances[kept*n:][:n], t.chances[i*n:])
+			copy(t.predictions[kept*n:][:n], t.predictions[i*n:])
 			if t.weights != nil {
 				t.weights[kept] = t.weights[i]
 			}
 			kept++
 		}
 	}
-	t.answers, t.chances, t.stride = t.answers[:kept], t.chances[:kept*n], 2*t.stride
+	t.answers, t.predictions, t.stride = t.answers[:kept], t.predictions[:kept*n], 2*t.stride
 	t.weights = t.weights[:min(kept, len(t.weights))]
 }
 
-func (e *errorSums) addAmount(miss, weight float64) {
-	e.squares, e.distances = e.squares+weight*miss*miss, e.distances+weight*math.Abs(miss)
+func (e *errorSums) addValue(residual, weight float64) {
+	e.squares, e.absolutes = e.squares+weight*residual*residual, e.absolutes+weight*math.Abs(residual)
 }
 
-func (e *errorSums) addClass(class, guess int, probabilities []float64, weight float64) {
+func (e *errorSums) addClass(class, predicted int, probabilities []float64, weight float64) {
 	e.actual[class] += weight
-	e.predicted[guess] += weight
-	e.outcomes[class].Actual++
-	e.outcomes[guess].Called++
-	if guess == class {
-		e.hits[class] += weight
-		e.outcomes[class].Hits++
+	e.predicted[predicted] += weight
+	e.counts[class].Actual++
+	e.counts[predicted].Predicted++
+	if predicted == class {
+		e.truePositives[class] += weight
+		e.counts[class].TruePositives++
 	}
 	if e.confusion != nil {
-		e.confusion[class][guess]++
+		e.confusion[class][predicted]++
 	}
-	e.surprise += weight * Surprise(probabilities[class])
+	e.logLoss += weight * LogLoss(probabilities[class])
 }
 
-// Surprise is a row's log loss, given the probability of its actual class.
-func Surprise(probability float64) float64 { return -math.Log(max(probability, leastProbability)) }
+// LogLoss is a row's log loss, given the probability of its actual class.
+func LogLoss(probability float64) float64 { return -math.Log(max(probability, leastProbability)) }

@@ -15,9 +15,9 @@ const WidestMatrix = 30
 
 // A Line is one score beside the constant guess's. Either is nil where it is undefined.
 type Line struct {
-	Name        string
-	Ours, Guess *float64
-	InUnits     bool // of the target, rather than a pure number
+	Name            string
+	Model, Baseline *float64
+	InUnits         bool // of the target, rather than a pure number
 }
 
 // Lines lists the scores that suit the task.
@@ -39,8 +39,8 @@ func (s *Scores) ByName() map[string]float64 {
 	}
 	named := map[string]float64{}
 	for _, l := range s.Lines() {
-		if l.Ours != nil {
-			named[l.Name] = *l.Ours
+		if l.Model != nil {
+			named[l.Name] = *l.Model
 		}
 	}
 	return named
@@ -53,12 +53,12 @@ func (s *Scores) String() string {
 	lines := []string{"\tmodel\tconstant guess"}
 	for _, l := range s.Lines() {
 		switch {
-		case l.Ours == nil || l.Guess == nil:
+		case l.Model == nil || l.Baseline == nil:
 			lines = append(lines, l.Name+"\tundefined\tundefined")
 		case l.InUnits:
-			lines = append(lines, fmt.Sprintf("%s\t%.6g\t%.6g", l.Name, *l.Ours, *l.Guess))
+			lines = append(lines, fmt.Sprintf("%s\t%.6g\t%.6g", l.Name, *l.Model, *l.Baseline))
 		default:
-			lines = append(lines, fmt.Sprintf("%s\t%.4f\t%.4f", l.Name, *l.Ours, *l.Guess))
+			lines = append(lines, fmt.Sprintf("%s\t%.4f\t%.4f", l.Name, *l.Model, *l.Baseline))
 		}
 	}
 	grid(0, lines...)

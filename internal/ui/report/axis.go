@@ -19,9 +19,9 @@ type axis struct {
 func fitted(label string) axis { return axis{Label: label, From: math.NaN(), To: math.NaN()} }
 func shares(label string) axis { return axis{Label: label, To: 1, Percent: true} }
 
-// settle gives an axis of the plot, which has the range of its points, its final range and its ticks.
+// configure gives an axis of the plot, which has the range of its points, its final range and its ticks.
 // The library's own ticks leave the ends bare, and spell 200,000 as 2e+05.
-func (a axis) settle(p *plot.Axis) {
+func (a axis) configure(p *plot.Axis) {
 	if !a.Log && a.From == a.From {
 		p.Min, p.Max = min(p.Min, a.From), max(p.Max, a.To)
 	}
@@ -88,7 +88,8 @@ func logTicks(from, to float64) (ticks []plot.Tick) {
 			if x <= from {
 				ticks = nil
 			}
-			if ticks = append(ticks, plot.Tick{Value: x, Label: tickLabel(x, x)}); x >= to && len(ticks) > 1 {
+			ticks = append(ticks, plot.Tick{Value: x, Label: tickLabel(x, x)})
+			if x >= to && len(ticks) > 1 {
 				return ticks
 			}
 		}

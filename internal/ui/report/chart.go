@@ -21,15 +21,15 @@ const chartWidth, chartHeight = 340, 235
 
 // The colours stay apart for the colour-blind, and in grey.
 var (
-	blue   = color.NRGBA{0x1f, 0x62, 0xb8, 0xff}
-	orange = color.NRGBA{0xd9, 0x6b, 0x0b, 0xff}
-	green  = color.NRGBA{0x1b, 0x87, 0x5a, 0xff}
-	red    = color.NRGBA{0xc2, 0x2f, 0x2f, 0xff}
-	purple = color.NRGBA{0x9a, 0x7b, 0xd1, 0xff}
-	grey   = color.NRGBA{0x84, 0x8d, 0x99, 0xff}
-	haze   = color.NRGBA{0x1f, 0x62, 0xb8, 0x59}
-	ink    = color.NRGBA{0x55, 0x5f, 0x6d, 0xff}
-	rule   = color.NRGBA{0xe4, 0xe8, 0xed, 0xff}
+	blue     = color.NRGBA{0x1f, 0x62, 0xb8, 0xff}
+	orange   = color.NRGBA{0xd9, 0x6b, 0x0b, 0xff}
+	green    = color.NRGBA{0x1b, 0x87, 0x5a, 0xff}
+	red      = color.NRGBA{0xc2, 0x2f, 0x2f, 0xff}
+	purple   = color.NRGBA{0x9a, 0x7b, 0xd1, 0xff}
+	grey     = color.NRGBA{0x84, 0x8d, 0x99, 0xff}
+	paleBlue = color.NRGBA{0x1f, 0x62, 0xb8, 0x59}
+	darkGrey = color.NRGBA{0x55, 0x5f, 0x6d, 0xff}
+	paleGrey = color.NRGBA{0xe4, 0xe8, 0xed, 0xff}
 )
 
 type chart struct {
@@ -42,21 +42,21 @@ type chart struct {
 type shape string
 
 const (
-	solid  shape = "solid"
-	faint  shape = "faint"
-	dashed shape = "dashed"
-	dots   shape = "dots"
-	cloud  shape = "cloud" // many small dots
-	area   shape = "area"  // the inside of the points
-	marks  shape = "marks" // a dotted upright line at each point's X
-	cuts   shape = "cuts"  // likewise, but unbroken
+	solid          shape = "solid"
+	faint          shape = "faint"
+	dashed         shape = "dashed"
+	dots           shape = "dots"
+	smallDots      shape = "small-dots"
+	area           shape = "area"            // the inside of the points
+	dottedVertical shape = "dotted-vertical" // a line at each point's X
+	solidVertical  shape = "solid-vertical"
 )
 
-func (s shape) upright() bool { return s == marks || s == cuts }
+func (s shape) vertical() bool { return s == dottedVertical || s == solidVertical }
 
-var pens = map[shape]draw.LineStyle{
+var lineStyles = map[shape]draw.LineStyle{
 	solid: {Width: 2}, faint: {Width: 1}, dashed: {Width: 1.2, Dashes: []vg.Length{4, 4}},
-	dots: {Width: 6}, cloud: {Width: 3.2}, marks: {Width: 1.2, Dashes: []vg.Length{1, 3}}, cuts: {Width: 1},
+	dots: {Width: 6}, smallDots: {Width: 3.2}, dottedVertical: {Width: 1.2, Dashes: []vg.Length{1, 3}}, solidVertical: {Width: 1},
 }
 
 type series struct {
@@ -66,8 +66,8 @@ type series struct {
 	Points plotter.XYs
 }
 
-// Ink is the colour as CSS spells it.
-func (s series) Ink() string {
+// CSSColor is the colour as CSS spells it.
+func (s series) CSSColor() string {
 	return fmt.Sprintf("#%02x%02x%02x%02x", s.Color.R, s.Color.G, s.Color.B, s.Color.A)
 }
 
@@ -85,21 +85,21 @@ func (c chart) Legend() []series {
 // Drawing returns the inside of an svg element of the chart's size. Its only text is the axes'.
 func (c chart) Drawing() (template.HTML, error) {
 	p, grid := plot.New(), plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color, grid.Horizontal.Width = nil, rule, 0.8
+	grid.Vertical.Color, grid.Horizontal.Color, grid.Horizontal.Width = nil, paleGrey, 0.8
 	p.BackgroundColor = nil
 	p.Add(grid)
 	for _, s := range c.Series {
 		s.Points = slices.DeleteFunc(slices.Clone(s.Points), func(p plotter.XY) bool {
-			return plotter.CheckFloats(p.X, p.Y) != nil || c.Y.Log && p.Y <= 0 && !s.Shape.upright()
+			return plotter.CheckFloats(p.X, p.Y) != nil || c.Y.Log && p.Y <= 0 && !s.Shape.vertical()
 		})
 		p.Add(s)
 	}
-	c.X.settle(&p.X)
-	c.Y.settle(&p.Y)
+	c.X.configure(&p.X)
+	c.Y.configure(&p.Y)
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
 		face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 11} // for its widths, which are near enough to the page's
-		a.Label.TextStyle.Font, a.Label.TextStyle.Color, a.Label.Padding = face, ink, 5
-		a.Tick.Label.Font, a.Tick.Label.Color, a.Tick.Color = face, ink, grey
+		a.Label.TextStyle.Font, a.Label.TextStyle.Color, a.Label.Padding = face, darkGrey, 5
+		a.Tick.Label.Font, a.Tick.Label.Color, a.Tick.Color = face, darkGrey, grey
 		a.Tick.Length, a.Padding, a.Color = 4, 0, grey
 	}
 	p.Y.Width, p.Y.Tick.Width, p.Y.Padding = 0, 0, 4
@@ -114,7 +114,8 @@ func (c chart) Drawing() (template.HTML, error) {
 
 // DataRange makes a series a plot.DataRanger.
 func (s series) DataRange() (xmin, xmax, ymin, ymax float64) {
-	if xmin, xmax, ymin, ymax = plotter.XYRange(s.Points); s.Shape.upright() {
+	xmin, xmax, ymin, ymax = plotter.XYRange(s.Points)
+	if s.Shape.vertical() {
 		return xmin, xmax, math.Inf(1), math.Inf(-1)
 	}
 	return xmin, xmax, ymin, ymax
@@ -125,23 +126,23 @@ func (s series) Plot(c draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&c)
 	var points []vg.Point
 	for _, point := range s.Points {
-		if s.Shape.upright() {
+		if s.Shape.vertical() {
 			point.Y = p.Y.Min
 		}
 		points = append(points, vg.Point{X: x(point.X), Y: y(point.Y)})
 	}
-	pen := pens[s.Shape]
-	pen.Color = s.Color
+	line := lineStyles[s.Shape]
+	line.Color = s.Color
 	switch {
 	case s.Shape == area:
 		c.FillPolygon(s.Color, points)
-	case s.Shape.upright():
+	case s.Shape.vertical():
 		for _, foot := range points {
-			c.StrokeLine2(pen, foot.X, foot.Y, foot.X, c.Max.Y)
+			c.StrokeLine2(line, foot.X, foot.Y, foot.X, c.Max.Y)
 		}
-	case s.Shape == dots || s.Shape == cloud || len(points) == 1:
-		pen.Width, pen.Dashes = max(pen.Width, pens[cloud].Width), nil
-		c.SetLineStyle(pen)
+	case s.Shape == dots || s.Shape == smallDots || len(points) == 1:
+		line.Width, line.Dashes = max(line.Width, lineStyles[smallDots].Width), nil
+		c.SetLineStyle(line)
 		for some := range slices.Chunk(points, 25) { // dots darken each other only if their paths differ
 			var path vg.Path
 			for _, point := range some {
@@ -151,12 +152,12 @@ func (s series) Plot(c draw.Canvas, p *plot.Plot) {
 			c.Stroke(path)
 		}
 	default:
-		c.StrokeLines(pen, points)
+		c.StrokeLines(line, points)
 	}
 }
 
-// traced follows a curve in the unit square, less the points that are within a pixel of the one before or add nothing to a straight stretch.
-func traced(xs, ys []float64) (points plotter.XYs) {
+// simplify follows a curve in the unit square, less the points that are within a pixel of the one before or add nothing to a straight stretch.
+func simplify(xs, ys []float64) (points plotter.XYs) {
 	const pixel = 1.0 / chartWidth
 	for i, x := range xs {
 		n, p := len(points), plotter.XY{X: x, Y: ys[i]}

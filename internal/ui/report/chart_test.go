@@ -28,7 +28,7 @@ func TestAxesEndOnRoundNumbers(t *testing.T) {
 		{axis{Log: true}, 0.002, 30, "0.001 0.01 0.1 1 10 100"},
 	} {
 		p := plot.Axis{Min: c.from, Max: c.to}
-		c.axis.settle(&p)
+		c.axis.configure(&p)
 		var labels []string
 		for _, tick := range p.Tick.Marker.Ticks(p.Min, p.Max) {
 			labels = append(labels, tick.Label)
@@ -46,7 +46,7 @@ func TestAnyNumbersCanBeDrawn(t *testing.T) {
 			h.Training = append(h.Training, progress.Point{Step: i + 1, Loss: x})
 		}
 		h.Events = []progress.Event{{Kind: progress.Lost}}
-		scatter := chart{X: fitted(""), Y: fitted(""), Series: []series{{"", cloud, blue, append(losses(h.Training), plotter.XY{Y: math.NaN()})}}}
+		scatter := chart{X: fitted(""), Y: fitted(""), Series: []series{{"", smallDots, blue, append(losses(h.Training), plotter.XY{Y: math.NaN()})}}}
 		for _, c := range []chart{learningChart(h, len(values)), scatter, histogram(values)} {
 			drawing, err := c.Drawing()
 			if text := string(drawing); err != nil || len(text) > 10_000 || strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
@@ -91,7 +91,7 @@ worker lost [{7 0}]
 
 func TestNumbersReadAsPeopleWriteThem(t *testing.T) {
 	got := strings.Join([]string{
-		amount(-1234567.8), amount(0.012345), amount(0), amount(3e-9), amountBeside(-0.0001, 0.5), brief(1200, 1200), brief(2.5, 1),
+		significant(-1234567.8), significant(0.012345), significant(0), significant(3e-9), significantLike(-0.0001, 0.5), brief(1200, 1200), brief(2.5, 1),
 		percent(0.99999), percent(1e-6), percent(1), percent(0.1234), duration(0.25), duration(59.7), duration(7300), count(1000, "row"),
 	}, "|")
 	if want := "−1,234,568|0.0123|0|3e−09|0.000|1,200|2.5|>99.9%|<0.1%|100%|12.3%|0.25 s|1 min 0 s|2 h 1 min|1,000 rows"; got != want {

@@ -77,7 +77,8 @@ func (r *Run) describeColumns() (columns []*column, general, warnings []string) 
 	}
 	for _, c := range columns {
 		if c.Use == "" {
-			if c.Use, c.Unused = "left out", true; c.Sentences == nil {
+			c.Use, c.Unused = "left out", true
+			if c.Sentences == nil {
 				c.Sentences = []string{unexplained}
 			}
 		}

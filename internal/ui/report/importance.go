@@ -36,8 +36,8 @@ const (
 	leastPasses = 48
 )
 
-// afford returns the rows to sample and the times that they may be predicted with some columns shuffled, which may be 0.
-func (r *Run) afford(available int) (rows, passes int) {
+// importanceBudget returns the rows to sample and the times that they may be predicted with some columns shuffled, which may be 0.
+func (r *Run) importanceBudget(available int) (rows, passes int) {
 	e, parameters := r.Model.Encoding, float64(r.Model.Parameters())
 	columns := len(e.Wants())
 	cells := len(e.Numbers) + len(e.Categories) + len(e.Target.Classes)
@@ -78,8 +78,8 @@ func (m *importance) Length(e effect) float64 {
 	return math.Round(1000*e.Rise/m.Effects[0].Rise) / 10
 }
 
-// Leaders names the few columns that clearly matter most.
-func (m *importance) Leaders() (names []string) {
+// Top names the few columns that clearly matter most.
+func (m *importance) Top() (names []string) {
 	for _, e := range first(3, m.Effects) {
 		if e.Clear && m.Length(e) >= 10 {
 			names = append(names, e.Column)
@@ -112,7 +112,8 @@ func measureImportance(pool *infer.Pool, sample *apply.Sample, passes int) (*imp
 			return nil, err
 		}
 		for _, e := range effects {
-			if passes--; len(e.columns) > 1 {
+			passes--
+			if len(e.columns) > 1 {
 				groups = append(groups, e)
 			} else {
 				e.Column = pool.Wants[e.columns[0]].Name
@@ -157,7 +158,7 @@ func (s *shuffler) errors(groups [][]int) ([]float64, error) {
 	line := infer.Pipeline{Pool: s.pool, Prepare: func(p *infer.Part) {
 		for i, prediction := range p.All {
 			if answer := s.sample.Answers[i%rows]; s.pool.Target.Classes != nil {
-				errs[i] = score.Surprise(prediction[int(answer)])
+				errs[i] = score.LogLoss(prediction[int(answer)])
 			} else {
 				errs[i] = (prediction[0] - answer) * (prediction[0] - answer)
 			}

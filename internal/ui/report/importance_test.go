@@ -62,7 +62,7 @@ func TestAFewColumnsAreFoundAmongThousands(t *testing.T) {
 	r, sample := linear(t, 5000, leastRows, map[int]float32{77: 2, 4999: 5})
 	m, err := measureImportance(r.Pool, sample, leastPasses)
 	check(t, err)
-	if got := m.Leaders(); !m.Searched || !slices.Equal(got, []string{"x4999", "x77"}) {
+	if got := m.Top(); !m.Searched || !slices.Equal(got, []string{"x4999", "x77"}) {
 		t.Errorf("found %v", got)
 	}
 }
@@ -74,7 +74,7 @@ func TestImportanceCostsASmallShareOfTraining(t *testing.T) {
 	}{{10, 100_000, 5, true}, {10, 100_000_000, 20, true}, {5000, 10_000, 30, true}, {5000, 1000, 200, true}, {50_000, 100, 1, false}} {
 		r, _ := linear(t, c.columns, 1, nil)
 		r.Split, r.TrainedRows = &split.Split{Training: c.rows}, c.rows*c.epochs
-		rows, passes := r.afford(c.rows)
+		rows, passes := r.importanceBudget(c.rows)
 		if share := float64(rows*passes) / float64(3*r.TrainedRows); passes > 0 != c.measured || share > 0.05 || rows > mostRows {
 			t.Errorf("%+v: %d passes over %d rows are %.3f of the training", c, passes, rows, share)
 		}

@@ -18,32 +18,32 @@ func learningChart(h progress.History, steps int) chart {
 	if len(h.Validation) > 0 {
 		c.Caption += " Validation loss is that of rows set aside to decide when to stop."
 	}
-	came, went := series{"worker joined", marks, green, nil}, series{"worker lost", cuts, red, nil}
+	joined, lost := series{"worker joined", dottedVertical, green, nil}, series{"worker lost", solidVertical, red, nil}
 	for _, e := range h.Events {
-		s := &went
+		s := &lost
 		if arrival(e) {
-			s = &came
+			s = &joined
 		}
 		if at := (plotter.XY{X: float64(e.Step)}); !slices.Contains(s.Points, at) {
 			s.Points = append(s.Points, at)
 		}
 	}
 	training, validation := losses(h.Training), losses(h.Validation)
-	search, again := training, plotter.XYs(nil)
+	search, refit := training, plotter.XYs(nil)
 	if h.Ensemble != nil {
 		if at := slices.IndexFunc(h.Training, func(p progress.Point) bool { return p.Step > h.Ensemble.Step }); at >= 0 {
-			search, again = training[:at], training[at:]
+			search, refit = training[:at], training[at:]
 			c.Caption += " The final fit starts afresh, and learns from those rows too."
 		}
 	}
 	span := float64(steps) / smoothPoints
-	search, again = smoothed(search, span), smoothed(again, span)
-	c.Series = []series{went, came, {"final fit", solid, purple, again}, {"training", solid, blue, search}, {"validation", solid, orange, validation}}
+	search, refit = smoothed(search, span), smoothed(refit, span)
+	c.Series = []series{lost, joined, {"final fit", solid, purple, refit}, {"training", solid, blue, search}, {"validation", solid, orange, validation}}
 	if h.Ensemble != nil && validation != nil {
 		best := slices.MinFunc(validation, func(a, b plotter.XY) int { return cmp.Compare(a.Y, b.Y) })
 		c.Series = append(c.Series, series{"best", dots, orange, plotter.XYs{best}})
 	}
-	if _, _, least, most := plotter.XYRange(slices.Concat(search, again, validation)); least > 0 && most > 12*least {
+	if _, _, least, most := plotter.XYRange(slices.Concat(search, refit, validation)); least > 0 && most > 12*least {
 		c.Y = axis{Label: "loss (log scale)", Log: true}
 	}
 	return c

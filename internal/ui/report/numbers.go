@@ -30,20 +30,20 @@ func count(n int, noun string) string {
 	return whole(n) + " " + noun
 }
 
-// amount gives three significant digits, or all those before the point.
-func amount(x float64) string { return amountBeside(x, x) }
+// significant gives three significant digits, or all those before the point.
+func significant(x float64) string { return significantLike(x, x) }
 
-// amountBeside gives x as many decimals as amount gives another number.
-func amountBeside(x, other float64) string {
+// significantLike gives x as many decimals as significant gives another number.
+func significantLike(x, other float64) string {
 	if size := math.Abs(other); size >= 1e-5 && max(size, math.Abs(x)) < 1e12 {
 		return decimal(x, max(0, 2-int(math.Floor(math.Log10(size)))))
 	}
 	return strings.ReplaceAll(fmt.Sprintf("%.3g", x), "-", "−")
 }
 
-// brief is amountBeside without zeros that end the decimals.
+// brief is significantLike without zeros that end the decimals.
 func brief(x, other float64) string {
-	text := amountBeside(x, other)
+	text := significantLike(x, other)
 	if strings.Contains(text, ".") && !strings.Contains(text, "e") {
 		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}

@@ -19,7 +19,7 @@ var files embed.FS
 func parse(name string) func() *template.Template {
 	return sync.OnceValue(func() *template.Template {
 		return template.Must(template.New(name).Funcs(template.FuncMap{
-			"amount": amount, "amountBeside": amountBeside, "count": count, "whole": whole, "percent": percent, "duration": duration,
+			"significant": significant, "significantLike": significantLike, "count": count, "whole": whole, "percent": percent, "duration": duration,
 			"name": clip(100), "short": clip(32), "next": func(i int) int { return i + 1 }, "style": style, "arrival": arrival,
 		}).ParseFS(files, "templates/"+name, "templates/shared.html"))
 	})

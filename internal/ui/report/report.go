@@ -74,10 +74,10 @@ type reportPage struct {
 	Verdict string
 	Tables  []scoreTable
 
-	Classes    *classDetail
-	Amounts    *amountDetail
-	Importance *importance // nil if it would cost too much
-	Learning   chart
+	Classification *classificationDetail
+	Regression     *regressionDetail
+	Importance     *importance // nil if it would cost too much
+	Learning       chart
 
 	Columns, MoreColumns []*column
 	General, Warnings    []string
@@ -96,11 +96,11 @@ func (r *Run) Write(out io.Writer) error {
 		p.Tables = append(p.Tables, tabulate(s))
 	}
 	if p.Target.Classes != nil {
-		p.Classes = describeClasses(p.Main.Scores, p.Target)
+		p.Classification = describeClassification(p.Main.Scores, p.Target)
 	} else {
-		p.Amounts = describeAmounts(p.Main.Tally)
+		p.Regression = describeRegression(p.Main.Tally)
 	}
-	if rows, passes := r.afford(p.Main.Rows); passes > 0 && rows > 1 {
+	if rows, passes := r.importanceBudget(p.Main.Rows); passes > 0 && rows > 1 {
 		sample := apply.NewSample(rows, p.Main.Rows)
 		err := p.Main.Offer(sample)
 		if err == nil {
@@ -127,18 +127,65 @@ func (r *Run) Write(out io.Writer) error {
 
 // Commonest returns the class that the constant guess answers.
 func (p *reportPage) Commonest() string {
-	_, class := p.Main.Tally.Guess()
+	_, class := p.Main.Tally.Baseline()
 	return p.Target.Classes[class]
 }
 
-// Mean returns the amount that the constant guess answers.
+// Mean returns the value that the constant guess answers.
 func (p *reportPage) Mean() float64 {
-	mean, _ := p.Main.Tally.Guess()
+	mean, _ := p.Main.Tally.Baseline()
 	return mean
 }
 
 // Positives is how the positive one of two classes fared.
-func (p *reportPage) Positives() score.Outcome { return p.Main.Tally.Outcome(p.Target.Positive) }
+func (p *reportPage) Positives() score.Counts { return p.Main.Tally.Counts(p.Target.Positive) }
 
 // Bars returns the effects that get one.
 func (p *reportPage) Bars() []effect { return first(2*listed, p.Importance.Effects) }
+
+type scoreTable struct {
+	Scored
+	Lines []scoreLine
+}
+
+type scoreLine struct {
+	Name, Model, Baseline, Meaning string
+	Headline                       bool
+}
+
+// meanings has each score's, and then if it differs, that for more than two classes.
+var meanings = map[string][]string{
+	"accuracy":  {"The share of rows that it gets right."},
+	"precision": {"Of the rows that it calls positive, the share that are.", "Of the rows that it puts in a class, the share that belong there, averaged over classes."},
+	"recall":    {"Of the positive rows, the share that it finds.", "Of a class’s rows, the share that it finds, averaged over classes."},
+	"F1":        {"Precision and recall in one number; 1 is perfect."},
+	"AUC":       {"How often a positive row gets a higher probability than another; 1 is perfect.", "How well it ranks a class’s rows above the rest, averaged over classes; 1 is perfect."},
+	"log loss":  {"The error of its probabilities; 0 is perfect."},
+	"RMSE":      {"The size of a miss, with large ones counting more; 0 is perfect."},
+	"MAE":       {"The average miss; 0 is perfect."},
+	"R²":        {"The share of the variation that it explains; 1 is perfect."},
+}
+
+func tabulate(s Scored) scoreTable {
+	t, many := scoreTable{Scored: s}, s.Classification != nil && len(s.Classes) > 2
+	for _, l := range s.Lines() {
+		spell := func(x *float64) string {
+			switch {
+			case x == nil:
+				return "undefined"
+			case l.InUnits:
+				return significant(*x)
+			case slices.Contains([]string{"accuracy", "precision", "recall"}, l.Name):
+				return percent(*x)
+			}
+			return decimal(*x, 4)
+		}
+		meaning := meanings[l.Name]
+		if many {
+			meaning = meaning[len(meaning)-1:]
+		}
+		headline := l.Model != nil && !slices.Contains([]string{"precision", "recall", "log loss"}, l.Name)
+		t.Lines = append(t.Lines, scoreLine{capital(l.Name), spell(l.Model), spell(l.Baseline), meaning[0], headline})
+	}
+	return t
+}

@@ -15,26 +15,26 @@ import (
 // mostDots is as many as can be told apart in a chart.
 const mostDots = 1500
 
-// amountDetail is what a report says of predicted amounts, beyond their scores.
-type amountDetail struct {
+// regressionDetail is what a report says of a regression, beyond their scores.
+type regressionDetail struct {
 	Charts []chart
-	Within []reach
+	Within []errorQuantile
 }
 
-// A reach is the distance that a share of the predictions are within.
-type reach struct{ Percent, Distance float64 }
+// An errorQuantile is the distance that a share of the predictions are within.
+type errorQuantile struct{ Percent, Distance float64 }
 
-func describeAmounts(t *score.Tally) *amountDetail {
-	actual, predicted := t.Amounts()
+func describeRegression(t *score.Tally) *regressionDetail {
+	actual, predicted := t.Values()
 	residuals := make([]float64, len(actual))
 	for row := range residuals {
 		residuals[row] = actual[row] - predicted[row]
 	}
 	order, stream := make([]int32, len(actual)), random.New(0, random.Sample)
 	stream.Permute(order)
-	var pairs, misses plotter.XYs
+	var pairs, errors plotter.XYs
 	for _, row := range first(mostDots, order) {
-		pairs, misses = append(pairs, plotter.XY{X: predicted[row], Y: actual[row]}), append(misses, plotter.XY{X: predicted[row], Y: residuals[row]})
+		pairs, errors = append(pairs, plotter.XY{X: predicted[row], Y: actual[row]}), append(errors, plotter.XY{X: predicted[row], Y: residuals[row]})
 	}
 	dot := "Each dot is a row."
 	if len(order) > mostDots {
@@ -42,17 +42,17 @@ func describeAmounts(t *score.Tally) *amountDetail {
 	}
 	left, right, bottom, top := plotter.XYRange(pairs)
 	least, most := min(left, bottom), max(right, top)
-	d := &amountDetail{Charts: []chart{{
+	d := &regressionDetail{Charts: []chart{{
 		Title: "Actual against predicted", Caption: dot + " The nearer the diagonal, the better.", X: fitted("predicted"), Y: fitted("actual"),
-		Series: []series{{"", cloud, haze, pairs}, straight("perfect", least, least, most, most)},
+		Series: []series{{"", smallDots, paleBlue, pairs}, straight("perfect", least, least, most, most)},
 	}, {
 		Title: "Residuals", Caption: "Above the line the model predicts too little, and below it too much. An even band means errors of like size throughout.",
 		X: fitted("predicted"), Y: fitted("actual − predicted"),
-		Series: []series{{"", cloud, haze, misses}, straight("perfect", left, 0, right, 0)},
+		Series: []series{{"", smallDots, paleBlue, errors}, straight("perfect", left, 0, right, 0)},
 	}, histogram(residuals)}}
 	percents := []float64{0.5, 0.8, 0.9, 0.95, 0.99}
 	for i, distance := range t.Within(percents...) {
-		d.Within = append(d.Within, reach{math.Round(100 * percents[i]), distance})
+		d.Within = append(d.Within, errorQuantile{math.Round(100 * percents[i]), distance})
 	}
 	return d
 }

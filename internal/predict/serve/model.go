@@ -13,8 +13,8 @@ import (
 	"github.com/lockstep-train/lockstep/model"
 )
 
-// An edition is one model, ready to answer. A request keeps to the edition that it began with.
-type edition struct {
+// A loadedModel is one model, ready to answer. A request keeps to the model that it began with.
+type loadedModel struct {
 	sha256      string // of its file
 	pool        *infer.Pool
 	reading     table.Options
@@ -34,35 +34,35 @@ type description struct {
 	Columns   []model.Column `json:"columns"`
 }
 
-func (s *server) newEdition(file []byte, sha256 string) (*edition, error) {
-	m, err := model.Decode(file)
+func (s *server) newLoadedModel(file []byte, sha256 string) (*loadedModel, error) {
+	decoded, err := model.Decode(file)
 	if err == nil && s.Threshold != 0 {
-		m, err = m.WithThreshold(s.Threshold)
+		decoded, err = decoded.WithThreshold(s.Threshold)
 	}
 	if err != nil {
 		return nil, err
 	}
-	target := &m.Encoding.Target
-	e := &edition{sha256: sha256, reading: s.Reading, pool: infer.NewPool(s.cpu, m.Networks, m.Encoding), json: apply.JSON(target), csv: apply.CSV(target, nil)}
-	e.pool.DynamicBatching = true
-	e.reading.Conventions = m.Encoding.Conventions
-	e.builders.New = func() any { return table.NewBuilder(e.pool.Wants, e.reading) }
-	d := description{sha256, m.Target(), "classify", m.Classes(), m.Positive(), s.Threshold, m.Columns()}
+	target := &decoded.Encoding.Target
+	m := &loadedModel{sha256: sha256, reading: s.Reading, pool: infer.NewPool(s.cpu, decoded.Networks, decoded.Encoding), json: apply.JSON(target), csv: apply.CSV(target, nil)}
+	m.pool.DynamicBatching = true
+	m.reading.Conventions = decoded.Encoding.Conventions
+	m.builders.New = func() any { return table.NewBuilder(m.pool.Wants, m.reading) }
+	d := description{sha256, decoded.Target(), "classify", decoded.Classes(), decoded.Positive(), s.Threshold, decoded.Columns()}
 	if d.Classes == nil {
 		d.Task = "regress"
 	}
-	e.description, err = json.Marshal(d)
-	e.description = append(e.description, '\n')
-	return e, err
+	m.description, err = json.Marshal(d)
+	m.description = append(m.description, '\n')
+	return m, err
 }
 
-func (e *edition) String() string {
-	return fmt.Sprintf("the model of %q (sha256 %.12s)", e.pool.Target.Name, e.sha256)
+func (m *loadedModel) String() string {
+	return fmt.Sprintf("the model of %q (sha256 %.12s)", m.pool.Target.Name, m.sha256)
 }
 
-func (e *edition) send(w http.ResponseWriter, contentType string, body []byte) {
+func (m *loadedModel) send(w http.ResponseWriter, contentType string, body []byte) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.Header().Set("Lockstep-Model", e.sha256)
+	w.Header().Set("Lockstep-Model", m.sha256)
 	_, _ = w.Write(body) // a client that has gone cannot be told
 }

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	listed   = 10 // the lines of a table of the worst or commonest
-	bands    = 10 // of probability, for calibration
-	firmBand = 30 // rows, which place a share to within a tenth
+	listed          = 10 // the lines of a table of the worst or commonest
+	calibrationBins = 10 // of probability, for calibration
+	reliableRows    = 30 // rows, which place a share to within a tenth
 )
 
-// classDetail is what a report says of a classifier, beyond its scores.
-type classDetail struct {
+// classificationDetail is what a report says of a classifier, beyond its scores.
+type classificationDetail struct {
 	Two        bool
 	Matrix     [][]cell // nil for many classes
 	Numbered   bool     // the classes' names are too wide to head the matrix's columns
@@ -40,16 +40,16 @@ func (c cell) Shade() int { return int(math.Ceil(100 * math.Sqrt(c.Share))) }
 
 type classLine struct {
 	Class int
-	score.Outcome
+	score.Counts
 }
 
 type threshold struct {
-	At, Share float64 // the share of the rows that it calls
-	score.Outcome
+	At, Share float64 // the share of the rows that reach it
+	score.Counts
 }
 
-func describeClasses(s *score.Scores, target *features.Target) *classDetail {
-	t, d := s.Tally, &classDetail{Two: len(s.Classes) == 2}
+func describeClassification(s *score.Scores, target *features.Target) *classificationDetail {
+	t, d := s.Tally, &classificationDetail{Two: len(s.Classes) == 2}
 	if len(s.Classes) <= score.WidestMatrix {
 		d.fillMatrix(s)
 	}
@@ -58,7 +58,7 @@ func describeClasses(s *score.Scores, target *features.Target) *classDetail {
 	if !d.Two {
 		drawn, levels = nil, []float64{0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99}
 		for class := range s.Classes {
-			if o := t.Outcome(class); o.Actual > 0 {
+			if o := t.Counts(class); o.Actual > 0 {
 				drawn = append(drawn, classLine{class, o})
 			}
 		}
@@ -69,19 +69,19 @@ func describeClasses(s *score.Scores, target *features.Target) *classDetail {
 	d.Charts = append(rankingCharts(s, drawn), calibrationChart(t, d.Two))
 	for _, level := range levels {
 		o := t.At(level)
-		d.Thresholds = append(d.Thresholds, threshold{level, float64(o.Called) / float64(t.Kept()), o})
+		d.Thresholds = append(d.Thresholds, threshold{level, float64(o.Predicted) / float64(t.Kept()), o})
 	}
 	return d
 }
 
 func first[T any](most int, list []T) []T { return list[:min(most, len(list))] }
 
-func (d *classDetail) fillMatrix(s *score.Scores) {
+func (d *classificationDetail) fillMatrix(s *score.Scores) {
 	letters := 0
 	for actual, counts := range s.Confusion {
 		var line []cell
 		for predicted, rows := range counts {
-			line = append(line, cell{rows, float64(rows) / float64(max(s.Tally.Outcome(actual).Actual, 1)), actual == predicted})
+			line = append(line, cell{rows, float64(rows) / float64(max(s.Tally.Counts(actual).Actual, 1)), actual == predicted})
 		}
 		d.Matrix, letters = append(d.Matrix, line), max(letters, len([]rune(s.Classes[actual])))
 	}
@@ -92,11 +92,11 @@ func (d *classDetail) fillMatrix(s *score.Scores) {
 func rankingCharts(s *score.Scores, classes []classLine) []chart {
 	roc := chart{Title: "ROC curve", X: shares("false alarms, of the other rows"), Y: shares("recall"), Series: []series{straight("guessing", 0, 0, 1, 1)}}
 	found := chart{Title: "Precision and recall", X: shares("recall"), Y: shares("precision")}
-	add := func(look series, c *score.Curve) {
-		look.Points = traced(c.Alarms, c.Recall)
-		roc.Series = append(roc.Series, look)
-		look.Points = traced(c.Recall, c.Precision())
-		found.Series = append(found.Series, look)
+	add := func(style series, c *score.Curve) {
+		style.Points = simplify(c.FalsePositiveRate, c.Recall)
+		roc.Series = append(roc.Series, style)
+		style.Points = simplify(c.Recall, c.Precision())
+		found.Series = append(found.Series, style)
 	}
 	if len(s.Classes) == 2 {
 		c := s.Tally.Curve(classes[0].Class)
@@ -114,8 +114,9 @@ func rankingCharts(s *score.Scores, classes []classLine) []chart {
 	name, weakestName := "a class against the rest", ""
 	for _, class := range first(score.WidestMatrix, classes) {
 		if c := s.Tally.Curve(class.Class); c != nil {
-			add(series{Name: name, Shape: faint, Color: haze}, c)
-			if name = ""; weakest == nil || c.Area() < weakest.Area() {
+			add(series{Name: name, Shape: faint, Color: paleBlue}, c)
+			name = ""
+			if weakest == nil || c.Area() < weakest.Area() {
 				weakest, weakestName = c, s.Classes[class.Class]
 			}
 		}
@@ -135,20 +136,21 @@ func rankingCharts(s *score.Scores, classes []classLine) []chart {
 func calibrationChart(t *score.Tally, two bool) chart {
 	c := chart{
 		Title: "Calibration", X: shares("predicted probability"), Y: shares("how often it came true"),
-		Caption: fmt.Sprintf("On the diagonal, a probability of 70%% comes true 70%% of the time. Pale dots have under %d rows, so chance moves them far.", firmBand),
+		Caption: fmt.Sprintf("On the diagonal, a probability of 70%% comes true 70%% of the time. Pale dots have under %d rows, so chance moves them far.", reliableRows),
 	}
 	if !two {
 		c.X.Label = "probability of the predicted class"
 	}
-	var all, firm, thin plotter.XYs
-	for _, b := range t.Calibration(bands) {
-		p := plotter.XY{X: b.Claimed, Y: b.Observed}
-		if all = append(all, p); b.Rows >= firmBand {
-			firm = append(firm, p)
+	var all, reliable, sparse plotter.XYs
+	for _, b := range t.Calibration(calibrationBins) {
+		p := plotter.XY{X: b.Predicted, Y: b.Observed}
+		all = append(all, p)
+		if b.Rows >= reliableRows {
+			reliable = append(reliable, p)
 		} else {
-			thin = append(thin, p)
+			sparse = append(sparse, p)
 		}
 	}
-	c.Series = []series{straight("perfect", 0, 0, 1, 1), {"", faint, haze, all}, {"", dots, haze, thin}, {"rows of like probability", dots, blue, firm}}
+	c.Series = []series{straight("perfect", 0, 0, 1, 1), {"", faint, paleBlue, all}, {"", dots, paleBlue, sparse}, {"rows of like probability", dots, blue, reliable}}
 	return c
 }
