@@ -13,28 +13,29 @@ import (
 	"github.com/lockstep-train/lockstep/internal/exact"
 )
 
-// Counts are of the rows that are positive, those predicted to be, and those that are both.
-type Counts struct{ Actual, Predicted, TruePositives int }
+// Counts are of the rows that are positive, those predicted to be, and those that are both: in rows, or in their weights.
+type Counts[T int | float64] struct{ Actual, Predicted, TruePositives T }
 
 // FalsePositives counts the negative rows that were predicted positive.
-func (o Counts) FalsePositives() int { return o.Predicted - o.TruePositives }
+func (c Counts[T]) FalsePositives() T { return c.Predicted - c.TruePositives }
 
 // FalseNegatives counts the positive rows that were predicted negative.
-func (o Counts) FalseNegatives() int { return o.Actual - o.TruePositives }
+func (c Counts[T]) FalseNegatives() T { return c.Actual - c.TruePositives }
 
 // Precision is 0 if no row was predicted positive.
-func (o Counts) Precision() float64 { return float64(o.TruePositives) / float64(max(o.Predicted, 1)) }
+func (c Counts[T]) Precision() float64 { return ratio(c.TruePositives, c.Predicted) }
 
 // Recall is 0 if no row is positive.
-func (o Counts) Recall() float64 { return float64(o.TruePositives) / float64(max(o.Actual, 1)) }
+func (c Counts[T]) Recall() float64 { return ratio(c.TruePositives, c.Actual) }
 
 // F1 is the harmonic mean of precision and recall.
-func (o Counts) F1() float64 {
-	return float64(2*o.TruePositives) / float64(max(o.Actual+o.Predicted, 1))
-}
+func (c Counts[T]) F1() float64 { return ratio(2*c.TruePositives, c.Actual+c.Predicted) }
+
+// ratio is 0 if the whole is.
+func ratio[T int | float64](part, whole T) float64 { return float64(part) / float64(cmp.Or(whole, 1)) }
 
 // Counts returns a class's against the rest, over all rows. The other details are of the rows that Kept counts.
-func (t *Tally) Counts(class int) Counts { return t.model.counts[class] }
+func (t *Tally) Counts(class int) Counts[int] { return t.model.counts[class] }
 
 // Kept counts the rows that are remembered one by one: all, or a random sample if they are many.
 func (t *Tally) Kept() int { return len(t.answers) }
@@ -98,7 +99,7 @@ func (t *Tally) confidence(row int) (probability float64, correct bool) {
 
 // At counts as predicted the rows whose probability of the positive class reaches a threshold.
 // Among more than two classes it is that of the likeliest, and a true positive is a right answer.
-func (t *Tally) At(threshold float64) (o Counts) {
+func (t *Tally) At(threshold float64) (o Counts[int]) {
 	for row := range t.answers {
 		probability, correct := t.confidence(row)
 		if correct {

@@ -2,7 +2,6 @@
 package score
 
 import (
-	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/stat"
@@ -65,9 +64,6 @@ func (t *Tally) regression(e errorSums) *Regression {
 	return r
 }
 
-// ratio is 0 if the whole is.
-func ratio(part, whole float64) float64 { return part / cmp.Or(whole, 1) }
-
 // averaged reports whether a class counts towards precision, recall, F1 and AUC.
 func (t *Tally) averaged(class int) bool {
 	return len(t.target.Classes) > 2 || class == t.target.Positive
@@ -78,11 +74,10 @@ func (t *Tally) classification(e errorSums) *Classification {
 	c := &Classification{Classes: t.target.Classes, Confusion: e.confusion, LogLoss: e.logLoss / t.total}
 	right := 0.0
 	var precisions, recalls, f1s []float64
-	for class, truePositives := range e.truePositives {
-		right += truePositives
-		if t.averaged(class) && (n == 2 || e.actual[class]+e.predicted[class] > 0) {
-			actual, predicted := e.actual[class], e.predicted[class]
-			precisions, recalls, f1s = append(precisions, ratio(truePositives, predicted)), append(recalls, ratio(truePositives, actual)), append(f1s, ratio(2*truePositives, actual+predicted))
+	for class, w := range e.weighted {
+		right += w.TruePositives
+		if t.averaged(class) && (n == 2 || w.Actual+w.Predicted > 0) {
+			precisions, recalls, f1s = append(precisions, w.Precision()), append(recalls, w.Recall()), append(f1s, w.F1())
 		}
 	}
 	c.Accuracy, c.Precision, c.Recall, c.F1 = right/t.total, stat.Mean(precisions, nil), stat.Mean(recalls, nil), stat.Mean(f1s, nil)

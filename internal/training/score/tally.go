@@ -32,10 +32,10 @@ type Tally struct {
 
 // errorSums are one predictor's.
 type errorSums struct {
-	squares, absolutes, logLoss      float64
-	actual, predicted, truePositives []float64 // by class, in weights
-	counts                           []Counts  // the same in rows
-	confusion                        [][]int   // actual × predicted, in rows; nil for many classes
+	squares, absolutes, logLoss float64
+	weighted                    []Counts[float64] // by class
+	counts                      []Counts[int]     // the same in rows
+	confusion                   [][]int           // actual × predicted, in rows; nil for many classes
 }
 
 const (
@@ -68,7 +68,7 @@ func NewTally(target *features.Target, weight string) *Tally {
 }
 
 func newErrorSums(classes int) errorSums {
-	e := errorSums{actual: make([]float64, classes), predicted: make([]float64, classes), truePositives: make([]float64, classes), counts: make([]Counts, classes)}
+	e := errorSums{weighted: make([]Counts[float64], classes), counts: make([]Counts[int], classes)}
 	if classes > 0 && classes <= maxConfusion {
 		e.confusion = slices.Collect(slices.Chunk(make([]int, classes*classes), classes))
 	}
@@ -129,18 +129,20 @@ func (e *errorSums) addValue(residual, weight float64) {
 }
 
 func (e *errorSums) addClass(class, predicted int, probabilities []float64, weight float64) {
-	e.actual[class] += weight
-	e.predicted[predicted] += weight
-	e.counts[class].Actual++
-	e.counts[predicted].Predicted++
-	if predicted == class {
-		e.truePositives[class] += weight
-		e.counts[class].TruePositives++
-	}
+	count(e.weighted, class, predicted, weight)
+	count(e.counts, class, predicted, 1)
 	if e.confusion != nil {
 		e.confusion[class][predicted]++
 	}
 	e.logLoss += weight * LogLoss(probabilities[class])
+}
+
+func count[T int | float64](byClass []Counts[T], actual, predicted int, weight T) {
+	byClass[actual].Actual += weight
+	byClass[predicted].Predicted += weight
+	if predicted == actual {
+		byClass[actual].TruePositives += weight
+	}
 }
 
 // LogLoss is a row's log loss, given the probability of its actual class.

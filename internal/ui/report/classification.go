@@ -40,12 +40,12 @@ func (c cell) Shade() int { return int(math.Ceil(100 * math.Sqrt(c.Share))) }
 
 type classLine struct {
 	Class int
-	score.Counts
+	score.Counts[int]
 }
 
 type threshold struct {
 	At, Share float64 // the share of the rows that reach it
-	score.Counts
+	score.Counts[int]
 }
 
 func describeClassification(s *score.Scores, target *features.Target) *classificationDetail {

@@ -138,7 +138,7 @@ func (p *reportPage) Mean() float64 {
 }
 
 // Positives is how the positive one of two classes fared.
-func (p *reportPage) Positives() score.Counts { return p.Main.Tally.Counts(p.Target.Positive) }
+func (p *reportPage) Positives() score.Counts[int] { return p.Main.Tally.Counts(p.Target.Positive) }
 
 // Bars returns the effects that get one.
 func (p *reportPage) Bars() []effect { return first(2*listed, p.Importance.Effects) }
