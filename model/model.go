@@ -23,7 +23,7 @@ type Model struct {
 	Encoding *features.Encoding
 	Trained  []*overlap.Filter // of its training rows, and those of the models that it continued from; nil stands for unknown ones
 
-	workshop workshop
+	predictor predictor
 }
 
 // Parameters counts those of all the networks.
@@ -93,7 +93,8 @@ func Decode(file []byte) (*Model, error) {
 		if n.Weights, err = f.Get(safetensors.Member(i), n.Network); err != nil {
 			return nil, err
 		}
-		if m.Networks = append(m.Networks, n); !finite(n.Weights) {
+		m.Networks = append(m.Networks, n)
+		if !finite(n.Weights) {
 			return nil, ErrNotFinite
 		}
 		if inputs+a.Embedding.Units() != n.Inputs() || !layout.Fits(n.Network) || a.Embedding.Values != m.Encoding.EmbeddedValues() ||

@@ -143,7 +143,7 @@ func TestOnlyTailsThatTheTargetFollowsGetALinearPath(t *testing.T) {
 	if l == nil || len(l.Terms) != 1 || math.Abs(l.Terms[0].Weight/b.Numbers[0].Scale-3) > 0.02 || l.Scale > 12 {
 		t.Fatalf("got %+v", l)
 	}
-	if most := slices.Max(tab.Columns[1].Numbers); math.Abs(b.Target.Amount(0, []float32{1e9, 0, 0})/(3*linearRanges*most)-1) > 0.02 {
+	if most := slices.Max(tab.Columns[1].Numbers); math.Abs(b.Target.InverseTransform(0, []float32{1e9, 0, 0})/(3*linearRanges*most)-1) > 0.02 {
 		t.Errorf("a wild cell is not bounded at %d times %g: %+v", linearRanges, most, l)
 	}
 	requireNotes(t, b.Dominating(tab, tab.Columns[0], nil))
@@ -154,7 +154,7 @@ func TestOnlyTailsThatTheTargetFollowsGetALinearPath(t *testing.T) {
 		*cell = slip
 	}
 	cells := []float32{40, 0, 0}
-	if got := b.Target.Amount(float64(b.Target.Cell(500, cells)), cells); math.Abs(got-500) > 1e-3 {
+	if got := b.Target.InverseTransform(float64(b.Target.Cell(500, cells)), cells); math.Abs(got-500) > 1e-3 {
 		t.Errorf("500 comes back as %g", got)
 	}
 }

@@ -165,8 +165,8 @@ func (t *Target) Cell(answer float64, cells []float32) float32 {
 	return float32((answer - t.Center) / t.Scale)
 }
 
-// Amount undoes Cell, for a regression's output.
-func (t *Target) Amount(output float64, cells []float32) float64 {
+// InverseTransform undoes Cell, for a regression's output.
+func (t *Target) InverseTransform(output float64, cells []float32) float64 {
 	y := math.FMA(output, t.Scale, t.Center)
 	if l := t.Linear; l != nil {
 		y = math.FMA(output, l.Scale, l.Center) + l.sum(cells)

@@ -10,7 +10,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/infer"
 	"github.com/lockstep-train/lockstep/internal/training/score"
-	"github.com/lockstep-train/lockstep/model"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -58,17 +57,16 @@ func (l *labelReader) read(t *table.Table) (found labels, err error) {
 
 // Examples passes on the rows that Score will score, encoded with their targets. So it also shows the file's input errors before there is a model.
 func (f File) Examples(encoding *features.Encoding, use func(*nn.Examples)) error {
-	binder := encoding.Binder()
 	var encoder infer.Encoder
-	return f.labelled(encoding, func(t *table.Table, answers *features.Answers, rows []int32) {
-		use(encoder.Label(binder.Bind(t.Columns), answers, rows))
+	return f.labelled(encoding, func(b *features.Binding, answers *features.Answers, rows []int32) {
+		use(encoder.Label(b, answers, rows))
 	})
 }
 
 // labelled passes on each batch with its answers, and the rows that count. It says nothing of them, since Score does.
-func (f File) labelled(encoding *features.Encoding, use func(*table.Table, *features.Answers, []int32)) error {
+func (f File) labelled(encoding *features.Encoding, use func(*features.Binding, *features.Answers, []int32)) error {
 	f.Log = phrase.Logger{}
-	reader := labelReader{target: &encoding.Target}
+	reader, binder := labelReader{target: &encoding.Target}, encoding.Binder()
 	var rows []int32
 	return f.read(encoding, reader.wants(f), func(batches Batches) (Count, error) {
 		for t, err := range batches {
@@ -85,25 +83,25 @@ func (f File) labelled(encoding *features.Encoding, use func(*table.Table, *feat
 					rows = append(rows, int32(row))
 				}
 			}
-			use(t, labels.Answers, rows)
+			use(binder.Bind(t.Columns), labels.Answers, rows)
 		}
 		return Count{}, nil
 	})
 }
 
 // Score measures the model on the rows that have a target.
-func (f File) Score(p *model.Predictor) (*score.Scores, error) {
-	target := &p.Encoding.Target
+func (f File) Score(pool *infer.Pool) (*score.Scores, error) {
+	target := &pool.Target
 	reader, unlabelled := labelReader{target: target}, 0
 	var tally *score.Tally
 	var batch labels
-	line := pipeline{pool: infer.NewPool(p.CPU, p.Networks, p.Encoding), use: func(p *part) (err error) {
-		if p.first == 0 {
-			if batch, err = reader.read(p.batch); err != nil {
+	line := &infer.Pipeline{Pool: pool, Use: func(p *infer.Part) (err error) {
+		if p.First == 0 {
+			if batch, err = reader.read(p.Table); err != nil {
 				return err
 			}
 		}
-		for row, prediction := range p.rows {
+		for row, prediction := range p.All {
 			if batch.count(row) {
 				tally.Add(batch.At(row), prediction, batch.Given(row))
 			} else {
@@ -112,9 +110,9 @@ func (f File) Score(p *model.Predictor) (*score.Scores, error) {
 		}
 		return nil
 	}}
-	err := f.read(p.Encoding, reader.wants(f), func(batches Batches) (Count, error) {
+	err := f.read(pool.Encoding, reader.wants(f), func(batches Batches) (Count, error) {
 		tally = score.NewTally(target, reader.weight)
-		return line.run(batches)
+		return feed(line, batches)
 	})
 	weightless := ""
 	if reader.weight != "" {
