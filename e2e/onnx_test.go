@@ -246,6 +246,6 @@ func TestONNXHasTheLinearPathAndTheMissingWords(t *testing.T) {
 		return fmt.Sprintf("%.4f,%s,%.4f", a, []string{"NA", "EU", "void"}[kind], 2*a+x+float64(kind))
 	})
 	m.run(quickly + "--data t.csv --missing=-200,void --not-missing NA").says("linear path")
-	m.write("t.csv", m.read("t.csv")+"1e9,EU,0\n-1e9,EU,0\n") // beyond the path's bounds
+	m.write("t.csv", m.read("t.csv")+"0,0,1e9,EU,0\n0,0,-1e9,EU,0\n") // beyond the path's bounds
 	m.agreesWithONNX(m.path("run/model.safetensors"), m.path("t.csv"), ",")
 }
