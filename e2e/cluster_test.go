@@ -75,7 +75,7 @@ func (c *cluster) finishes(processes ...*process) {
 	}
 	alone, known := references.Load(c.options)
 	if !known || strings.Contains(c.options, "--data") { // each test has its own files
-		c.run("coordinator --out alone %s", c.options)
+		c.with(oneThread).run("coordinator --out alone %s", c.options) // other tests need the other cores
 		alone = c.model("alone")
 		references.Store(c.options, alone)
 	}

@@ -3,7 +3,7 @@ package e2e
 import "testing"
 
 func TestPeersThatCannotReachEachOther(t *testing.T) {
-	n, c := newNetwork(t, 3), lasting(t, 3)
+	c, n := lasting(t, 3), newNetwork(t, 3)
 	coordinator := n.on(1, c.machine).start("coordinator --workers 2 --exchange peers --out run %s", c.options)
 	a, b := n.on(2, c.machine).start("worker --join 10.77.0.1 --threads 1"), n.on(3, c.machine).start("worker --join 10.77.0.1 --threads 1")
 	c.steps(2)

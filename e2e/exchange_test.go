@@ -36,9 +36,10 @@ func TestReplicasGiveOneModelOnAnyCluster(t *testing.T) {
 }
 
 func TestFailuresUnderOtherExchanges(t *testing.T) {
+	t.Parallel()
 	for name, mode := range map[string]string{"peers": "--exchange peers", "replicas": "--sync-every 5 --replicas 3"} {
 		t.Run(name, func(t *testing.T) {
-			c := lasting(t, 4)
+			c := lasting(t, 3)
 			c.options += " " + mode
 			coordinator, workers := c.coordinator(3), c.workers(3)
 			c.steps(3)
@@ -53,7 +54,9 @@ func TestFailuresUnderOtherExchanges(t *testing.T) {
 			coordinator = c.coordinator(2, "--checkpoint-every 1h").says(fmt.Sprintf("Resuming after step %d ", c.progress().Step))
 			c.steps(2)
 			workers[1].kill()
-			c.steps(1)
+			for range 3 { // a step or two go through the coordinator, before the last worker has the only weights
+				c.steps(1)
+			}
 			workers[2].kill()
 			if coordinator.says("No worker is left"); name == "peers" {
 				coordinator.says("will be taken again")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -29,9 +30,11 @@ func needRoot(t testing.TB, programs ...string) {
 	}
 }
 
+var networks atomic.Int32
+
 func newNetwork(t testing.TB, hosts int) *network {
 	needRoot(t, "ip", "nft")
-	n := &network{t, fmt.Sprintf("lockstep-%d-", os.Getpid())}
+	n := &network{t, fmt.Sprintf("lockstep-%d-%d-", os.Getpid(), networks.Add(1))}
 	for i := 0; i <= hosts; i++ { // 0 holds the bridge
 		n.ip("netns add %s", n.name(i))
 		t.Cleanup(func() { n.ip("netns delete %s", n.name(i)) })
@@ -89,7 +92,7 @@ func TestSeparateHosts(t *testing.T) {
 }
 
 func TestPartitionsAndACoordinatorThatMoves(t *testing.T) {
-	n, c := newNetwork(t, 4), lasting(t, 4)
+	c, n := lasting(t, 4), newNetwork(t, 4)
 	c.write("hosts", "10.77.0.1 trainer\n")
 	start := func(host int) *process {
 		return n.on(host, c.machine).start("coordinator --workers 2 --out run %s", c.options)

@@ -18,7 +18,8 @@ var pace struct {
 }
 
 // lasting returns a cluster whose run takes about this long on this machine, which leaves time for failures.
-func lasting(t testing.TB, seconds float64) *cluster {
+// The test then goes on in parallel with others, which can only make its run last longer.
+func lasting(t *testing.T, seconds float64) *cluster {
 	const options = "--hidden 16 --members 2 --validation 0 --epochs "
 	const often = "LOCKSTEP_CHECKPOINT_EVERY=100ms" // as a variable, so that a test's flag can override it
 	pace.Do(func() {
@@ -26,6 +27,7 @@ func lasting(t testing.TB, seconds float64) *cluster {
 		m.run("coordinator --out run --workers 1 --spawn --threads 1 %s 40", options)
 		pace.epochsPerSecond = 40 / m.metrics("run").Seconds
 	})
+	t.Parallel()
 	c := newCluster(t, fmt.Sprint(options, int(seconds*pace.epochsPerSecond))).withToken()
 	c.machine = c.with(often)
 	return c
@@ -64,7 +66,7 @@ func TestAFrozenWorkerIsPassedOverAndComesBack(t *testing.T) {
 }
 
 func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
-	c := lasting(t, 5)
+	c := lasting(t, 4)
 	coordinator, workers := c.coordinator(2), c.workers(2)
 	c.steps(2)
 	c.start("coordinator --out run %s", c.options).exits(1).says("another coordinator is running in run")
