@@ -18,7 +18,7 @@ type deltaTable struct {
 	root       string
 	columns    []string // of plain values
 	partitions []string // the columns whose values are in the log
-	parts      []part   // in the order in which they were written
+	inputs     []input  // in the order in which they were written
 }
 
 // harmlessFeatures change nothing in how a table's files are read, or are refused only where they are in use.
@@ -71,7 +71,7 @@ func readDelta(s storage, root string, log []string) (*deltaTable, error) {
 		if first, _, _ := strings.Cut(f.Path, "/"); !filepath.IsLocal(path) || strings.HasSuffix(first, ":") {
 			return nil, unsupportedDelta(root, "the absolute paths of a shallow clone")
 		}
-		t.parts = append(t.parts, part{input{root + "/" + path, f.Size}, t, f.PartitionValues})
+		t.inputs = append(t.inputs, input{root + "/" + path, f.Size, t, f.PartitionValues})
 	}
 	return t, nil
 }

@@ -17,11 +17,8 @@ import (
 type input struct {
 	path string
 	size int64 // 0 if unknown
-}
 
-// part is an input, with what a Delta Lake table's log says of it if it is in one.
-type part struct {
-	input
+	// These are from the log, if the file is in a Delta Lake table.
 	delta     *deltaTable
 	partition map[string]string
 }
@@ -53,9 +50,9 @@ func Files(path string) (files []string, err error) {
 	if path == "-" || addressScheme.MatchString(path) {
 		return nil, nil
 	}
-	parts, err := expand(path, new(Options))
-	for _, p := range parts {
-		files = append(files, p.path)
+	inputs, err := expand(path, new(Options))
+	for _, in := range inputs {
+		files = append(files, in.path)
 	}
 	return files, err
 }
@@ -64,41 +61,25 @@ func Files(path string) (files []string, err error) {
 var addressScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]+://`)
 
 // expand lists the files that a path stands for. A file that is named alone is read as it is, wherever it lies.
-func expand(path string, o *Options) (parts []part, err error) {
-	// A table with a log has its partitions as columns, so the note that they are not must wait.
-	var notes []string
-	listing := Options{Note: func(sentence string) { notes = append(notes, sentence) }}
-	var inputs []input
+func expand(path string, o *Options) (inputs []input, err error) {
 	var s storage = localStorage{}
-	roots := []string{path}
+	roots, partition := []string{path}, ""
 	if o.isRemote(path) {
-		var remote *remoteStorage
-		if remote, err = listRemote(o.Remote, path); err == nil {
-			s, listing.Remote = remote, remote
-			inputs, err = expandRemote(path, &listing)
-		}
+		remote := &remoteStorage{Remote: o.Remote}
+		s = remote
+		inputs, partition, err = remote.expand(path)
 	} else if roots, err = localRoots(path); err == nil {
-		inputs, err = expandLocal(path, roots, &listing)
+		inputs, partition, err = expandLocal(path, roots)
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || inputs[0].path == path {
+		return inputs, err
 	}
-	if inputs[0].path == path {
-		return []part{{input: inputs[0]}}, nil
-	}
-	parts, err = currentParts(path, roots, inputs, s)
-	if slices.ContainsFunc(parts, func(p part) bool { return p.delta == nil }) {
-		for _, sentence := range notes {
-			o.notef("%s", sentence)
-		}
-	}
-	return parts, err
-}
-
-func (o *Options) notePartition(path, partition string) {
-	if partition != "" {
+	inputs, err = currentInputs(path, roots, inputs, s)
+	// A Delta Lake table does have its partitions as columns.
+	if partition != "" && slices.ContainsFunc(inputs, func(in input) bool { return in.delta == nil }) {
 		o.notef("%s: names of directories, such as those for %s, are not read as columns", path, quoted(partition))
 	}
+	return inputs, err
 }
 
 // hidden also covers what Spark and Hadoop leave beside data, such as _SUCCESS, but not a partition such as _day=1.
@@ -138,16 +119,16 @@ func sizeOf(in io.Reader) (int64, error) {
 	return 0, nil
 }
 
-// open makes a part the Reader's one open file.
-func (r *Reader) open(p part, o *Options) (*file, error) {
-	f, err := r.openPath(p.path, o)
-	if err != nil || p.delta == nil {
+// open makes an input the Reader's one open file.
+func (r *Reader) open(in input, o *Options) (*file, error) {
+	f, err := r.openPath(in.path, o)
+	if err != nil || in.delta == nil {
 		return f, err
 	}
 	if _, ok := f.rowSource.(*parquetRows); !ok {
-		return nil, inputerr.Errorf("%s is not Parquet, though it is in the log of a Delta Lake table; copy the whole table again", p.path)
+		return nil, inputerr.Errorf("%s is not Parquet, though it is in the log of a Delta Lake table; copy the whole table again", in.path)
 	}
-	return p.delta.complete(f, p.partition), nil
+	return in.delta.complete(f, in.partition), nil
 }
 
 func (r *Reader) openPath(path string, o *Options) (*file, error) {

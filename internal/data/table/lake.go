@@ -14,9 +14,9 @@ type lakes struct {
 	byDirectory map[string]*deltaTable // nil for one in no table
 }
 
-// currentParts keeps the inputs that are in no such table. Of a Delta Lake table it gives the
+// currentInputs keeps the inputs that are in no such table. Of a Delta Lake table it gives the
 // files of the latest version: all if the table lies under one of the roots, or else those among the inputs.
-func currentParts(path string, roots []string, inputs []input, s storage) (parts []part, err error) {
+func currentInputs(path string, roots []string, inputs []input, s storage) (current []input, err error) {
 	l := lakes{s, map[string]*deltaTable{}}
 	listed := map[string]bool{}
 	for _, in := range inputs {
@@ -28,21 +28,21 @@ func currentParts(path string, roots []string, inputs []input, s storage) (parts
 		if table, err = l.above(s.locate(in.path)); err != nil {
 			return nil, err
 		} else if table == nil {
-			parts = append(parts, part{input: in})
+			current = append(current, in)
 		} else if !seen[table] {
 			seen[table] = true
 			whole := slices.ContainsFunc(roots, func(root string) bool { return under(table.root, s.locate(root)) })
-			for _, p := range table.parts {
-				if whole || listed[p.path] {
-					parts = append(parts, p)
+			for _, live := range table.inputs {
+				if whole || listed[live.path] {
+					current = append(current, live)
 				}
 			}
 		}
 	}
-	if len(parts) == 0 {
+	if len(current) == 0 {
 		return nil, inputerr.Errorf("%s has no file of the latest version of the Delta Lake table %s", path, table.root)
 	}
-	return parts, nil
+	return current, nil
 }
 
 // above returns the nearest table whose directory holds a path, or nil.
@@ -82,3 +82,21 @@ func (l lakes) at(directory string) (*deltaTable, error) {
 }
 
 const exportAdvice = "export the table to Parquet or CSV files in another directory"
+
+// storage is where the files of a path lie, for finding what lies around them.
+type storage interface {
+	// locate gives a path in full, with slashes, as the other methods take it.
+	locate(path string) string
+	// list returns the names in a directory, in order, or none if there is no such directory.
+	list(directory string) ([]string, error)
+	read(path string) ([]byte, error)
+}
+
+// parentOf returns the directory above a located path. There is none above a root or a bucket.
+func parentOf(path string) (parent string, ok bool) {
+	i := strings.LastIndexByte(path, '/')
+	return path[:max(i, 0)], i > 0 && path[i-1] != '/'
+}
+
+// under reports whether a located path is a directory or lies in it.
+func under(path, directory string) bool { return strings.HasPrefix(path+"/", directory+"/") }

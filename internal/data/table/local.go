@@ -22,15 +22,15 @@ func localRoots(path string) ([]string, error) {
 	return glob(path)
 }
 
-// expandLocal lists the files under some roots, which a path stands for.
-func expandLocal(path string, roots []string, o *Options) (inputs []input, err error) {
-	partition := ""
+// expandLocal lists the files under some roots, which a path stands for. partition is the
+// key of a directory among them that is named as key=value, if there is one.
+func expandLocal(path string, roots []string) (inputs []input, partition string, err error) {
 	var visit func(path string, inside bool) error
 	visit = func(path string, inside bool) error {
 		info, err := os.Stat(path)
 		if err != nil || !info.IsDir() {
 			if err == nil && (info.Size() > 0 || !inside) { // Spark leaves an empty file for an empty part
-				inputs = append(inputs, input{path, info.Size()})
+				inputs = append(inputs, input{path: path, size: info.Size()})
 			}
 			return err
 		}
@@ -50,14 +50,13 @@ func expandLocal(path string, roots []string, o *Options) (inputs []input, err e
 			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 				root = pathErr.Path
 			}
-			return nil, storageError(root, err)
+			return nil, "", storageError(root, err)
 		}
 	}
 	if len(inputs) == 0 {
-		return nil, inputerr.Errorf("found no files to read at %s; give a CSV or Parquet file, a directory of them, or a pattern", path)
+		return nil, "", inputerr.Errorf("found no files to read at %s; give a CSV or Parquet file, a directory of them, or a pattern", path)
 	}
-	o.notePartition(path, partition)
-	return inputs, nil
+	return inputs, partition, nil
 }
 
 // glob is filepath.Glob, except that a wildcard skips hidden names, and that a passing failure
@@ -71,7 +70,7 @@ func glob(pattern string) (matches []string, err error) {
 		}
 	}
 	for _, parent := range parents {
-		names, err := listLocal(cmp.Or(parent, "."))
+		names, err := localStorage{}.list(cmp.Or(parent, "."))
 		if err != nil {
 			return nil, err
 		}
@@ -108,8 +107,17 @@ func matchesPattern(pattern, file string) bool {
 	return ok && (!hidden(name) || hidden(wanted)) && pattern != filepath.Dir(pattern) && matchesPattern(filepath.Dir(pattern), filepath.Dir(file))
 }
 
-// listLocal returns the names in a directory, in order, or none if the path is no directory that may be read.
-func listLocal(directory string) (names []string, err error) {
+type localStorage struct{}
+
+func (localStorage) locate(path string) string {
+	if full, err := filepath.Abs(path); err == nil { // else the current directory is gone, and has nothing above it
+		path = full
+	}
+	return filepath.ToSlash(path)
+}
+
+// list returns the names in a directory, in order, or none if the path is no directory that may be read.
+func (localStorage) list(directory string) (names []string, err error) {
 	entries, err := os.ReadDir(directory)
 	if err != nil && !inputerr.Is(inputerr.File(err)) {
 		return nil, storageError(directory, err)
@@ -118,4 +126,12 @@ func listLocal(directory string) (names []string, err error) {
 		names = append(names, entry.Name())
 	}
 	return names, nil
+}
+
+func (localStorage) read(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, storageError(path, err)
+	}
+	return data, nil
 }

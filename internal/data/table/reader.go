@@ -12,7 +12,7 @@ import (
 type Reader struct {
 	name    string
 	options Options
-	inputs  []part
+	inputs  []input
 	first   *file     // its columns are the table's
 	opened  io.Closer // nil for a stream
 
@@ -52,7 +52,7 @@ func NewReader(name string, in io.Reader, o Options) (*Reader, error) {
 		return nil, err
 	}
 	size, _ := sizeOf(in) // only for progress
-	return &Reader{name: name, options: o, inputs: []part{{input: input{name, size}}}, first: first, total: size}, nil
+	return &Reader{name: name, options: o, inputs: []input{{path: name, size: size}}, first: first, total: size}, nil
 }
 
 // Close closes the file that Open opened. It leaves NewReader's stream open.

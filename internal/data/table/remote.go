@@ -25,20 +25,28 @@ type Remote interface {
 
 func (o *Options) isRemote(path string) bool { return o.Remote != nil && o.Remote.Holds(path) }
 
-// expandRemote gives the inputs that expand would for a copy on disk, in the same order.
-func expandRemote(address string, o *Options) (inputs []input, err error) {
-	sizes, err := o.Remote.List(address)
+// remoteStorage keeps the listing that expand made, and asks again only for what lies outside it.
+type remoteStorage struct {
+	Remote
+	address     string
+	directories map[string][]string
+}
+
+// expand gives what expandLocal would for a copy on disk, in the same order.
+func (s *remoteStorage) expand(address string) (inputs []input, partition string, err error) {
+	sizes, err := s.List(address)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
+	s.address, s.directories = s.locate(address), map[string][]string{}
+	s.index(sizes)
 	steps := func(path string) []string { return strings.Split(strings.TrimPrefix(path, address), "/") }
-	partition := ""
 	for _, path := range slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return slices.Compare(steps(a), steps(b)) }) {
 		names := slices.DeleteFunc(steps(path), func(name string) bool { return name == "" })
 		if sizes[path] == 0 || slices.ContainsFunc(names, hidden) {
 			continue
 		}
-		inputs = append(inputs, input{path, sizes[path]})
+		inputs = append(inputs, input{path: path, size: sizes[path]})
 		for _, directory := range names[:max(len(names)-1, 0)] {
 			if name, _, found := strings.Cut(directory, "="); found {
 				partition = name
@@ -46,10 +54,39 @@ func expandRemote(address string, o *Options) (inputs []input, err error) {
 		}
 	}
 	if len(inputs) == 0 {
-		return nil, inputerr.Errorf("found no object to read at %s or under it; give a CSV or Parquet object, or a prefix of them, but no pattern", address)
+		return nil, "", inputerr.Errorf("found no object to read at %s or under it; give a CSV or Parquet object, or a prefix of them, but no pattern", address)
 	}
-	o.notePartition(address, partition)
-	return inputs, nil
+	return inputs, partition, nil
+}
+
+func (s *remoteStorage) index(sizes map[string]int64) {
+	for _, path := range slices.Sorted(maps.Keys(sizes)) {
+		if directory, ok := parentOf(path); ok && sizes[path] > 0 {
+			s.directories[directory] = append(s.directories[directory], path[len(directory)+1:])
+		}
+	}
+}
+
+func (s *remoteStorage) locate(address string) string { return strings.TrimSuffix(address, "/") }
+
+func (s *remoteStorage) list(directory string) ([]string, error) {
+	if _, known := s.directories[directory]; !known && !under(directory, s.address) {
+		sizes, err := s.List(directory + "/")
+		if err != nil && !inputerr.Is(err) { // keys may be good for one prefix only
+			return nil, err
+		}
+		s.index(sizes)
+	}
+	return s.directories[directory], nil
+}
+
+func (s *remoteStorage) read(address string) ([]byte, error) {
+	object, err := s.Open(address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = object.Close() }() // it was only read
+	return io.ReadAll(object)
 }
 
 // openRemote reads CSV as it arrives. Parquet is read from its end and by column, so it is first copied to disk.
