@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -11,48 +12,39 @@ import (
 // heldCells bounds the batches that wait for a date that shows the order of day and month.
 const heldCells = 4 << 20
 
+// errStopped ends the reading once the caller wants no more batches.
+var errStopped = errors.New("table: stopped")
+
 // Batches yields the rows in file order, a bounded number at a time, and stops
 // after an error. No kind in want may be Auto. Each batch numbers its categories
 // afresh, and stays valid after the next is yielded.
 func (r *Reader) Batches(want []Want) iter.Seq2[*Table, error] {
 	return func(yield func(*Table, error) bool) {
-		s, err := r.newBatcher(want)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		stopped := false
-		flush := func() {
-			for _, batch := range s.release() {
-				if stopped = !yield(batch, nil); stopped {
-					break
-				}
-			}
-		}
-		readErr := r.eachBlock(s.fields, func(b *block) bool {
-			defer r.recycled.Put(b)
-			if err = s.add(b, r.name); err != nil {
-				return false
-			}
-			flush()
-			return !stopped
-		})
-		if err == nil {
-			err = readErr
-		}
-		if err == nil {
-			err = s.finish()
-		}
-		if err == nil && !stopped {
-			flush()
-		}
-		for i, f := range s.fields {
-			s.orders[i].noteShortYears(f.Name, &r.options)
-		}
-		if err != nil && !stopped {
+		if err := r.eachBatch(want, yield); err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
 		}
 	}
+}
+
+func (r *Reader) eachBatch(want []Want, yield func(*Table, error) bool) error {
+	s, err := r.newBatcher(want)
+	if err != nil {
+		return err
+	}
+	err = r.eachBlock(s.fields, func(b *block) error {
+		defer r.recycled.Put(b)
+		if err := s.add(b, r.name); err != nil {
+			return err
+		}
+		return s.release(yield)
+	})
+	if err == nil {
+		err = s.finish(yield)
+	}
+	for i, f := range s.fields {
+		s.orders[i].noteShortYears(f.Name, &r.options)
+	}
+	return err
 }
 
 // batcher makes a Table of each block.
@@ -139,8 +131,8 @@ func (s *batcher) correct(i int) {
 	s.swapped[i] = nil
 }
 
-// finish settles the orders that the input has left open, as the training table had them.
-func (s *batcher) finish() error {
+// finish settles the orders that the input has left open, as the training table had them, and yields the last batches.
+func (s *batcher) finish(yield func(*Table, error) bool) error {
 	for i := range s.orders {
 		d := &s.orders[i]
 		if d.assume(); d.open() {
@@ -148,13 +140,19 @@ func (s *batcher) finish() error {
 		}
 		s.correct(i)
 	}
-	return nil
+	return s.release(yield)
 }
 
-// release returns the batches that are ready.
-func (s *batcher) release() (ready []*Table) {
-	if !slices.ContainsFunc(s.orders, func(d dateOrder) bool { return d.open() }) {
-		ready, s.held = s.held, nil
+// release yields the batches that are held, unless they must still wait for an order.
+func (s *batcher) release(yield func(*Table, error) bool) error {
+	if slices.ContainsFunc(s.orders, func(d dateOrder) bool { return d.open() }) {
+		return nil
 	}
-	return ready
+	for _, batch := range s.held {
+		if !yield(batch, nil) {
+			return errStopped
+		}
+	}
+	s.held = nil
+	return nil
 }

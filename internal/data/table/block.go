@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -130,11 +131,9 @@ func (r *Reader) parseAhead(f *file, fields []*field) iter.Seq[*block] {
 // gives a wide table enough rows in each to be worth a pass over its columns.
 func blockBytes(columns int) int { return min(max(256<<10, 512*columns), 2<<20) }
 
-var errStopped = errors.New("table: stopped")
-
 // eachBlock passes the blocks that have rows to visit, which may recycle them,
-// until it returns false. It returns the input's first error other than a bad cell.
-func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
+// and returns its first error, or the input's first other than a bad cell.
+func (r *Reader) eachBlock(fields []*field, visit func(*block) error) (err error) {
 	if r.used {
 		return errors.New("table: a Reader's rows can be read only once")
 	}
@@ -142,15 +141,21 @@ func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
 	if err := r.options.checkWordColumns(r.first); err != nil {
 		return err
 	}
-	for f, err := range r.files() {
-		if err == nil {
-			err = r.eachBlockOf(f, fields, visit)
+	quiet := r.options
+	quiet.Note = nil // the first file's notes stand for all
+	f, extras := r.first, map[string]bool{}
+	for i, in := range r.inputs {
+		if i > 0 {
+			if f, err = r.open(in, &quiet); err != nil {
+				return err
+			}
 		}
-		if errors.Is(err, errStopped) {
-			return nil
-		} else if err != nil {
+		r.noteExtraColumns(f, extras)
+		if err := r.eachBlockOf(f, fields, visit); err != nil {
 			return err
 		}
+		r.progress(max(in.size, f.bytesRead()))
+		r.done += in.size
 	}
 	if r.skipped > 0 {
 		r.options.notef("%s: skipped %s of nothing but separators; to keep such a row, write NA in one of its cells", r.name, phrase.Count(r.skipped, "row"))
@@ -164,7 +169,7 @@ func (r *Reader) eachBlock(fields []*field, visit func(*block) bool) error {
 	return inputerr.Errorf("%s has a header on line %d but no rows below it", r.name, r.first.headerLine)
 }
 
-func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) error {
+func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) error) error {
 	positions := make([]int, len(fields))
 	for i, field := range fields {
 		var err error
@@ -193,9 +198,7 @@ func (r *Reader) eachBlockOf(f *file, fields []*field, visit func(*block) bool) 
 			for _, row := range b.totals {
 				totals, totalLine = totals+1, b.lines.line(row)
 			}
-			if !visit(b) {
-				return errStopped
-			}
+			err = cmp.Or(visit(b), err)
 		}
 		if err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"regexp"
 	"slices"
@@ -144,31 +143,12 @@ func (r *Reader) openPath(path string, o *Options) (*file, error) {
 	return openFile(path, in, o)
 }
 
-// files yields each input in turn, open.
-func (r *Reader) files() iter.Seq2[*file, error] {
-	return func(yield func(*file, error) bool) {
-		quiet := r.options
-		quiet.Note = nil // the first file's notes stand for all
-		extras := map[string]bool{}
-		for i, in := range r.inputs {
-			f, err := r.first, error(nil)
-			if i > 0 {
-				if f, err = r.open(in, &quiet); err != nil {
-					yield(nil, err)
-					return
-				}
-			}
-			for _, name := range f.names {
-				if !extras[name] && len(r.first.matching(name)) == 0 {
-					extras[name] = true
-					r.options.notef("%s has a column %s that %s lacks; it is left out", f.name, quoted(name), r.first.name)
-				}
-			}
-			if !yield(f, nil) {
-				return
-			}
-			r.progress(max(in.size, f.bytesRead()))
-			r.done += in.size
+// noteExtraColumns tells of each column that the first file lacks, unless it is among those noted.
+func (r *Reader) noteExtraColumns(f *file, noted map[string]bool) {
+	for _, name := range f.names {
+		if !noted[name] && len(r.first.matching(name)) == 0 {
+			noted[name] = true
+			r.options.notef("%s has a column %s that %s lacks; it is left out", f.name, quoted(name), r.first.name)
 		}
 	}
 }

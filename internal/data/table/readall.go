@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/parallel"
@@ -57,20 +56,25 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 	}
 
 	// Gathering writes to disk, so it has a goroutine of its own and leaves this one to read.
-	blocks, gatherErr := make(chan *block, 2), make(chan error)
-	var failed atomic.Bool
+	blocks, gatherErr := make(chan *block, 2), make(chan error, 1)
 	go func() {
-		var err error
+		defer close(gatherErr)
 		for b := range blocks {
-			if err == nil {
-				err = g.add(b)
-				failed.Store(err != nil)
+			if err := g.add(b); err != nil {
+				gatherErr <- err
+				return
 			}
 			r.recycled.Put(b)
 		}
-		gatherErr <- err
 	}()
-	err = r.eachBlock(fields, func(b *block) bool { blocks <- b; return !failed.Load() })
+	err = r.eachBlock(fields, func(b *block) error {
+		select {
+		case blocks <- b:
+			return nil
+		case err := <-gatherErr:
+			return err
+		}
+	})
 	close(blocks)
 	if err = cmp.Or(<-gatherErr, err); err == nil {
 		problems, err = g.finish()
