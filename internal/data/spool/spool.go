@@ -29,7 +29,7 @@ type Element interface {
 
 // An Array is written, and then read through Slice. The zero value is empty.
 type Array[T Element] struct {
-	heap   []T
+	heap   []T // with room beyond the length
 	file   *os.File
 	length int
 	mapped mmap.MMap
@@ -45,34 +45,37 @@ func size[T Element](n int) int64 { return int64(n) * int64(unsafe.Sizeof(T(0)))
 // New returns an array of n zeros, for WriteAt.
 func New[T Element](n int) (*Array[T], error) {
 	a := &Array[T]{}
-	return a, a.resize(n, n)
+	err := a.Reserve(n)
+	a.length = n
+	return a, err
 }
+
+// Len returns the number of values.
+func (a *Array[T]) Len() int { return a.length }
 
 // Append adds values to the end.
 func (a *Array[T]) Append(values []T) error {
-	at := a.length
-	if err := a.resize(at+len(values), 2*(at+len(values))); err != nil {
-		return err
+	at, end := a.length, a.length+len(values)
+	if end > len(a.heap) {
+		if err := a.Reserve(2 * end); err != nil {
+			return err
+		}
 	}
+	a.length = end
 	return a.WriteAt(values, at)
 }
 
-// resize moves to a heap array of this capacity if need be, or to a file if the budget forbids.
-func (a *Array[T]) resize(length, capacity int) (err error) {
-	a.length = length
-	if a.file != nil {
+// Reserve makes room for n values in all: it moves them to a heap array of that size, or to a file if the budget forbids.
+func (a *Array[T]) Reserve(n int) (err error) {
+	if a.file != nil || n <= a.length {
 		return nil
 	}
-	old := a.heap
-	if length <= cap(old) {
-		a.heap = old[:length]
+	old := a.heap[:a.length]
+	if Budget.Add(size[T](len(a.heap)-n)) >= 0 {
+		a.heap = append(make([]T, 0, n), old...)[:n]
 		return nil
 	}
-	if Budget.Add(size[T](cap(old)-capacity)) >= 0 {
-		a.heap = append(make([]T, 0, capacity), old...)[:length]
-		return nil
-	}
-	Budget.Add(size[T](capacity))
+	Budget.Add(size[T](n))
 	a.heap = nil
 	if a.file, err = CreateTemp(); err != nil {
 		return explain(err)
@@ -100,7 +103,7 @@ func (a *Array[T]) WriteAt(values []T, index int) error {
 // Slice ends the writing and returns the values, which must not be changed. They are valid until Close.
 func (a *Array[T]) Slice() ([]T, error) {
 	if a.file == nil {
-		return a.heap, nil
+		return a.heap[:a.length:a.length], nil
 	}
 	if a.mapped == nil { // Windows cannot resize a file that is mapped
 		err := a.file.Truncate(size[T](a.length))
