@@ -61,11 +61,7 @@ func (j *Job) fit(t *columns, draw splitter, log phrase.Logger) (err error) {
 
 	inputs, notes := features.Choose(t.inputs, s.Features)
 	j.say(log, notes)
-	if err := j.assign(t, &target, draw, log); err != nil {
-		return err
-	}
-	target, notes, err = j.choosePositive(&target)
-	if j.say(log, notes); err != nil {
+	if target, err = j.fitTarget(t, target, draw, log); err != nil {
 		return err
 	}
 	target.NonNegative, target.Weighting = target.NonNegative && !s.Textbook(), j.Weights.Weighting(j.Rows, len(target.Classes))
@@ -91,11 +87,8 @@ func (j *Job) fit(t *columns, draw splitter, log phrase.Logger) (err error) {
 // inherit is fit for a run that continues from a model, whose encoding it keeps.
 func (j *Job) inherit(t *columns, draw splitter, log phrase.Logger) error {
 	e := *j.Settings.Start.Encoding
-	if err := j.assign(t, &e.Target, draw, log); err != nil {
-		return err
-	}
-	found, notes, err := j.choosePositive(&e.Target)
-	if j.say(log, notes); err != nil {
+	found, err := j.fitTarget(t, e.Target, draw, log)
+	if err != nil {
 		return err
 	}
 	if e.Target.NonNegative && !found.NonNegative {
@@ -121,18 +114,22 @@ func (j *Job) inherit(t *columns, draw splitter, log phrase.Logger) error {
 	return nil
 }
 
-// choosePositive fits a copy of the target to the split, and settles --positive by it or by the starting model.
-func (j *Job) choosePositive(target *features.Target) (found features.Target, notes []features.Note, err error) {
+// fitTarget splits the rows and fits a copy of the target to them. It settles --positive by that or by the starting model.
+func (j *Job) fitTarget(t *columns, target features.Target, draw splitter, log phrase.Logger) (features.Target, error) {
 	s := j.Settings
-	found = *target
-	if notes, err = found.Fit(j.Answers, j.Rows, s.Positive); err == nil && s.Start != nil {
-		err = s.CheckPositive(&found)
-		found.Positive = s.Start.Encoding.Target.Positive
+	if err := j.assign(t, &target, draw, log); err != nil {
+		return target, err
 	}
-	if err == nil && len(found.Classes) == 2 {
-		s.Positive = found.Classes[found.Positive]
+	notes, err := target.Fit(j.Answers, j.Rows, s.Positive)
+	j.say(log, notes)
+	if err == nil && s.Start != nil {
+		err = s.CheckPositive(&target)
+		target.Positive = s.Start.Encoding.Target.Positive
 	}
-	return found, notes, err
+	if err == nil && len(target.Classes) == 2 {
+		s.Positive = target.Classes[target.Positive]
+	}
+	return target, err
 }
 
 // assign gives each row its answer, its side of the split and its weight.

@@ -53,10 +53,7 @@ func (j *Job) restore(t *columns, stored *rundir.Inputs) (err error) {
 		}
 	}
 	unpack := func(rows split.Table, _ split.Shares) (*split.Split, error) { return split.Unpack(rows, stored.Split) }
-	if err := j.assign(t, &e.Target, unpack, quiet); err != nil {
-		return err
-	}
-	if _, _, err := j.choosePositive(&e.Target); err != nil {
+	if _, err := j.fitTarget(t, e.Target, unpack, quiet); err != nil {
 		return err
 	}
 	var inputs []*table.Column
