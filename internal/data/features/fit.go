@@ -132,13 +132,13 @@ func fitNumber(n Number, s summary, o Options) Number {
 	}
 	n.Fill, n.Scale = mean, 1
 	if o.Impute == "median" {
-		n.Fill = s.quantile(1, 2)
+		n.Fill = quantile(s.sorted, 1, 2)
 	}
 	switch o.Scale {
 	case "standard":
 		n.Center, n.Scale = mean, cmp.Or(deviation, 1)
 	case "robust":
-		if n.Center, n.Scale = s.quantile(1, 2), s.quantile(3, 4)-s.quantile(1, 4); n.Scale == 0 {
+		if n.Center, n.Scale = quantile(s.sorted, 1, 2), quantile(s.sorted, 3, 4)-quantile(s.sorted, 1, 4); n.Scale == 0 {
 			n.Scale = cmp.Or(s.typicalDistance(), s.most-s.least, 1)
 		}
 	case "max":

@@ -48,15 +48,15 @@ func Unordered(columns []*table.Column, rows *split.Split) []Note {
 	var names []string
 	training, last := slices.DeleteFunc(rows.Sample(leakRows), func(row int32) bool { return !rows.Trains(int(row)) }), slices.Collect(rows.Rows(side))
 	for _, c := range columns {
-		before := summary{sorted: dates(c, training)}
-		if len(before.sorted) == 0 {
+		before := dates(c, training)
+		if len(before) == 0 {
 			continue
 		}
-		after := summary{sorted: dates(c, last)}
-		switch early, _ := slices.BinarySearch(after.sorted, before.quantile(49, 50)); {
-		case float64(early) > earlyShare*float64(len(after.sorted)):
+		after := dates(c, last)
+		switch early, _ := slices.BinarySearch(after, quantile(before, 49, 50)); {
+		case float64(early) > earlyShare*float64(len(after)):
 			names = append(names, c.Name)
-		case len(after.sorted) > 0 && after.quantile(1, 2) > before.quantile(1, 50): // a constant date shows no order
+		case len(after) > 0 && quantile(after, 1, 2) > quantile(before, 1, 50): // a constant date shows no order
 			return nil
 		}
 	}

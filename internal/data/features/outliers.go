@@ -72,9 +72,9 @@ func CheckOutliers(t *table.Table, column, weights *table.Column, classify bool)
 	if len(sample) == 0 {
 		return nil
 	}
-	values := summary{sorted: slices.Compact(exact.Sort(sample))}
-	spread, many := values.quantile(3, 4)-values.quantile(1, 4), len(values.sorted) > 2*extremes
-	cuts := min(max(len(values.sorted)/10, extremes), maxSlips)
+	values := slices.Compact(exact.Sort(sample))
+	spread, many := quantile(values, 3, 4)-quantile(values, 1, 4), len(values) > 2*extremes
+	cuts := min(max(len(values)/10, extremes), maxSlips)
 	ends := map[float64][]extreme{-1: topValues(numbers, -1, cuts+extremes), 1: topValues(numbers, 1, cuts+extremes)}
 	for _, sign := range []float64{-1, 1} {
 		top, far := ends[sign], -ends[-sign][0].value

@@ -52,7 +52,7 @@ func (s *summary) hasMissing() bool {
 // moments sums differences from the median, so that large numbers that lie close together keep their digits.
 func (s *summary) moments() (mean, deviation float64) {
 	var count, sum, squares float64
-	median := s.quantile(1, 2)
+	median := quantile(s.sorted, 1, 2)
 	for row, cell := range s.cells {
 		if d := s.part.of(cell) - median; d == d && s.rows.Sides[row].Fits() {
 			count, sum, squares = count+1, sum+d, squares+float64(d*d)
@@ -62,9 +62,9 @@ func (s *summary) moments() (mean, deviation float64) {
 	return median + shift, math.Sqrt(max(squares/count-float64(shift*shift), 0))
 }
 
-// quantile returns the value nearest to i/n of the way through the sample.
-func (s *summary) quantile(i, n int) float64 {
-	return s.sorted[min(len(s.sorted)*i/n, len(s.sorted)-1)]
+// quantile returns the value nearest to i/n of the way through some sorted ones.
+func quantile(sorted []float64, i, n int) float64 {
+	return sorted[min(len(sorted)*i/n, len(sorted)-1)]
 }
 
 // typicalDistance is the median distance of the other values from the median, or 0 if there are none.
@@ -72,7 +72,7 @@ func (s *summary) quantile(i, n int) float64 {
 func (s *summary) typicalDistance() float64 {
 	distances := []float64{0}
 	for _, x := range s.sorted {
-		if d := math.Abs(x - s.quantile(1, 2)); d > 0 {
+		if d := math.Abs(x - quantile(s.sorted, 1, 2)); d > 0 {
 			distances = append(distances, d)
 		}
 	}
@@ -83,19 +83,19 @@ func (s *summary) typicalDistance() float64 {
 // A common value counts for no more than one bin, so that a column of mostly zeros spends its
 // bins on the rest. It gives none for one bin, which adds nothing to the number itself.
 func (s *summary) edges(bins int, edges []float64) []float64 {
-	thin := summary{sorted: slices.Clone(s.sorted)}
-	for before := 0; before != len(thin.sorted); {
-		before = len(thin.sorted)
-		most, kept := (before+bins-1)/bins, thin.sorted[:0]
-		for _, x := range thin.sorted {
+	thin := slices.Clone(s.sorted)
+	for before := 0; before != len(thin); {
+		before = len(thin)
+		most, kept := (before+bins-1)/bins, thin[:0]
+		for _, x := range thin {
 			if len(kept) < most || kept[len(kept)-most] != x {
 				kept = append(kept, x)
 			}
 		}
-		thin.sorted = kept
+		thin = kept
 	}
 	for i := range bins + 1 {
-		edges = append(edges, thin.quantile(i, bins))
+		edges = append(edges, quantile(thin, i, bins))
 	}
 	slices.Sort(edges)
 	if edges = slices.Compact(edges); len(edges) < 3 {

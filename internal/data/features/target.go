@@ -106,12 +106,10 @@ func (t *Target) Fit(answers *Answers, rows *split.Split, positive string) (note
 	t.Shares = make([]float64, len(t.Classes))
 	held := make([]bool, len(t.Classes))
 	for row, side := range rows.Sides {
-		switch side {
-		case split.Training, split.Validation:
+		if side.Fits() {
 			t.Shares[int(answers.At(row))]++
-		case split.Held:
+		} else if side == split.Held {
 			held[int(answers.At(row))] = true
-		case split.Unused:
 		}
 	}
 	var oneSided []string

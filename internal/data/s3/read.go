@@ -15,8 +15,8 @@ import (
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 )
 
-// An Object is a download. If its connection breaks it goes on from the same byte, of the same version.
-type Object struct {
+// A download is of one object. If its connection breaks it goes on from the same byte, of the same version.
+type download struct {
 	ctx                  context.Context
 	store                *Store
 	address, bucket, key string
@@ -27,13 +27,8 @@ type Object struct {
 	failed     error
 }
 
-// Open starts to read an object. If there is none, the error is fs.ErrNotExist.
-func (s *Store) Open(ctx context.Context, address string) (*Object, error) {
-	return s.open(ctx, address, "")
-}
-
-// open returns nil if the object still has the given ETag.
-func (s *Store) open(ctx context.Context, address, etag string) (*Object, error) {
+// open starts to read an object. If there is none, the error is fs.ErrNotExist. It returns nil if the object still has the given ETag.
+func (s *Store) open(ctx context.Context, address, etag string) (*download, error) {
 	bucket, key, err := s.locate(ctx, address)
 	if err != nil {
 		return nil, err
@@ -49,13 +44,12 @@ func (s *Store) open(ctx context.Context, address, etag string) (*Object, error)
 	} else if err != nil {
 		return nil, s.explain(ctx, address, err)
 	}
-	return &Object{ctx: ctx, store: s, address: address, bucket: bucket, key: key, body: body, etag: info.ETag, size: info.Size}, nil
+	return &download{ctx: ctx, store: s, address: address, bucket: bucket, key: key, body: body, etag: info.ETag, size: info.Size}, nil
 }
 
-// Close ends the download.
-func (o *Object) Close() error { return o.body.Close() }
+func (o *download) Close() error { return o.body.Close() }
 
-func (o *Object) Read(p []byte) (int, error) {
+func (o *download) Read(p []byte) (int, error) {
 	for attempt := 1; o.failed == nil; attempt++ {
 		n, err := o.body.Read(p)
 		o.read += int64(n)
@@ -73,7 +67,7 @@ func (o *Object) Read(p []byte) (int, error) {
 	return 0, o.failed
 }
 
-func (o *Object) resume() error {
+func (o *download) resume() error {
 	_ = o.body.Close() // it has failed already
 	var rest minio.GetObjectOptions
 	rest.Set("Range", fmt.Sprintf("bytes=%d-", o.read))
@@ -120,7 +114,7 @@ func ReadFile(path string) ([]byte, error) {
 
 // Peek returns up to n of an object's first bytes.
 func (s *Store) Peek(ctx context.Context, address string, n int) ([]byte, error) {
-	object, err := s.Open(ctx, address)
+	object, err := s.open(ctx, address, "")
 	if err != nil {
 		return nil, err
 	}

@@ -171,7 +171,7 @@ func TestAServerWithoutConditionalWritesIsWrittenTo(t *testing.T) {
 func TestMisplacedKeysAreRefusedAndNotRepeated(t *testing.T) {
 	s := storeAt(t, func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
 	refused := func(address string) {
-		if _, err := s.Open(t.Context(), address); !inputerr.Is(err) || errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "hunter") {
+		if _, err := s.ReadAll(t.Context(), address); !inputerr.Is(err) || errors.Is(err, fs.ErrNotExist) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s: got %v", address, err)
 		}
 	}

@@ -18,7 +18,7 @@ func (*Tables) Holds(path string) bool { return Is(path) }
 
 // Open starts to read an object that List has named.
 func (t *Tables) Open(address string) (io.ReadCloser, error) {
-	object, err := t.store.Open(context.Background(), address)
+	object, err := t.store.open(context.Background(), address, "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, changed(address)
 	}
@@ -28,7 +28,7 @@ func (t *Tables) Open(address string) (io.ReadCloser, error) {
 // List returns the size of the object at an address, or else those of all under it, by address.
 func (t *Tables) List(address string) (map[string]int64, error) {
 	// This asks with GET, since the answer to HEAD never says why it is a refusal.
-	if object, err := t.store.Open(context.Background(), address); err == nil {
+	if object, err := t.store.open(context.Background(), address, ""); err == nil {
 		_ = object.Close()    // it was not read
 		if object.size != 0 { // some tools mark a directory with an empty object
 			return map[string]int64{address: object.size}, nil

@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/lockstep-train/lockstep/internal/inputerr"
@@ -18,11 +19,13 @@ type Builder struct {
 	table   Table
 	block   block // places the cells, for messages
 
-	// The present row's values whose names are not exactly a column's.
-	otherNames  []string
-	otherValues []Value
+	others []namedValue // of the present row, whose names are not exactly a column's
+	err    error        // the first, which ends the table
+}
 
-	err error // the first, which ends the table
+type namedValue struct {
+	name  string
+	value Value
 }
 
 // gathering is a column so far.
@@ -60,14 +63,8 @@ func (b *Builder) Reset(before int) {
 	}
 	b.block.start, b.block.lines = before, append(b.block.lines[:0], 0, uint64(before+1))
 	b.table.Rows, b.table.Start, b.table.places = 0, before, places{append(b.table.files[:0], fileStart{}), b.block.lines}
-	b.forgetOthers()
+	b.others = slices.Delete(b.others, 0, len(b.others))
 	b.err = nil
-}
-
-func (b *Builder) forgetOthers() {
-	clear(b.otherNames)
-	clear(b.otherValues)
-	b.otherNames, b.otherValues = b.otherNames[:0], b.otherValues[:0]
 }
 
 // Wants reports whether a name is exactly a column's.
@@ -80,8 +77,8 @@ func (b *Builder) Wants(name string) bool {
 func (b *Builder) Set(name string, v Value) {
 	if i, ok := b.indexes[name]; ok {
 		b.Put(i, v)
-	} else if len(b.otherNames) < maxColumns {
-		b.otherNames, b.otherValues = append(b.otherNames, normalize(name)), append(b.otherValues, v)
+	} else if len(b.others) < maxColumns {
+		b.others = append(b.others, namedValue{normalize(name), v})
 	}
 }
 
@@ -125,7 +122,7 @@ func (b *Builder) EndRow() error {
 			b.putAlike(i)
 		}
 	}
-	b.forgetOthers()
+	b.others = slices.Delete(b.others, 0, len(b.others))
 	b.table.Rows++
 	return b.err
 }
@@ -133,9 +130,9 @@ func (b *Builder) EndRow() error {
 // putAlike fills a column from the value whose name differs only as a header's may.
 func (b *Builder) putAlike(column int) {
 	c := &b.columns[column]
-	for i, name := range b.otherNames {
-		if strings.EqualFold(name, c.Name) {
-			b.Put(column, b.otherValues[i])
+	for _, other := range b.others {
+		if strings.EqualFold(other.name, c.Name) {
+			b.Put(column, other.value)
 		}
 	}
 	if len(c.Numbers) == b.table.Rows {

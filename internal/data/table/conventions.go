@@ -23,7 +23,7 @@ type Conventions struct {
 // MissingValues lists what is missing in a column, for a program that cannot call this package:
 // the cells of a category, in any letter case, and the codes among its numbers or times.
 func (c Conventions) MissingValues(w Want) (labels []string, codes []float64) {
-	rules := (&Options{Conventions: c}).rules(named("", []string{w.Name}))(w.Name)
+	rules := c.rulesOf(w.Name)
 	switch words := rules.words; {
 	case words == nil:
 		return MissingSpellings(), nil
@@ -56,6 +56,11 @@ func (o *Options) rules(f *file) func(name string) columnRules {
 			order: c.Dates[f.keyOf(c.Dates, name)],
 		}
 	}
+}
+
+// rulesOf gives those of one column, where there are no flags and no file.
+func (c Conventions) rulesOf(name string) columnRules {
+	return (&Options{Conventions: c}).rules(named("", []string{name}))(name)
 }
 
 // rulesByPlace returns the rules of each cell of a header.
@@ -124,7 +129,7 @@ func (f *file) record(byColumn map[string]string, name, value string) map[string
 
 // Vouches reports whether --not-missing names a number in a column, and so says that it is real, however far out it lies.
 func (c Conventions) Vouches(name string, x float64) bool {
-	words := (&Options{Conventions: c}).rules(named("", []string{name}))(name).words
+	words := c.rulesOf(name).words
 	return words != nil && slices.ContainsFunc(words.labels, func(word string) bool {
 		y, err := strconv.ParseFloat(word, 64)
 		return err == nil && x == y

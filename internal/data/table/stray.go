@@ -19,7 +19,8 @@ var placeholder = regexp.MustCompile(`^([-–—]|#[¡¿]?[\p{Lu}/0]+[!?]|Err:5\
 // meantAs reports whether a cell is plainly a Number or a Time, readable or not.
 func meantAs(kind Kind, text string) bool {
 	if kind == Time {
-		return isTime(text)
+		_, ok := parseTime(text)
+		return ok
 	}
 	return meantAsNumber(text)
 }

@@ -30,11 +30,6 @@ const (
 	firstShortYear = 1969
 )
 
-func isTime(text string) bool {
-	_, ok := parseTime(text)
-	return ok
-}
-
 // parseTime reads a date, a time of day, or both. time.Parse would need a try,
 // and an error allocated, for each of hundreds of layouts.
 func parseTime(text string) (m moment, ok bool) {
