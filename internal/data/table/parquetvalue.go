@@ -193,3 +193,36 @@ func appendDecimal(b []byte, v parquet.Value, scale int) []byte {
 	}
 	return b
 }
+
+// secondsPerMonth is the average in the Gregorian calendar.
+const secondsPerMonth = 2_629_746
+
+// intervalSeconds reads an INTERVAL, which is a count of months, one of days and one of milliseconds.
+func intervalSeconds(v parquet.Value) float64 {
+	part := func(i int) int64 { return int64(binary.LittleEndian.Uint32(v.ByteArray()[4*i:])) }
+	return float64((part(0)*secondsPerMonth+part(1)*secondsPerDay)*1000+part(2)) / 1000
+}
+
+// widen returns the number that a 32-bit float's shortest spelling is read as, so that 0.1 stays 0.1.
+func widen(single float32) float64 {
+	x := float64(single)
+	// In this range x times any power tried is exact, so rounding it finds the nearest decimal of
+	// that length. The first has at most six digits, and only one such can spell a given float.
+	if size := math.Abs(x); size >= 1e-4 && size < 1e6 {
+		_, exponent := math.Frexp(size)
+		for places := max(5-exponent*1233>>12, 0); places <= 12; places++ { // 1233/4096 is log10(2)
+			power := math.Pow10(places)
+			whole := math.RoundToEven(x * power)
+			if float32(whole/power) != single {
+				continue
+			}
+			if math.Abs(whole-x*power) == 0.5 {
+				break // two spellings are equally near
+			}
+			return whole / power
+		}
+	}
+	var room [32]byte
+	x, _ = strconv.ParseFloat(view(appendFloat(room[:0], x, 32)), 64) // it reads whatever is written, NaN and Inf too
+	return x
+}

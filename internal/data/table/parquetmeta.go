@@ -3,8 +3,78 @@ package table
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
+	"maps"
+	"regexp"
 	"time"
+
+	"github.com/parquet-go/parquet-go"
 )
+
+// pandasTypes returns the type that each column had in pandas, if that wrote the
+// file. To Parquet, durations and periods are plain integers.
+func pandasTypes(file *parquet.File) map[string]string {
+	var metadata struct {
+		Columns []struct {
+			Name string `json:"field_name"`
+			Type string `json:"numpy_type"`
+		}
+	}
+	text, _ := file.Lookup("pandas")
+	if json.Unmarshal([]byte(text), &metadata) != nil {
+		return nil
+	}
+	types := map[string]string{}
+	for _, column := range metadata.Columns {
+		types[column.Name] = column.Type
+	}
+	return types
+}
+
+// sparkField is a column in the schema that Spark stores in a Parquet file, and Delta Lake in its log.
+type sparkField struct {
+	Name string
+	Type any // a string, unless the column is nested
+}
+
+// sparkFields returns none for text that is no such schema.
+func sparkFields(text string) []sparkField {
+	var schema struct{ Fields []sparkField }
+	if json.Unmarshal([]byte(text), &schema) != nil {
+		return nil
+	}
+	return schema.Fields
+}
+
+var (
+	pandasDuration = regexp.MustCompile(`^(?:timedelta64|duration)\[(s|ms|us|ns)\]`)
+	pandasUnits    = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+	sparkDuration  = regexp.MustCompile(`^interval (day|hour|minute|second)`)
+)
+
+// durationUnits returns the unit of each column of durations. To Parquet they are plain
+// integers, so only what the writer says of its own types tells them from counts.
+func durationUnits(file *parquet.File, pandas map[string]string, c Conventions) (map[string]time.Duration, error) {
+	units := map[string]time.Duration{}
+	for name, kind := range pandas {
+		if match := pandasDuration.FindStringSubmatch(kind); match != nil {
+			units[name] = pandasUnits[match[1]]
+		}
+	}
+	if c.DurationCounts {
+		return units, nil
+	}
+	schema, _ := file.Lookup("org.apache.spark.sql.parquet.row.metadata")
+	for _, f := range sparkFields(schema) {
+		if kind, _ := f.Type.(string); sparkDuration.MatchString(kind) {
+			units[f.Name] = time.Microsecond
+		}
+	}
+	schema, _ = file.Lookup("ARROW:schema")
+	stored, err := arrowDurations(schema)
+	maps.Copy(units, stored) // it is what was written, if pandas' type was converted
+	return units, err
+}
 
 // arrowDurations returns the unit of each duration in the schema that Arrow and Polars store in a Parquet
 // file. It is an IPC message, as Arrow's Message.fbs and Schema.fbs define it. A damaged one panics.
