@@ -12,10 +12,10 @@ import (
 
 // begin makes the inputs of a new run.
 func (j *Job) begin(t *columns, log phrase.Logger) (err error) {
-	s, settle, how, classify := j.Settings, j.fit, "", false
+	s, makeInputs, how, classify := j.Settings, j.fit, "", false
 	switch {
 	case s.Start != nil:
-		settle, how = j.inherit, ", continuing from "+s.StartPath
+		makeInputs, how = j.inherit, ", continuing from "+s.StartPath
 	case s.Task == "":
 		if s.Task, how, err = features.InferTask(t.target); err != nil {
 			return err
@@ -33,7 +33,7 @@ func (j *Job) begin(t *columns, log phrase.Logger) (err error) {
 	}
 	// Duplicates go by all of the table's columns, used or not. Those that may only name rows count only in a table that has little else.
 	describing, doubtful, identifiers := features.Describing(t.others)
-	if err := settle(t, j.splitter(t, features.Digests(describing, features.Options{}), features.Digests(t.others, features.Options{})), log); err != nil {
+	if err := makeInputs(t, j.splitter(t, features.Digests(describing, features.Options{}), features.Digests(t.others, features.Options{})), log); err != nil {
 		return err
 	}
 	if s.Split == "last" {

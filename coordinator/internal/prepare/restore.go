@@ -82,10 +82,10 @@ func (j *Job) migrate(t *columns) error {
 		}
 		s.Task = j.inferredTask
 	}
-	settle := j.inherit
+	makeInputs := j.inherit
 	if s.Start == nil {
-		settle = j.fit
+		makeInputs = j.fit
 		inputs, _ = features.Choose(t.inputs, s.Features)
 	}
-	return settle(t, j.splitter(t, features.Digests(inputs, s.Features)), quiet)
+	return makeInputs(t, j.splitter(t, features.Digests(inputs, s.Features)), quiet)
 }

@@ -43,7 +43,7 @@ type Number struct {
 	Edges []float64 `json:"edges,omitempty"`
 }
 
-// Largest bounds a scaled number, so that one wild cell cannot overflow float32 inside the network.
+// Largest bounds a scaled number, so that one outlier cannot overflow float32 inside the network.
 const Largest = 1e15
 
 // cell scales x, and leaves NaN as it is. It subtracts in float64, so that large numbers keep their differences.

@@ -87,8 +87,8 @@ func (n *Number) isFinite() bool {
 	return isFinite(n.Fill+n.Center+n.Scale+1/n.Scale) && (n.Edges == nil || isFinite(n.Edges[len(n.Edges)-1]-n.Edges[0]))
 }
 
-// useless is the result for a column that has no values, or one.
-func useless(column *table.Column, empty bool) fitted {
+// dropEmptyOrConstant is the result for a column that has no values, or one.
+func dropEmptyOrConstant(column *table.Column, empty bool) fitted {
 	if empty {
 		return fitted{notes: []Note{leftOut(column.Name, "it has no values in the training rows")}}
 	}
@@ -106,7 +106,7 @@ func fitNumbers(column *table.Column, rows *split.Split, sample []int32, edges f
 		flag := i == 0 && o.MissingFlags && s.hasMissing()
 		switch {
 		case i == 0 && (s.least > s.most || s.least == s.most && !flag):
-			return useless(column, s.least > s.most)
+			return dropEmptyOrConstant(column, s.least > s.most)
 		case i == 0 || s.least < s.most:
 			n := Number{Name: column.Name, Part: part, Flag: flag}
 			if o.Bins > 0 {
@@ -151,7 +151,7 @@ func fitCategory(column *table.Column, rows *split.Split, o Options) fitted {
 	c := Category{Name: column.Name, Match: matchFor(column, o)}
 	labels, missing, _ := c.Match.tally(column, rows.Sides)
 	if c.Flag = o.MissingFlags && missing > 0; len(labels) == 0 || len(labels) == 1 && !c.Flag {
-		return useless(column, len(labels) == 0)
+		return dropEmptyOrConstant(column, len(labels) == 0)
 	}
 	notes := merged(c.Name, labels)
 	if column.Overflowed {

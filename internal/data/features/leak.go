@@ -19,8 +19,8 @@ const (
 	// leakShare is the share of chance disagreement that a column must come under to give the target away.
 	leakShare = 0.03
 
-	// Of classes, it may instead be wrong in slipShare of the rows, if that is under slipChance of chance disagreement.
-	slipShare, slipChance = 0.02, 0.3
+	// Of classes, it may instead be wrong in errorShare of the rows, if that is under errorChance of chance disagreement.
+	errorShare, errorChance = 0.02, 0.3
 
 	// leastDisagreements is how many chance must give among the rows of one label, for their absence to tell.
 	leastDisagreements = 15
@@ -106,7 +106,7 @@ func Leaks(columns []*table.Column, target *Target, answers *Answers, rows *spli
 		if target.Classes == nil {
 			return leakShare * chance
 		}
-		return max(leakShare*chance, min(2*slipShare*pairs, slipChance*chance)) // each slip has two neighbours
+		return max(leakShare*chance, min(2*errorShare*pairs, errorChance*chance)) // each wrong row has two neighbours
 	}
 	chance, all := disagreement(shuffled, nil)
 	steps := float64(max(len(target.Classes)-1, 0))              // even a perfect column has one from each class to the next

@@ -26,7 +26,7 @@ type Term struct {
 	Weight float64 `json:"weight"`
 	Fill   float32 `json:"fill"`
 
-	// Min and Max bound the number, unless they are equal, so that a wild cell cannot move a prediction without limit.
+	// Min and Max bound the number, unless they are equal, so that an outlier cannot move a prediction without limit.
 	Min float32 `json:"min,omitempty"`
 	Max float32 `json:"max,omitempty"`
 }
@@ -71,7 +71,7 @@ type tail struct {
 }
 
 // FitLinear gives a regression a linear path for the heavy-tailed numbers that the target follows all the way out.
-// Clipping throws those tails away. But a wild cell, or an effect that levels off, must stay clipped, so
+// Clipping throws those tails away. But an outlier, or an effect that levels off, must stay clipped, so
 // a number is taken only if a fit to the ordinary rows predicts the extreme ones far better with it than without.
 func (b *Binding) FitLinear(answers *Answers, rows *split.Split) []Note {
 	sample := rows.Sample(quantileRows)
@@ -175,29 +175,29 @@ func extrapolating(tails []tail, y []float64) (kept []tail) {
 	}
 	columns := design(tails, len(y))
 	weights := leastSquares(columns, y, extreme)
-	// misses sums over some rows, with some tails held within the range of their ordinary rows.
-	misses := func(rows []int, held func(j int) bool) (sum float64) {
+	// squaredError sums over some rows, with some tails held within the range of their ordinary rows.
+	squaredError := func(rows []int, held func(j int) bool) (sum float64) {
 		for _, i := range rows {
-			miss := weights[0] - y[i]
+			residual := weights[0] - y[i]
 			for j, t := range tails {
 				z := t.z[i]
 				if held(j) {
 					z = min(max(z, t.low), t.high)
 				}
-				miss += float64(weights[1+2*j]*z) + float64(weights[2+2*j]*columns[2+2*j][i])
+				residual += float64(weights[1+2*j]*z) + float64(weights[2+2*j]*columns[2+2*j][i])
 			}
-			sum += float64(miss * miss)
+			sum += float64(residual * residual)
 		}
 		return sum
 	}
 	var rows []int
-	idle := make([]bool, len(tails))
+	noGain := make([]bool, len(tails))
 	for j, t := range tails {
-		if idle[j] = leastGain*misses(t.extreme, func(int) bool { return false }) >= misses(t.extreme, func(other int) bool { return other == j }); !idle[j] {
+		if noGain[j] = leastGain*squaredError(t.extreme, func(int) bool { return false }) >= squaredError(t.extreme, func(other int) bool { return other == j }); !noGain[j] {
 			kept, rows = append(kept, t), append(rows, t.extreme...)
 		}
 	}
-	if leastGain*misses(rows, func(j int) bool { return idle[j] }) >= misses(rows, func(int) bool { return true }) {
+	if leastGain*squaredError(rows, func(j int) bool { return noGain[j] }) >= squaredError(rows, func(int) bool { return true }) {
 		return nil
 	}
 	return kept

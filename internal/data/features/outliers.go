@@ -23,14 +23,14 @@ type extreme struct {
 
 const (
 	// extremes is how many values at each end may be codes, so that several cannot hide each other.
-	// Slips each have a value of their own, so up to a tenth of all values may be slips, and maxSlips at most.
-	extremes, maxSlips = 8, 100
+	// Typos each have a value of their own, so up to a tenth of all values may be typos, and maxTypos at most.
+	extremes, maxTypos = 8, 100
 
 	// leastOrdinary is the fewest values that can make another look out of place, unless they are such as 0, 1 and 2.
 	leastOrdinary = 4
 
-	// A value is wild beyond this many times the range of the rest, and more if their tail is heavy.
-	wildRanges = 10
+	// A value is an outlier beyond this many times the range of the rest, and more if their tail is heavy.
+	outlierRanges = 10
 )
 
 // counted yields the rows of a numeric target that have a value and some weight. weights may be nil.
@@ -59,7 +59,7 @@ func topValues(numbers iter.Seq2[int, float64], sign float64, n int) (top []extr
 	return top
 }
 
-// CheckOutliers refuses a numeric target with a code for missing, or with a slip, far outside its other values,
+// CheckOutliers refuses a numeric target with a code for missing, or with a typo, far outside its other values,
 // since squared error would learn little else, and it would make a false class.
 func CheckOutliers(t *table.Table, column, weights *table.Column, classify bool) error {
 	var sample []float64
@@ -74,7 +74,7 @@ func CheckOutliers(t *table.Table, column, weights *table.Column, classify bool)
 	}
 	values := slices.Compact(exact.Sort(sample))
 	spread, many := quantile(values, 3, 4)-quantile(values, 1, 4), len(values) > 2*extremes
-	cuts := min(max(len(values)/10, extremes), maxSlips)
+	cuts := min(max(len(values)/10, extremes), maxTypos)
 	ends := map[float64][]extreme{-1: topValues(numbers, -1, cuts+extremes), 1: topValues(numbers, 1, cuts+extremes)}
 	for _, sign := range []float64{-1, 1} {
 		top, far := ends[sign], -ends[-sign][0].value
@@ -85,19 +85,19 @@ func CheckOutliers(t *table.Table, column, weights *table.Column, classify bool)
 			whole, common := value == math.Trunc(value), many && e.rows > 2
 			negative := whole && (value == -1 || value <= -9) && sign*edge >= 0 // where the rest are not
 
-			isolated := gap > 2*spacing && (isNines(value) || negative || whole && common && (gap > span || value <= -9 && gap > wildRanges*spacing))
+			isolated := gap > 2*spacing && (isNines(value) || negative || whole && common && (gap > span || value <= -9 && gap > outlierRanges*spacing))
 			misplaced := negative && cut == 1 && (common && gap != step || namesCount(column.Name)) // however near it is
 			code := e.rows > 1 && cut <= extremes && (isolated || misplaced)
-			wild := gap > wildRanges*span*max(span/(4*spread), 1)
+			outlier := gap > outlierRanges*span*max(span/(4*spread), 1)
 			if len(top)-cut < leastOrdinary {
-				code, wild = code && span <= 2, wild && span <= 2 && (negative || isNines(value))
+				code, outlier = code && span <= 2, outlier && span <= 2 && (negative || isNines(value))
 			}
 			classNumber := classify && value > 0 && e.rows > 1 && !isNines(top[0].value)
-			if value == 0 || !code && !wild || classNumber {
+			if value == 0 || !code && !outlier || classNumber {
 				continue
 			}
 			// Any that are further out are as doubtful.
-			if i := slices.IndexFunc(top[:cut], func(e extreme) bool { return !t.Conventions.Vouches(column.Name, sign*e.value) }); i >= 0 {
+			if i := slices.IndexFunc(top[:cut], func(e extreme) bool { return !t.Conventions.DeclaresReal(column.Name, sign*e.value) }); i >= 0 {
 				return outlierError(t, column.Name, top[i], sign, min(sign*edge, sign*far), max(sign*edge, sign*far))
 			}
 		}

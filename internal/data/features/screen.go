@@ -38,23 +38,23 @@ func Screen(columns []*table.Column, target *Target, answers *Answers, rows *spl
 		scores[i].cut = c
 	})
 	slices.SortStableFunc(scores, func(a, b scored) int { return cmp.Compare(b.strength, a.strength) })
-	idle, excess := map[*table.Column]bool{}, 0.0
+	dropped, excess := map[*table.Column]bool{}, 0.0
 	for i, s := range scores {
 		if s.strength <= significance {
-			if excess += s.middling - 1; i >= leastKept {
-				idle[s.column] = true
+			if excess += s.middleStrength - 1; i >= leastKept {
+				dropped[s.column] = true
 			}
 		}
 	}
-	if len(idle) == 0 || excess > 4*math.Sqrt(float64(2*len(numbers))) { // four deviations of a sum of squared normals
+	if len(dropped) == 0 || excess > 4*math.Sqrt(float64(2*len(numbers))) { // four deviations of a sum of squared normals
 		return columns, nil
 	}
 	note := Note{
-		Text:   fmt.Sprintf("The rows are few for %d columns of numbers, so the %d that alone tell no more than chance are left out (--numeric keeps any).", len(numbers), len(idle)),
+		Text:   fmt.Sprintf("The rows are few for %d columns of numbers, so the %d that alone tell no more than chance are left out (--numeric keeps any).", len(numbers), len(dropped)),
 		Beside: "alone it tells no more than chance (--numeric keeps it).",
 	}
 	for _, c := range columns {
-		if idle[c] {
+		if dropped[c] {
 			note.Columns = append(note.Columns, c.Name)
 		} else {
 			kept = append(kept, c)

@@ -68,7 +68,7 @@ func quantile(sorted []float64, i, n int) float64 {
 }
 
 // typicalDistance is the median distance of the other values from the median, or 0 if there are none.
-// It scales a column that is mostly one value, where one wild cell would decide the deviation.
+// It scales a column that is mostly one value, where one outlier would decide the deviation.
 func (s *summary) typicalDistance() float64 {
 	distances := []float64{0}
 	for _, x := range s.sorted {

@@ -17,12 +17,12 @@ type outcome struct {
 
 // outcomes keeps to the training rows of a sample, so that validation is a fair test of the thresholds.
 func outcomes(t *Target, answers *Answers, rows *split.Split, sample []int32) (all []outcome) {
-	const wild = 5 // deviations, beyond which one value would make a threshold of its own
+	const limit = 5 // deviations, beyond which one value would make a threshold of its own
 	for _, row := range sample {
 		switch cell := t.Cell(answers.At(int(row)), nil); {
 		case !rows.Trains(int(row)):
 		case t.Classes == nil:
-			all = append(all, outcome{row, 0, float64(min(max(cell, -wild), wild))})
+			all = append(all, outcome{row, 0, float64(min(max(cell, -limit), limit))})
 		default:
 			all = append(all, outcome{row, int32(cell), 1})
 		}
@@ -48,11 +48,11 @@ func sortedPoints(cells []float64, part Part, sample []outcome) []point {
 
 // A cut divides a stretch of sorted points where that best explains their outcomes.
 type cut struct {
-	points   []point
-	at       int
-	gain     float64 // in squared error, or 0 if chance could give as much
-	strength float64 // the gain, chance or not, over the stretch's variance
-	middling float64 // the same for a cut in the middle, where chance gives 1 on average
+	points         []point
+	at             int
+	gain           float64 // in squared error, or 0 if chance could give as much
+	strength       float64 // the gain, chance or not, over the stretch's variance
+	middleStrength float64 // the same for a cut in the middle, where chance gives 1 on average
 }
 
 const (
@@ -103,7 +103,7 @@ func bestCut(points []point, slots int) cut {
 		}
 		gain := leftSquares/float64(i) + rightSquares/(n-float64(i)) - whole
 		if 2*i <= len(points) || best.at == 0 {
-			best.middling = gain / variance
+			best.middleStrength = gain / variance
 		}
 		if gain > best.gain || best.at == 0 {
 			best.at, best.gain, best.strength = i, gain, gain/variance

@@ -20,16 +20,16 @@ const (
 	endpointVariable = "AWS_ENDPOINT_URL"
 
 	// With these, a server that says nothing is given up after about a minute, however large the object.
-	defaultPatience = 15 * time.Second
-	attempts        = 4
+	defaultIdleTimeout = 15 * time.Second
+	attempts           = 4
 )
 
 // A Store is the server that the environment names. The zero value is ready, and looks for keys at
 // its first request. It is for one goroutine at a time.
 type Store struct {
-	client   *minio.Client
-	keys     keys
-	patience time.Duration // only tests set it
+	client      *minio.Client
+	keys        keys
+	idleTimeout time.Duration // only tests set it
 }
 
 // locate splits an address, and readies the client for its bucket.
@@ -82,7 +82,7 @@ func (s *Store) connect() error {
 		return err
 	}
 	options := &minio.Options{Secure: endpoint.Scheme == "https", Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")), MaxRetries: attempts}
-	if options.Transport, err = newTransport(options.Secure, cmp.Or(s.patience, defaultPatience)); err != nil {
+	if options.Transport, err = newTransport(options.Secure, cmp.Or(s.idleTimeout, defaultIdleTimeout)); err != nil {
 		return err
 	}
 	if s.keys, err = findKeys(options.Transport); err != nil {
@@ -96,17 +96,17 @@ func (s *Store) connect() error {
 	return nil
 }
 
-func newTransport(secure bool, patience time.Duration) (*http.Transport, error) {
+func newTransport(secure bool, idleTimeout time.Duration) (*http.Transport, error) {
 	transport, err := minio.DefaultTransport(secure)
 	if err != nil {
 		return nil, err
 	}
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
+		conn, err := (&net.Dialer{Timeout: idleTimeout}).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return watchedConn{conn, patience}, nil
+		return watchedConn{conn, idleTimeout}, nil
 	}
 	return transport, nil
 }
@@ -114,15 +114,15 @@ func newTransport(secure bool, patience time.Duration) (*http.Transport, error) 
 // A watchedConn fails once no byte has moved, either way, for a time.
 type watchedConn struct {
 	net.Conn
-	patience time.Duration
+	idleTimeout time.Duration
 }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience)) // Read reports a closed connection
+	_ = c.SetDeadline(time.Now().Add(c.idleTimeout)) // Read reports a closed connection
 	return c.Conn.Read(p)
 }
 
 func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.patience))
+	_ = c.SetDeadline(time.Now().Add(c.idleTimeout))
 	return c.Conn.Write(p)
 }

@@ -147,7 +147,7 @@ func TestASilentServerIsGivenUpAndIsNoInputError(t *testing.T) {
 		requests.Add(1)
 		<-r.Context().Done()
 	})
-	s.patience = 50 * time.Millisecond
+	s.idleTimeout = 50 * time.Millisecond
 	_, err := s.ReadAll(t.Context(), "s3://bucket/key")
 	if !strings.Contains(fmt.Sprint(err), "timeout") || inputerr.Is(err) || requests.Load() > attempts {
 		t.Errorf("got %v after %d requests", err, requests.Load())

@@ -56,9 +56,9 @@ func Few(distinct, rows int) bool {
 
 // groups are the rows that share a key, numbered in order of first appearance.
 type groups struct {
-	numbers      map[uint64]int32
-	sizes, homes []int // a group's home is its first row's stratum
-	rows         int
+	numbers       map[uint64]int32
+	sizes, strata []int // a group's stratum is that of its first row
+	rows          int
 }
 
 // groups returns nil if there are more than maxGroups.
@@ -74,7 +74,7 @@ func (t Table) groups() *groups {
 			if number = int32(len(g.sizes)); number == maxGroups {
 				return nil
 			}
-			g.numbers[key], g.sizes, g.homes = number, append(g.sizes, 0), append(g.homes, stratum)
+			g.numbers[key], g.sizes, g.strata = number, append(g.sizes, 0), append(g.strata, stratum)
 		}
 		g.sizes[number]++
 		g.rows++
@@ -104,10 +104,10 @@ func (t Table) byKey(g *groups, shares Shares, seed uint64) (*Split, error) {
 
 // draw moves training groups to a side, in random order, while they fit in their stratum's quota.
 func (g *groups) draw(sides []Side, side Side, share float64, stream random.Stream) {
-	quotas, smallest, free := make([]int, slices.Max(append(g.homes, 0))+1), -1, 0
-	for i, home := range g.homes {
+	quotas, smallest, free := make([]int, slices.Max(append(g.strata, 0))+1), -1, 0
+	for i, stratum := range g.strata {
 		if sides[i] == Training {
-			quotas[home] += g.sizes[i]
+			quotas[stratum] += g.sizes[i]
 			if free++; smallest < 0 || g.sizes[i] < g.sizes[smallest] {
 				smallest = i
 			}
@@ -123,8 +123,8 @@ func (g *groups) draw(sides []Side, side Side, share float64, stream random.Stre
 	order := make([]int32, len(g.sizes))
 	stream.Permute(order)
 	for _, i := range order {
-		if sides[i] == Training && g.sizes[i] <= quotas[g.homes[i]] {
-			sides[i], quotas[g.homes[i]] = side, quotas[g.homes[i]]-g.sizes[i]
+		if sides[i] == Training && g.sizes[i] <= quotas[g.strata[i]] {
+			sides[i], quotas[g.strata[i]] = side, quotas[g.strata[i]]-g.sizes[i]
 		}
 	}
 	if taken > 0 && free > 1 && !slices.Contains(sides, side) { // every group is larger than the share

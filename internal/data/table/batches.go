@@ -68,7 +68,7 @@ func (r *Reader) newBatcher(want []Want) (*batcher, error) {
 		}
 		rules := rulesOf(name)
 		s.fields = append(s.fields, &field{Want: Want{name, w.Kind}, rules: rules})
-		s.orders = append(s.orders, dateOrder{given: r.options.Dates, trained: rules.order, patience: heldCells / len(want)})
+		s.orders = append(s.orders, dateOrder{given: r.options.Dates, trained: rules.order, maxWaitRows: heldCells / len(want)})
 	}
 	return s, nil
 }
@@ -102,11 +102,11 @@ func (s *batcher) add(b *block, name string) error {
 	return first.err
 }
 
-// order weighs a Time's piece and corrects the batches that waited for it. It
+// order observes a Time's piece and corrects the batches that waited for it. It
 // reports whether the order was still open at the last row that they can wait for.
 func (s *batcher) order(i int, b *block) (deadline int, late bool) {
 	d, p := &s.orders[i], &b.pieces[i]
-	if d.weigh(p, b); d.open() {
+	if d.observe(p, b); d.open() {
 		s.swapped[i] = append(s.swapped[i], slices.Clone(p.swapped))
 	} else {
 		s.correct(i)
@@ -114,7 +114,7 @@ func (s *batcher) order(i int, b *block) (deadline int, late bool) {
 	if d.given != "" || d.trained != "" || !d.has(eitherOrder) {
 		return 0, false
 	}
-	deadline, unsettledRows := d.first[eitherOrder].row+d.patience, b.start+len(p.numbers)
+	deadline, unsettledRows := d.first[eitherOrder].row+d.maxWaitRows, b.start+len(p.numbers)
 	if proof := cmp.Or(d.first[dayFirst], d.first[monthFirst]); proof != nil {
 		unsettledRows = proof.row
 	}

@@ -16,8 +16,8 @@ import (
 // field is a column to be read as one kind, which is not Auto.
 type field struct {
 	Want
-	rules columnRules
-	idle  atomic.Bool // set once its pieces are of no more use, to spare the parsers
+	rules    columnRules
+	unneeded atomic.Bool // set once its pieces are of no more use, to spare the parsers
 
 	optional, absent bool // it is read for an Optional column, and some file lacks that or cannot give it
 }
@@ -59,7 +59,7 @@ func (b *block) locate(c *badCell) {
 type scratch struct {
 	bounds  []int32
 	seen    spellings
-	numbers recent
+	numbers numberCache
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -69,7 +69,7 @@ func (b *block) parse(fields []*field) {
 	defer scratches.Put(s)
 	b.file.split(b, s)
 	for i, f := range fields {
-		if f.idle.Load() {
+		if f.unneeded.Load() {
 			b.pieces[i] = piece{}
 		} else {
 			b.columns[i].words = f.rules.words

@@ -15,7 +15,7 @@ import (
 type Builder struct {
 	options Options
 	indexes map[string]int
-	columns []gathering
+	columns []builderColumn
 	table   Table
 	block   block // places the cells, for messages
 
@@ -28,8 +28,8 @@ type namedValue struct {
 	value Value
 }
 
-// gathering is a column so far.
-type gathering struct {
+// builderColumn is a column so far.
+type builderColumn struct {
 	Column         // whose Numbers has a value for each row, of whatever kind it is
 	text   []byte  // the cells that are yet to be read, each followed by a zero
 	bounds []int32 // as in cells, down to the last row with text
@@ -39,7 +39,7 @@ type gathering struct {
 
 // NewBuilder takes columns of different names, each a Number, a Time or a Category.
 func NewBuilder(want []Want, o Options) *Builder {
-	b := &Builder{options: o, indexes: make(map[string]int, len(want)), columns: make([]gathering, len(want))}
+	b := &Builder{options: o, indexes: make(map[string]int, len(want)), columns: make([]builderColumn, len(want))}
 	names := make([]string, len(want))
 	for i, w := range want {
 		names[i] = w.Name
@@ -102,13 +102,13 @@ func (b *Builder) Put(column int, v Value) {
 }
 
 // pad ends cells until there are so many.
-func (c *gathering) pad(rows int) {
+func (c *builderColumn) pad(rows int) {
 	for len(c.bounds) <= rows {
 		c.bounds, c.text = append(c.bounds, int32(len(c.text))), append(c.text, 0)
 	}
 }
 
-func (b *Builder) refuse(c *gathering, problem string) {
+func (b *Builder) refuse(c *builderColumn, problem string) {
 	if row := b.table.Rows; b.err == nil {
 		b.err = &CellError{b.block.start + row, c.Name, inputerr.Errorf("%s, column %s: %s", b.table.Where(row), quoted(c.Name), problem)}
 	}
@@ -176,7 +176,7 @@ func (b *Builder) Table() (*Table, error) {
 }
 
 // read takes in a column's text. Where a file's reader would ask for a flag, it asks for a clearer cell.
-func (b *Builder) read(c *gathering, room *scratch) *badCell {
+func (b *Builder) read(c *builderColumn, room *scratch) *badCell {
 	c.pad(b.table.Rows)
 	in, p := cells{text: view(c.text), bounds: c.bounds, stride: 1, rows: b.table.Rows, literal: true, words: c.rules.words}, &c.piece
 	if c.Kind == Number {
@@ -188,7 +188,7 @@ func (b *Builder) read(c *gathering, room *scratch) *badCell {
 		return p.bad
 	case Time:
 		order := dateOrder{given: b.options.Dates, trained: c.rules.order}
-		order.weigh(p, &b.block)
+		order.observe(p, &b.block)
 		if order.assume(); order.has(monthFirst) {
 			copy(p.numbers, p.swapped)
 		}

@@ -15,7 +15,7 @@ func TestParseNumberHasTheBitsOfStrconv(t *testing.T) {
 		cut := random.IntN(len(digits) + 1)
 		texts = append(texts, "-"[:random.IntN(2)]+digits[:cut]+"."+digits[cut:], digits)
 	}
-	known := new(recent)
+	known := new(numberCache)
 	for _, text := range texts {
 		got, ok := ParseNumber(text)
 		c := cells{text: text + "123456789", bounds: []int32{-1, int32(len(text))}, stride: 1, rows: 1, mark: point}
@@ -35,7 +35,7 @@ func TestParseNumberRefuses(t *testing.T) {
 			t.Errorf("ParseNumber(%q) = %v", text, got)
 		}
 		c := cells{text: text + "123456789", bounds: []int32{-1, int32(len(text))}, stride: 1, mark: point}
-		if c.parseWords(make([]float64, 1), 0, new(recent)) != 0 {
+		if c.parseWords(make([]float64, 1), 0, new(numberCache)) != 0 {
 			t.Errorf("parseWords reads %q", text)
 		}
 	}

@@ -95,7 +95,7 @@ func (f *file) keyOf(byColumn map[string]string, name string) string {
 }
 
 // conventions returns those that the read was given, corrected by what its columns showed.
-func (r *Reader) conventions(columns []*gathered) Conventions {
+func (r *Reader) conventions(columns []*columnCollector) Conventions {
 	o := &r.options
 	c := Conventions{
 		maps.Clone(o.Conventions.Decimal), maps.Clone(o.Conventions.Dates),
@@ -127,8 +127,8 @@ func (f *file) record(byColumn map[string]string, name, value string) map[string
 	return byColumn
 }
 
-// Vouches reports whether --not-missing names a number in a column, and so says that it is real, however far out it lies.
-func (c Conventions) Vouches(name string, x float64) bool {
+// DeclaresReal reports whether --not-missing names a number in a column, and so says that it is real, however far out it lies.
+func (c Conventions) DeclaresReal(name string, x float64) bool {
 	words := c.rulesOf(name).words
 	return words != nil && slices.ContainsFunc(words.labels, func(word string) bool {
 		y, err := strconv.ParseFloat(word, 64)

@@ -91,7 +91,7 @@ func readActions(s storage, path string) (actions []deltaAction, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = guarded(path, new(readFailure), func() (err error) {
+	err = decodeSafely(path, new(readFailure), func() (err error) {
 		if strings.HasSuffix(path, ".parquet") {
 			actions, err = parquet.Read[deltaAction](bytes.NewReader(data), int64(len(data)))
 			return err

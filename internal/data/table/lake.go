@@ -7,9 +7,9 @@ import (
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 )
 
-// lakes finds the tables of Delta Lake, Iceberg and Hudi that files belong to. These keep
+// lakeFinder finds the tables of Delta Lake, Iceberg and Hudi that files belong to. These keep
 // deleted and replaced rows in their directories, so a listing is not the table.
-type lakes struct {
+type lakeFinder struct {
 	storage
 	byDirectory map[string]*deltaTable // nil for one in no table
 }
@@ -17,7 +17,7 @@ type lakes struct {
 // currentInputs keeps the inputs that are in no such table. Of a Delta Lake table it gives the
 // files of the latest version: all if the table lies under one of the roots, or else those among the inputs.
 func currentInputs(path string, roots []string, inputs []input, s storage) (current []input, err error) {
-	l := lakes{s, map[string]*deltaTable{}}
+	l := lakeFinder{s, map[string]*deltaTable{}}
 	listed := map[string]bool{}
 	for _, in := range inputs {
 		listed[s.locate(in.path)] = true
@@ -46,7 +46,7 @@ func currentInputs(path string, roots []string, inputs []input, s storage) (curr
 }
 
 // above returns the nearest table whose directory holds a path, or nil.
-func (l lakes) above(path string) (table *deltaTable, err error) {
+func (l lakeFinder) above(path string) (table *deltaTable, err error) {
 	directory, ok := parentOf(path)
 	if known, seen := l.byDirectory[directory]; seen || !ok {
 		return known, nil
@@ -59,7 +59,7 @@ func (l lakes) above(path string) (table *deltaTable, err error) {
 }
 
 // at tries Delta Lake first, since such a table may publish Iceberg's or Hudi's metadata too.
-func (l lakes) at(directory string) (*deltaTable, error) {
+func (l lakeFinder) at(directory string) (*deltaTable, error) {
 	if log, err := l.list(directory + "/" + deltaLog); err != nil {
 		return nil, err
 	} else if len(log) > 0 {

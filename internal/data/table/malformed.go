@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// Words among numbers or dates are slips, and so errors, when there are few of
+// Words among numbers or dates are typos, and so errors, when there are few of
 // them or when a few words recur among many different values, as "unknown" does
 // among prices. Otherwise the column is codes, such as ticket numbers or 2, 4, more.
 const (
@@ -47,7 +47,7 @@ func (t *tally) add(kind Kind, text string, cells int) {
 }
 
 // holds reports whether a column read as categories is really of another kind,
-// with some cells disguised or replaced by stray words. It adds to the tally.
+// with some cells badly formatted or replaced by stray words. It adds to the tally.
 func (t *tally) holds(kind Kind, c *Column, counts []int) bool {
 	for code, n := range counts {
 		t.add(kind, c.Values[code], n)
@@ -92,9 +92,9 @@ const (
 	moneyPattern   = `([A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CNY|INR|CHF|CAD|AUD|kr\.?|zł|Kč|Rs\.?|円|元)`
 )
 
-// disguises are the ways in which a cell is plainly meant as a number, yet is
+// unreadFormats are the ways in which a cell is plainly meant as a number, yet is
 // not read as one. Such cells must never pass for categories.
-var disguises = []struct {
+var unreadFormats = []struct {
 	pattern func() *regexp.Regexp
 	problem string
 }{
@@ -124,15 +124,15 @@ func whyNotNumber(text string) string {
 	case markShown(text) != unsettled:
 		return "has another decimal mark than the one taken from --decimal, the top of the file or the training table; use points or commas throughout, or pass --decimal"
 	}
-	return cmp.Or(disguise(text), "is not a number; correct it or leave the cell empty")
+	return cmp.Or(formatProblem(text), "is not a number; correct it or leave the cell empty")
 }
 
-// disguise returns the problem of a number in disguise, or "".
-func disguise(text string) string {
+// formatProblem returns what is wrong with a number in one of unreadFormats, or "".
+func formatProblem(text string) string {
 	if !strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsAny(text, "fF∞") {
 		return "" // as most words are, with no pattern tried
 	}
-	for _, d := range disguises {
+	for _, d := range unreadFormats {
 		if d.pattern().MatchString(text) {
 			return d.problem
 		}
@@ -140,8 +140,8 @@ func disguise(text string) string {
 	return ""
 }
 
-// meantAsNumber reports whether a cell is a number in any style or disguise.
+// meantAsNumber reports whether a cell is a number in any format, readable or not.
 func meantAsNumber(text string) bool {
 	_, ok := unsettled.parse(text)
-	return ok || couldBeThousands(text) || disguise(text) != ""
+	return ok || couldBeThousands(text) || formatProblem(text) != ""
 }

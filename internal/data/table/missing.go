@@ -166,7 +166,7 @@ func (p *piece) refuseValues(c *cells) {
 	for row, x := range p.numbers {
 		if math.IsNaN(x) && among(c.words.values, c.at(row)) {
 			p.refuse(row, c.at(row), "is neither a number nor a date, and --not-missing says that it is a value; correct it or the flag")
-			p.sightings = slices.DeleteFunc(p.sightings, func(s sighting) bool { return s.row > row })
+			p.examples = slices.DeleteFunc(p.examples, func(s timeExample) bool { return s.row > row })
 			return
 		}
 	}

@@ -116,7 +116,7 @@ var divisors = [16]float64{1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1, 1}
 // parseWords is parseShort for cells of up to eight bytes, each taken as one
 // word, with no branch that depends on its length, sign or decimals. It fills
 // out from a row on, and returns the first row that it cannot read.
-func (c *cells) parseWords(out []float64, row int, known *recent) int {
+func (c *cells) parseWords(out []float64, row int, known *numberCache) int {
 	text, bounds, stride, mark := c.text, c.bounds, c.stride, uint64(c.mark.char^'0')
 	if c.mark.char == 0 {
 		mark = 0 // as a digit is, so nothing passes for the mark
@@ -166,21 +166,21 @@ func (c *cells) parseWords(out []float64, row int, known *recent) int {
 		value := float64(int64(word)) / divisors[bits.TrailingZeros64(others)>>3&15]
 		out[row] = math.Float64frombits(math.Float64bits(value) | negative<<63)
 		if size < 8 { // a longer cell has no key of its own
-			*slot = remembered{key, out[row]}
+			*slot = cachedNumber{key, out[row]}
 		}
 	}
 	return row
 }
 
-// recent remembers the numbers of cells under eight bytes, each in the one slot
+// numberCache holds the numbers of cells under eight bytes, each in the one slot
 // that its spelling hashes to. A few digits have few spellings, so they recur,
 // and a look-up costs a fraction of a parse. It also spares a branch for missing
 // cells, which come at random.
-type recent [1 << recentBits]remembered
+type numberCache [1 << numberCacheBits]cachedNumber
 
-const recentBits = 12 // 64 KiB, which leaves a core's cache to the block
+const numberCacheBits = 12 // 64 KiB, which leaves a core's cache to the block
 
-type remembered struct {
+type cachedNumber struct {
 	key   uint64 // a shortKey, joined with the decimal mark's since all columns share the slots
 	value float64
 }
@@ -188,11 +188,11 @@ type remembered struct {
 // key puts the mark in the bits above any shortKey.
 func (m decimalMark) key() uint64 { return uint64(m.char) << 57 }
 
-func (r *recent) slot(key uint64) *remembered { return &r[key*fibonacci>>(64-recentBits)] }
+func (r *numberCache) slot(key uint64) *cachedNumber { return &r[key*fibonacci>>(64-numberCacheBits)] }
 
-func (r *recent) addMissing(text string, mark decimalMark) {
+func (r *numberCache) addMissing(text string, mark decimalMark) {
 	if len(text) < 8 {
 		key := spellingKey(text) | mark.key()
-		*r.slot(key) = remembered{key, math.NaN()}
+		*r.slot(key) = cachedNumber{key, math.NaN()}
 	}
 }

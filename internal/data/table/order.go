@@ -13,9 +13,9 @@ type dateOrder struct {
 	given string              // by --dates
 	first [timeForms]*badCell // the first cell of each form, with no problem yet
 
-	trained  string // the order of the training table, for a column that never shows its own
-	patience int    // the rows that may wait for that, or 0 for any number
-	assumed  bool   // trained has been taken
+	trained     string // the order of the training table, for a column that never shows its own
+	maxWaitRows int    // the rows that may wait for that, or 0 for any number
+	assumed     bool   // trained has been taken
 }
 
 var namedOrders = map[string]timeForm{"dmy": dayFirst, "mdy": monthFirst}
@@ -29,7 +29,7 @@ func (d *dateOrder) assume() { d.assumed = d.assumed || d.trained != "" && d.ope
 
 // overdue reports whether the rows above this one are more than can wait for the order.
 func (d *dateOrder) overdue(row int) bool {
-	return d.patience > 0 && d.open() && row > d.first[eitherOrder].row+d.patience
+	return d.maxWaitRows > 0 && d.open() && row > d.first[eitherOrder].row+d.maxWaitRows
 }
 
 // settled returns the order that the column's dates were read in, or "" if none needed one.
@@ -45,10 +45,10 @@ func (d *dateOrder) settled() string {
 // open reports whether some dates so far could still be read in two ways.
 func (d *dateOrder) open() bool { return d.has(eitherOrder) && !d.has(dayFirst) && !d.has(monthFirst) }
 
-// weigh takes in the next piece. It makes a cell that contradicts an earlier
+// observe takes in the next piece. It makes a cell that contradicts an earlier
 // one the piece's bad cell, and p.numbers right unless the order is still open.
-func (d *dateOrder) weigh(p *piece, b *block) {
-	for _, s := range p.sightings {
+func (d *dateOrder) observe(p *piece, b *block) {
+	for _, s := range p.examples {
 		if d.first[s.form] != nil {
 			continue
 		}

@@ -38,8 +38,8 @@ type parquetRows struct {
 	blockRows int
 }
 
-// guarded explains the library's errors and panics, which a damaged file or a failed read causes.
-func guarded(name string, reads *readFailure, do func() error) (err error) {
+// decodeSafely explains the library's errors and panics, which a damaged file or a failed read causes.
+func decodeSafely(name string, reads *readFailure, do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
@@ -54,7 +54,7 @@ func guarded(name string, reads *readFailure, do func() error) (err error) {
 func openParquet(name string, in io.ReaderAt, size int64, o *Options) (*file, error) {
 	r := &parquetRows{name: name, in: &watchedReaderAt{ReaderAt: in}, options: o}
 	f := &file{origin: origin{name, "row"}, rowSource: r, firstLine: 1}
-	return f, guarded(name, &r.in.readFailure, func() (err error) {
+	return f, decodeSafely(name, &r.in.readFailure, func() (err error) {
 		r.file, err = parquet.OpenFile(r.in, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 		if err != nil && strings.Contains(err.Error(), "no DecryptionConfig") { // the library has no value for this error
 			return unsupportedParquet(name, "encryption")
@@ -127,7 +127,7 @@ func (r *parquetRows) next(b *block) error {
 	parallel.For(len(errs), func(i int) {
 		c := r.cursors[i]
 		if !c.abandoned {
-			errs[i] = guarded(r.name, &r.in.readFailure, func() error { return c.read(b, rows, r.options) })
+			errs[i] = decodeSafely(r.name, &r.in.readFailure, func() error { return c.read(b, rows, r.options) })
 		}
 		if c.abandoned || c.optional && inputerr.Is(errs[i]) {
 			c.abandoned, errs[i] = true, nil
@@ -171,8 +171,8 @@ type cursor struct {
 	optional, abandoned bool // only Optional columns read it, and it has proved unreadable
 }
 
-// readers is spellerOf and numberOf, with what the column's type does not tell.
-func (c *cursor) readers() (speller, func(parquet.Value) float64) {
+// readers is formatterOf and numberOf, with what the column's type does not tell.
+func (c *cursor) readers() (formatter, func(parquet.Value) float64) {
 	t := c.column.Type()
 	number, unit := numberOf(t), c.unit
 	if clock, ok := logicalType(t).(*format.TimeType); ok && unit > 0 { // as fastparquet stores a duration
@@ -188,19 +188,19 @@ func (c *cursor) readers() (speller, func(parquet.Value) float64) {
 		perSecond := float64(time.Second / unit)
 		seconds = func(v parquet.Value) float64 { return number(v) / perSecond }
 	default:
-		return spellerOf(t), number
+		return formatterOf(t), number
 	}
 	return func(b []byte, v parquet.Value) []byte { return appendFloat(b, seconds(v), 64) }, seconds
 }
 
 // read spells the next rows as a CSV file would, so that one set of rules types
-// both. Numbers that are wanted only as numbers are spared the detour.
+// both. Numbers that are wanted only as numbers are not formatted.
 func (c *cursor) read(b *block, rows int, o *Options) error {
 	first := c.pages == nil
-	spell, number := c.readers()
-	spelt := number == nil
+	appendText, number := c.readers()
+	asText := number == nil
 	for _, f := range c.fields {
-		spelt = spelt || f.Kind != Number && !f.idle.Load()
+		asText = asText || f.Kind != Number && !f.unneeded.Load()
 	}
 	out := cells{bounds: []int32{-1}, stride: 1, rows: rows, literal: true}
 	if number != nil {
@@ -221,11 +221,11 @@ func (c *cursor) read(b *block, rows int, o *Options) error {
 				}
 				out.numbers = append(out.numbers, x)
 			}
-			if !spelt {
+			if !asText {
 				continue
 			}
 			if !v.IsNull() {
-				text = spell(text, v)
+				text = appendText(text, v)
 			}
 			out.bounds, text = append(out.bounds, int32(len(text))), append(text, 0)
 			if len(text) > maxTextBytes {

@@ -15,8 +15,8 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// A speller appends a Parquet value that is not null as a CSV cell would have it.
-type speller func([]byte, parquet.Value) []byte
+// A formatter appends a Parquet value that is not null as a CSV cell would have it.
+type formatter func([]byte, parquet.Value) []byte
 
 const (
 	clockLayout = "15:04:05.999999999"
@@ -78,18 +78,18 @@ func signed(v parquet.Value) int64 {
 	return v.Int64()
 }
 
-func spellerOf(t parquet.Type) speller {
+func formatterOf(t parquet.Type) formatter {
 	switch logical := logicalType(t).(type) {
 	case *format.StringType:
 		return func(b []byte, v parquet.Value) []byte { return append(b, v.ByteArray()...) }
 	case *format.DecimalType:
 		return func(b []byte, v parquet.Value) []byte { return appendDecimal(b, v, int(logical.Scale)) }
 	case *format.DateType:
-		return timeSpeller(secondsPerDay*time.Second, time.DateOnly)
+		return timeFormatter(secondsPerDay*time.Second, time.DateOnly)
 	case *format.TimeType:
-		return timeSpeller(logical.Unit.Value.Duration(), clockLayout)
+		return timeFormatter(logical.Unit.Value.Duration(), clockLayout)
 	case *format.TimestampType:
-		return timeSpeller(logical.Unit.Value.Duration(), stampLayout)
+		return timeFormatter(logical.Unit.Value.Duration(), stampLayout)
 	case *format.UUIDType:
 		return appendUUID
 	case *format.IntType:
@@ -100,7 +100,7 @@ func spellerOf(t parquet.Type) speller {
 	return appendPhysical
 }
 
-func timeSpeller(unit time.Duration, layout string) speller {
+func timeFormatter(unit time.Duration, layout string) formatter {
 	perSecond, seconds := int64(max(1, time.Second/unit)), int64(max(1, unit/time.Second))
 	return func(b []byte, v parquet.Value) []byte {
 		n := signed(v)

@@ -43,16 +43,16 @@ func (c *cells) at(row int) string {
 // piece is one block's share of a column, read as one kind down to its first bad
 // cell. Its strings and slices last only until the block is recycled.
 type piece struct {
-	numbers   []float64
-	swapped   []float64  // numbers, but with months first where a date could have either order
-	sightings []sighting // in the order of their rows
-	codes     []int32
-	values    []string // what codes stand for, or each row of a Text
-	bad       *badCell
+	numbers  []float64
+	swapped  []float64     // numbers, but with months first where a date could have either order
+	examples []timeExample // in the order of their rows
+	codes    []int32
+	values   []string // what codes stand for, or each row of a Text
+	bad      *badCell
 }
 
-// sighting is the first cell of a piece to have some form.
-type sighting struct {
+// timeExample is the first cell of a piece to have some form.
+type timeExample struct {
 	form timeForm
 	row  int
 	text string
@@ -89,7 +89,7 @@ func (p *piece) refuse(row int, text, problem string) {
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 func (p *piece) read(c *cells, kind Kind, room *scratch) {
-	*p = piece{numbers: p.numbers[:0], swapped: p.swapped[:0], sightings: p.sightings[:0], codes: p.codes[:0], values: p.values[:0]}
+	*p = piece{numbers: p.numbers[:0], swapped: p.swapped[:0], examples: p.examples[:0], codes: p.codes[:0], values: p.values[:0]}
 	switch kind {
 	case Number:
 		p.readNumbers(c, &room.numbers)
@@ -107,7 +107,7 @@ func (p *piece) read(c *cells, kind Kind, room *scratch) {
 	}
 }
 
-func (p *piece) readNumbers(c *cells, known *recent) {
+func (p *piece) readNumbers(c *cells, known *numberCache) {
 	p.numbers = resized(p.numbers, c.rows)
 	if c.numbers != nil {
 		copy(p.numbers, c.numbers)
@@ -140,7 +140,7 @@ func (p *piece) readNumbers(c *cells, known *recent) {
 
 func (p *piece) readTimes(c *cells) {
 	p.numbers, p.swapped = resized(p.numbers, c.rows), resized(p.swapped, c.rows)
-	var sighted [timeForms]bool
+	var seen [timeForms]bool
 	codes := c.words.times()
 	for row := range c.rows {
 		text := c.at(row)
@@ -151,9 +151,9 @@ func (p *piece) readTimes(c *cells) {
 		case !ok:
 			p.refuse(row, text, "is not a date or a time in a form that is read; write it as 2024-01-31 or 2024-01-31 13:45, or leave the cell empty")
 			return
-		case !sighted[m.form]:
-			sighted[m.form] = true
-			p.sightings = append(p.sightings, sighting{m.form, row, text})
+		case !seen[m.form]:
+			seen[m.form] = true
+			p.examples = append(p.examples, timeExample{m.form, row, text})
 		}
 		p.numbers[row], p.swapped[row] = m.seconds, m.swapped
 	}

@@ -27,10 +27,10 @@ func (r *Reader) ReadAll(want []Want) (*Table, error) {
 	return t, nil
 }
 
-// gatherer joins blocks into a Table.
-type gatherer struct {
+// tableCollector joins blocks into a Table.
+type tableCollector struct {
 	table    *Table
-	columns  []*gathered
+	columns  []*columnCollector
 	lines    store[uint64]
 	reserved bool
 	tolerant bool // a bad cell spoils only its column
@@ -38,7 +38,7 @@ type gatherer struct {
 
 // readAll returns, beside the table, the error of each column that it lacks.
 func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error, err error) {
-	g := &gatherer{table: &Table{Name: r.name}, tolerant: tolerant}
+	g := &tableCollector{table: &Table{Name: r.name}, tolerant: tolerant}
 	g.lines.batch = storeBatch(1)
 	g.table.arrays = append(g.table.arrays, &g.lines)
 	var fields []*field
@@ -47,21 +47,21 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 		if w.Name, err = r.Find(w.Name); err != nil {
 			return nil, nil, err
 		}
-		c := newGathered(w, rulesOf(w.Name), len(r.first.names), r.options.Dates)
-		for _, track := range c.tracks {
-			track.index, fields = len(fields), append(fields, &track.field)
-			g.table.arrays = append(g.table.arrays, track)
+		c := newColumnCollector(w, rulesOf(w.Name), len(r.first.names), r.options.Dates)
+		for _, candidate := range c.candidates {
+			candidate.index, fields = len(fields), append(fields, &candidate.field)
+			g.table.arrays = append(g.table.arrays, candidate)
 		}
 		g.columns = append(g.columns, c)
 	}
 
-	// Gathering writes to disk, so it has a goroutine of its own and leaves this one to read.
-	blocks, gatherErr := make(chan *block, 2), make(chan error, 1)
+	// Collecting writes to disk, so it has a goroutine of its own and leaves this one to read.
+	blocks, collectErr := make(chan *block, 2), make(chan error, 1)
 	go func() {
-		defer close(gatherErr)
+		defer close(collectErr)
 		for b := range blocks {
 			if err := g.add(b); err != nil {
-				gatherErr <- err
+				collectErr <- err
 				return
 			}
 			r.recycled.Put(b)
@@ -71,19 +71,19 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 		select {
 		case blocks <- b:
 			return nil
-		case err := <-gatherErr:
+		case err := <-collectErr:
 			return err
 		}
 	})
 	close(blocks)
-	if err = cmp.Or(<-gatherErr, err); err == nil {
+	if err = cmp.Or(<-collectErr, err); err == nil {
 		problems, err = g.finish()
 	}
 	if err != nil {
 		_ = g.table.Close() // err says more
 		return nil, nil, err
 	}
-	used := slices.DeleteFunc(g.columns, func(c *gathered) bool { return c.last().optional })
+	used := slices.DeleteFunc(g.columns, func(c *columnCollector) bool { return c.last().optional })
 	for _, c := range used {
 		c.last().order.noteShortYears(c.last().Name, &r.options)
 		c.noteWord(&r.options)
@@ -92,7 +92,7 @@ func (r *Reader) readAll(want []Want, tolerant bool) (t *Table, problems []error
 	return g.table, problems, nil
 }
 
-func (g *gatherer) add(b *block) error {
+func (g *tableCollector) add(b *block) error {
 	t := g.table
 	if b.rows > maxRows-t.Rows {
 		return inputerr.Errorf("%s has more than %d rows, the most that can be read at once; give a sample of it", t.Name, maxRows)
@@ -114,7 +114,7 @@ func (g *gatherer) add(b *block) error {
 }
 
 // reserve sizes the columns once, when enough has been read to foretell the rows.
-func (g *gatherer) reserve(share float64) (err error) {
+func (g *tableCollector) reserve(share float64) (err error) {
 	const enoughCells, enoughShare, margin = 2 << 20, 0.25, 1.2
 	if g.reserved || share < enoughShare && g.table.Rows < enoughCells/max(1, len(g.columns)) {
 		return nil
@@ -127,7 +127,7 @@ func (g *gatherer) reserve(share float64) (err error) {
 	return err
 }
 
-func (g *gatherer) finish() (problems []error, err error) {
+func (g *tableCollector) finish() (problems []error, err error) {
 	n := len(g.columns)
 	g.table.Columns, problems = make([]*Column, n), make([]error, n)
 	errs := make([]error, n)

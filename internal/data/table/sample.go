@@ -137,7 +137,7 @@ func bestSplit(name, text string, line int, last bool, given string, o *Options)
 			candidates = strings.Trim(candidates, "\t") // any tabs only pad other separators
 		}
 	}
-	var rival byte
+	var tied byte
 	for i, separator := range []byte(candidates) {
 		s := splitting{separator: separator}
 		s.rows, s.err = sample(name, text, line, last, separator)
@@ -148,21 +148,21 @@ func bestSplit(name, text string, line int, last bool, given string, o *Options)
 		}
 		switch {
 		case i == 0 || s.agreement > best.agreement:
-			best, rival = s, 0
+			best, tied = s, 0
 		case s.agreement < best.agreement:
 		case s.agreement == 0: // where nothing splits the rows, a stray comma is the one to complain of
 			if errors.Is(s.err, errTooWide) || separator == ',' && !errors.Is(best.err, errTooWide) {
 				best = s
 			}
 		case separator == '|' && s.width > best.width:
-			best, rival = s, best.separator
+			best, tied = s, best.separator
 		default:
-			rival = separator
+			tied = separator
 		}
 	}
-	if rival != 0 {
+	if tied != 0 {
 		o.notef("%s is split at %q, though %q splits it as evenly; pass --separator if that is wrong",
-			name, string(rune(best.separator)), string(rune(rival)))
+			name, string(rune(best.separator)), string(rune(tied)))
 	}
 	return best
 }

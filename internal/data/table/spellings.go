@@ -40,7 +40,7 @@ func (s *spellings) reset() {
 	clear(s.slots)
 }
 
-func home(key uint64, slots int) int {
+func startSlot(key uint64, slots int) int {
 	i, _ := bits.Mul64(key*fibonacci, uint64(slots))
 	return int(i)
 }
@@ -56,7 +56,7 @@ func (s *spellings) lookUp(c *cells, codes []int32, row int) int {
 		} else {
 			key = spellingKey(text[start:end])
 		}
-		i := home(key, len(slots))
+		i := startSlot(key, len(slots))
 		for slots[i].key != key || key >= hashedKey && c.raw(int(slots[i].row)) != text[start:end] {
 			if slots[i].key == 0 {
 				return row
@@ -82,7 +82,7 @@ func (s *spellings) add(raw string, row int, code int32) {
 }
 
 func (s *spellings) place(entry spelling) {
-	i := home(entry.key, len(s.slots))
+	i := startSlot(entry.key, len(s.slots))
 	for s.slots[i].key != 0 {
 		i = (i + 1) & (len(s.slots) - 1)
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A moment is a cell read as a time.
-type moment struct {
+// A parsedTime is a cell read as a time.
+type parsedTime struct {
 	seconds float64
 	swapped float64 // with the month first if form is eitherOrder, or else the same
 	form    timeForm
@@ -32,7 +32,7 @@ const (
 
 // parseTime reads a date, a time of day, or both. time.Parse would need a try,
 // and an error allocated, for each of hundreds of layouts.
-func parseTime(text string) (m moment, ok bool) {
+func parseTime(text string) (m parsedTime, ok bool) {
 	s := timeScanner{text}
 	if n := leadingDigits(text); n < len(text) && text[n] == ':' {
 		clock, ok := s.clock()
@@ -41,7 +41,7 @@ func parseTime(text string) (m moment, ok bool) {
 		} else if clock >= secondsPerDay {
 			clock -= secondsPerDay
 		}
-		return moment{clock, clock, clockOnly}, ok
+		return parsedTime{clock, clock, clockOnly}, ok
 	}
 	if m, ok = s.date(); !ok || s.rest == "" {
 		return m, ok
@@ -50,7 +50,7 @@ func parseTime(text string) (m moment, ok bool) {
 		return m, false
 	}
 	clock, ok := s.clock()
-	return moment{m.seconds + clock, m.swapped + clock, m.form}, ok
+	return parsedTime{m.seconds + clock, m.swapped + clock, m.form}, ok
 }
 
 type timeScanner struct{ rest string }
@@ -60,7 +60,7 @@ type datePart struct{ value, digits int }
 
 func (p datePart) short() bool { return p.digits == 1 || p.digits == 2 }
 
-func (s *timeScanner) date() (moment, bool) {
+func (s *timeScanner) date() (parsedTime, bool) {
 	if m, ok := s.isoDate(); ok {
 		return m, true
 	}
@@ -72,7 +72,7 @@ func (s *timeScanner) date() (moment, bool) {
 	c := s.datePart()
 	numeric := a.digits > 0 && b.digits > 0
 	if separator == 0 || second == 0 || numeric && (second != separator || separator == ' ') {
-		return moment{}, false
+		return parsedTime{}, false
 	}
 	year := c.value
 	if c.digits == 2 {
@@ -80,16 +80,16 @@ func (s *timeScanner) date() (moment, bool) {
 	}
 	switch {
 	case a.digits == 4 && b.digits <= 2 && c.short():
-		return civil(a.value, b.value, c.value)
+		return calendarDate(a.value, b.value, c.value)
 	case c.digits != 2 && c.digits != 4:
 	case a.short() && b.digits == 0:
-		return civil(year, b.value, a.value)
+		return calendarDate(year, b.value, a.value)
 	case a.digits == 0 && b.short():
-		return civil(year, a.value, b.value)
+		return calendarDate(year, a.value, b.value)
 	case separator != '/' && a.digits+b.digits+c.digits < 6: // a version or a score, such as 1.2.10
 	case a.short() && b.short():
-		dmy, isDMY := civil(year, b.value, a.value)
-		mdy, isMDY := civil(year, a.value, b.value)
+		dmy, isDMY := calendarDate(year, b.value, a.value)
+		mdy, isMDY := calendarDate(year, a.value, b.value)
 		switch {
 		case !isDMY:
 			dmy, dmy.form = mdy, monthFirst
@@ -100,28 +100,28 @@ func (s *timeScanner) date() (moment, bool) {
 		}
 		return dmy, isDMY || isMDY
 	}
-	return moment{}, false
+	return parsedTime{}, false
 }
 
 // isoDate is a short cut for the commonest form.
-func (s *timeScanner) isoDate() (moment, bool) {
+func (s *timeScanner) isoDate() (parsedTime, bool) {
 	const size = len(time.DateOnly)
 	t := s.rest
 	if len(t) < size || t[4] != '-' || t[7] != '-' || leadingDigits(t) != 4 || leadingDigits(t[5:]) != 2 || leadingDigits(t[8:]) != 2 {
-		return moment{}, false
+		return parsedTime{}, false
 	}
 	pair := func(i int) int { return int(t[i]-'0')*10 + int(t[i+1]-'0') }
-	m, ok := civil(pair(0)*100+pair(2), pair(5), pair(8))
+	m, ok := calendarDate(pair(0)*100+pair(2), pair(5), pair(8))
 	if ok {
 		s.rest = t[size:]
 	}
 	return m, ok
 }
 
-func civil(year, month, day int) (moment, bool) {
+func calendarDate(year, month, day int) (parsedTime, bool) {
 	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	seconds := float64(t.Unix())
-	return moment{seconds, seconds, clearDate}, 1 <= month && month <= 12 && day >= 1 && (day <= 28 || t.Day() == day)
+	return parsedTime{seconds, seconds, clearDate}, 1 <= month && month <= 12 && day >= 1 && (day <= 28 || t.Day() == day)
 }
 
 func (s *timeScanner) weekday() {

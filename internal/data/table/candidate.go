@@ -5,8 +5,8 @@ import (
 	"math"
 )
 
-// track gathers the pieces of one field.
-type track struct {
+// candidate collects the pieces of one field: a column read as one of the kinds that it may have.
+type candidate struct {
 	field
 	index int      // among a block's pieces
 	bad   *badCell // where it ended
@@ -30,8 +30,8 @@ type track struct {
 // each has enough for a thousand or so.
 const valueBytes, leastValueBytes = 48 << 20, 32 << 10
 
-func newTrack(w Want, rules columnRules, columns int, dates string) *track {
-	t := &track{field: field{Want: w, rules: rules}, order: dateOrder{given: dates, trained: rules.order}}
+func newCandidate(w Want, rules columnRules, columns int, dates string) *candidate {
+	t := &candidate{field: field{Want: w, rules: rules}, order: dateOrder{given: dates, trained: rules.order}}
 	batch := storeBatch(columns)
 	t.numbers.batch, t.swapped.batch, t.codes.batch = batch, batch, batch
 	if w.Kind == Category {
@@ -40,7 +40,7 @@ func newTrack(w Want, rules columnRules, columns int, dates string) *track {
 	return t
 }
 
-func (t *track) add(b *block) (err error) {
+func (t *candidate) add(b *block) (err error) {
 	p := &b.pieces[t.index]
 	switch t.Kind {
 	case Category:
@@ -49,7 +49,7 @@ func (t *track) add(b *block) (err error) {
 	case Text:
 		t.texts = append(t.texts, p.values...)
 	case Time:
-		err = errors.Join(t.weigh(p, b), t.numbers.add(p.numbers))
+		err = errors.Join(t.observe(p, b), t.numbers.add(p.numbers))
 	case Number:
 		t.style |= b.columns[t.index].style
 		fallthrough
@@ -61,9 +61,9 @@ func (t *track) add(b *block) (err error) {
 	return err
 }
 
-// weigh keeps both readings of dates until their order is known, and then the right one.
-func (t *track) weigh(p *piece, b *block) error {
-	if t.order.weigh(p, b); t.order.open() {
+// observe keeps both readings of dates until their order is known, and then the right one.
+func (t *candidate) observe(p *piece, b *block) error {
+	if t.order.observe(p, b); t.order.open() {
 		t.openRows += b.rows
 		return t.swapped.add(p.swapped)
 	}
@@ -71,7 +71,7 @@ func (t *track) weigh(p *piece, b *block) error {
 }
 
 // correct gives the rows that waited for the order, which end before this one, their right reading.
-func (t *track) correct(end int) error {
+func (t *candidate) correct(end int) error {
 	if t.openRows == 0 {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (t *track) correct(end int) error {
 	return errors.Join(err, t.swapped.Close())
 }
 
-func (t *track) countPresent(b *block) {
+func (t *candidate) countPresent(b *block) {
 	for _, x := range b.pieces[t.index].numbers {
 		if !math.IsNaN(x) {
 			t.present++
@@ -94,7 +94,7 @@ func (t *track) countPresent(b *block) {
 	}
 }
 
-func (t *track) column() (c *Column, err error) {
+func (t *candidate) column() (c *Column, err error) {
 	c = &Column{Name: t.Name, Kind: t.Kind, Texts: t.texts}
 	switch t.Kind {
 	case Category:
@@ -103,13 +103,13 @@ func (t *track) column() (c *Column, err error) {
 	case Number, Time, Key:
 		c.Numbers, err = t.numbers.slice()
 	}
-	t.dictionary = nil // the Table keeps the track, for Close
+	t.dictionary = nil // the Table keeps the candidate, for Close
 	return c, err
 }
 
-// Close frees what the track holds, and tells the parsers to skip its field.
-func (t *track) Close() error {
-	t.idle.Store(true)
+// Close frees what the candidate holds, and tells the parsers to skip its field.
+func (t *candidate) Close() error {
+	t.unneeded.Store(true)
 	t.dictionary = nil
 	return errors.Join(t.numbers.Close(), t.swapped.Close(), t.codes.Close())
 }
