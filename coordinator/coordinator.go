@@ -3,6 +3,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -52,11 +53,11 @@ type run struct {
 // Run trains, resumes or reports the run that the options describe. If ctx ends first, it saves a checkpoint and returns
 // the context's cause. If only the report or the upload fails, it returns the result with the error. A nil log discards all messages.
 func Run(ctx context.Context, o Options, log *slog.Logger) (result *Result, err error) {
-	r := &run{Options: o, log: phrase.Logger{To: log}, upload: upload.Upload{Prefix: o.Upload, Overwrite: o.Overwrite}}
 	table, err := o.parse()
-	if err != nil {
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return nil, err
 	}
+	r := &run{Options: o, log: phrase.Logger{To: log}, upload: upload.Upload{Prefix: o.Upload, Overwrite: o.Overwrite}}
 	defer func() { r.close(err) }()
 	if err := r.start(ctx, table.Settings); err != nil {
 		return nil, err

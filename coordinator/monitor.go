@@ -40,14 +40,15 @@ func (m *monitor) resume() (workers int, err error) {
 		m.log.Printf("The run that is there stays until this one is complete.")
 	}
 	saved, err := m.dir.Latest(m.job.Members, m.checkpoint(), func(path string, why error) {
-		m.log.Printf("Passing over the checkpoint %s: %v.", path, why)
+		m.log.Printf("Skipping the checkpoint %s: %v.", path, why)
 	})
 	workers, resumed := m.Workers, saved.State != m.training.State
 	m.training.State, m.timing = saved.State, saved.Timing
 	step, steps := m.training.Progress()
 	if resumed {
 		m.log.Printf("Resuming after step %d of %d.", step, steps)
-		if workers, err = 1, m.board.Resume(m.dir.File(rundir.Progress), step); m.training.Done() {
+		workers, err = 1, m.board.Resume(m.dir.File(rundir.Progress), step)
+		if m.training.Done() {
 			workers = 0
 		}
 	}
@@ -95,6 +96,9 @@ func (m *monitor) observe(ctx context.Context, report fit.Report, recorder *prog
 	m.timing.LongestStepSeconds, m.began, m.answered = max(m.timing.LongestStepSeconds, m.answered.Sub(m.began).Seconds()), now, time.Time{}
 	for _, f := range report.Diverged {
 		m.sayDiverged(m.training, f)
+	}
+	if m.training.Diverged() == len(m.training.Members) && m.training.Weights == nil {
+		return nil // which is no progress, though no step is left
 	}
 	step, steps := m.training.Progress()
 	if err := cmp.Or(recorder.Advance(step, steps, report, m.training.Weights != nil), saver.Check()); err != nil || !saver.Due(now) {

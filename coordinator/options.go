@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lockstep-train/lockstep/coordinator/internal/prepare"
@@ -16,6 +17,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
 	"github.com/lockstep-train/lockstep/internal/store/rundir"
 	"github.com/lockstep-train/lockstep/internal/training/recipe"
+	"github.com/lockstep-train/lockstep/internal/ui/dashboard"
 )
 
 // Options are those of the coordinator command, which docs/options.md describes, and errors name them by its flags.
@@ -43,11 +45,12 @@ type Options struct {
 	Listen, Advertise string // HOST:PORT
 	TokenFile         string
 
-	// Spawn starts the workers on this machine, with WorkerCommand. By default that runs the coordinator command on PATH.
-	Spawn         bool
-	WorkerCommand []string
+	// Spawn starts the workers on this machine, with SpawnCommand: the path of the coordinator
+	// command, and perhaps --log-format. By default that command is looked for on PATH.
+	Spawn        bool
+	SpawnCommand []string
 
-	Dashboard string // HOST:PORT of the live page and metrics; by default there are none
+	Dashboard string // HOST:PORT of the live page and metrics; empty or "off" for none
 }
 
 // DefaultCheckpointEvery is the time between checkpoints.
@@ -58,17 +61,27 @@ func (o *Options) parse() (_ *prepare.Options, err error) {
 	s, reading := recipe.Default(), table.Options{}
 	s.Target = o.Target
 	for _, name := range slices.Sorted(maps.Keys(o.Params)) {
-		text := option.Spell(o.Params[name])
-		if param, found := reading.List().Find(name); found {
+		flag, text := strings.ReplaceAll(name, "_", "-"), option.Spell(o.Params[name])
+		if param, found := reading.List().Find(flag); found {
 			err = param.Set(text)
 		} else {
-			err = s.Set(name, text)
+			err = s.Set(flag, text)
 		}
 		if err != nil {
-			return nil, inputerr.Errorf("invalid value %q for --%s: %w", text, name, err)
+			return nil, inputerr.Errorf("--%s %q: %w", flag, text, err)
 		}
 	}
+	if address := new(dashboard.Address); o.Dashboard != "" {
+		if err := address.Set(o.Dashboard); err != nil {
+			return nil, inputerr.Errorf("--dashboard %q: %w", o.Dashboard, err)
+		}
+		o.Dashboard = address.String()
+	}
 	switch {
+	case o.Workers < 0 || o.Threads < 0 || o.CheckpointEvery < 0:
+		err = inputerr.Errorf("--workers, --threads and --checkpoint-every cannot be negative")
+	case o.Target != "" && o.Target != s.Target:
+		err = inputerr.Errorf("Target is %q, and Params has the target %q", o.Target, s.Target)
 	case o.Spawn && o.Workers == 0:
 		err = inputerr.Errorf("--spawn needs --workers N")
 	case o.Exchange != "" && !slices.Contains(exchange.Names, o.Exchange):

@@ -29,10 +29,11 @@ func (r *run) listen(ctx context.Context, precision nn.Precision) (err error) {
 		return inputerr.Errorf("--listen or --advertise: %w", err)
 	}
 	if r.Spawn {
-		if o.Spawn, o.Command = r.Workers, r.WorkerCommand; o.Command == nil {
-			o.Command = []string{"coordinator", spawn.Verb}
+		command := r.SpawnCommand
+		if len(command) == 0 {
+			command = []string{"coordinator"}
 		}
-		o.Command = slices.Concat(o.Command, []string{"--threads", fmt.Sprint(r.spawnedThreads()), "--kernels", r.Kernels})
+		o.Spawn, o.Command = r.Workers, slices.Concat(command[:1], []string{spawn.Verb, "--threads", fmt.Sprint(r.spawnedThreads()), "--kernels", r.Kernels}, command[1:])
 	}
 	r.group, err = group.Listen(ctx, o, &r.board, r.log)
 	return err

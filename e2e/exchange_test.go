@@ -16,7 +16,7 @@ func TestPeersGiveTheSameModel(t *testing.T) {
 	c := newCluster(t, everyRound)
 	coordinator := c.coordinator(3, "--exchange peers")
 	c.finishes(append(c.workers(2), c.worker("--threads 2 --listen", freeAddress(t)), coordinator)...)
-	if coordinator.said("through the coordinator for") > 0 || coordinator.said("among themselves") != 1 {
+	if coordinator.said("through the coordinator for") > 0 || coordinator.said("by all-reduce") != 1 {
 		t.Error("the workers did not exchange among themselves")
 	}
 }

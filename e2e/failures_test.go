@@ -61,7 +61,7 @@ func TestARunWhoseWorkersAllFailEndsAndResumes(t *testing.T) {
 	c := newCluster(t, tiny).withToken()
 	coordinator := c.coordinator(1, "--exchange peers")
 	worker, busy := c.failingWorker(t, "--stay")
-	coordinator.exits(1).says("no worker can carry the run on: worker ").says("the same command resumes")
+	coordinator.exits(1).says("no worker is able to continue the run: worker ").says("the same command resumes")
 	if checkpoints, _ := filepath.Glob(c.path("run/checkpoints/step-*")); len(checkpoints) == 0 || worker.said("fallen silent") > 0 {
 		t.Error("want a checkpoint, and no blame on the coordinator")
 	}

@@ -70,3 +70,18 @@ func TestAFlagThatTakesOneValueRefusesASecond(t *testing.T) {
 	m.with("LOCKSTEP_DATA=from-variable.csv").
 		start("coordinator --config c.yaml --data from-flag.csv --ignore a --ignore b --overwrite --overwrite").exits(2).says("from-flag.csv")
 }
+
+func TestAFlagBeatsTheVariableOfItsAlias(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t).with("LOCKSTEP_NO_HEADER=true")
+	m.write("t.csv", "x,y\n"+strings.Repeat("1,a\n2,b\n", 20))
+	m.run("coordinator --data t.csv --header yes --target y --recipe plain --epochs 1").says("Read 40 rows")
+	m.run("lockstep inspect t.csv").prints("column2")
+}
+
+func TestHelpShowsNoDefaultThatTheRecipeChooses(t *testing.T) {
+	t.Parallel()
+	if help := newMachine(t).run("coordinator --help").stdout.String(); strings.Contains(help, "(default full)") || !strings.Contains(help, "--refit[=true|false]") {
+		t.Error(help)
+	}
+}

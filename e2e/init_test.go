@@ -66,7 +66,7 @@ func TestAnEnsembleContinuesToTheSameBytesAnywhere(t *testing.T) {
 }
 
 func TestContinuingKeepsAModelThatItCannotBetter(t *testing.T) {
-	m := started(t, "--recipe plain --hidden none --lr 0.1 --target x") // an amount, since classes could still gain by calibration
+	m := started(t, "--recipe plain --hidden none --lr 0.1 --target x") // a regression, since classes could still gain by calibration
 	ruinous := override(continuing, "--data old.csv --optimizer sgd --lr 100 --epochs 1 --out run")
 	m.run("%s", ruinous).says("so that model is kept")
 	check(t, os.Remove(m.path("run/metrics.json")))

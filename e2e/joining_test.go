@@ -100,6 +100,11 @@ func TestDivergenceEndsEveryoneWithItsCauseAndNoModel(t *testing.T) {
 	coordinator.exits(1).says("no longer finite").says("lower --lr").says("--scale standard")
 	worker.exits(1).says("no longer finite")
 
+	first := c.start("coordinator --out run --recipe plain --init-scale 1e30").exits(1).says("0% step 0/").says("lower --init-scale")
+	if first.said("step 0/0") > 0 {
+		t.Error("divergence was shown as the end of the steps")
+	}
+
 	// Here the last step is the one that goes wrong, so no later loss shows it.
 	c.start("coordinator --out run --optimizer sgd --lr 1e30 --batch full --epochs 1 --holdout 0").exits(1).says("no longer finite")
 	if c.has("run/model.safetensors") {

@@ -132,7 +132,7 @@ func TestONNXRuntimeAgreesOnEveryKindOfModel(t *testing.T) {
 		"ensemble":        "--target two --keep-case code",
 		"regression":      "--target price",
 		"plain":           "--target three --recipe plain --activation tanh --lr 0.02",
-		"ramps as inputs": "--target three --recipe quick --embedding 0 --scale max --activation sigmoid --loss binary-cross-entropy",
+		"bins as inputs":  "--target three --recipe quick --embedding 0 --scale max --activation sigmoid --loss binary-cross-entropy",
 		"one sigmoid":     "--target two --recipe quick --output sigmoid --loss squared-error --bin-gain 0",
 		"only numbers":    "--target price --recipe plain --hidden none --scale none --ignore _1," + labels,
 		"only categories": "--target two --recipe quick --ignore " + numbers,

@@ -33,7 +33,7 @@ func (m machine) generate(name, columns string, rows int, rule func(x, z float64
 	m.write(name, text.String())
 }
 
-// predicted returns each row's cell in a column, and the last that predict gives it: an amount, or the last class's probability.
+// predicted returns each row's cell in a column, and the last that predict gives it: a value, or the last class's probability.
 func (m machine) predicted(table, column string) (pairs [][2]float64) {
 	for _, line := range lines(m.run("lockstep predict --model run/model.safetensors --keep %s %s", column, table).stdout.String())[1:] {
 		cells := strings.Split(line, ",")
@@ -103,7 +103,7 @@ func TestRowsCountByTheirWeight(t *testing.T) {
 	m.start("coordinator --data t.csv --class-weight balanced %s", small).exits(2).says("needs classes")
 }
 
-func TestASkewedAmountIsPredictedByItsMeanInItsOwnUnits(t *testing.T) {
+func TestASkewedTargetIsPredictedByItsMeanInItsOwnUnits(t *testing.T) {
 	t.Parallel()
 	m := newLearner(t)
 	m.generate("t.csv", "y,mean", 8000, func(x, _ float64, r *rand.Rand) string {

@@ -9,7 +9,6 @@ import (
 	"github.com/lockstep-train/lockstep/coordinator"
 	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
 	"github.com/lockstep-train/lockstep/internal/cluster/gossip"
-	"github.com/lockstep-train/lockstep/internal/cluster/spawn"
 	"github.com/lockstep-train/lockstep/internal/cluster/token"
 	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/internal/option"
@@ -61,7 +60,7 @@ func (f *flags) declareRun(s *pflag.FlagSet) {
 func (f *flags) declareCluster(s *pflag.FlagSet) {
 	s.Var(option.Int(&f.Workers, 0, maxWorkers), "workers", "start once this many workers have joined (default: train in this process)")
 	s.BoolVar(&f.Spawn, "spawn", false, "start the workers on this machine")
-	s.Var(option.Choice(&f.Exchange, exchange.Names...), "exchange", "where gradients are added up; with peers, no link's traffic grows with the workers. The model is the same")
+	s.Var(option.Choice(&f.Exchange, exchange.Names...), "exchange", "average gradients on the coordinator, or by all-reduce among peers, whose traffic does not grow with their number. The model is the same")
 	s.Var(&f.listen, "listen", "gossip on PORT and gRPC on PORT+1 (default: 7946 on every interface; with --spawn, free loopback ports)")
 	s.Var(&f.advertise, "advertise", "the address to tell workers (default: --listen, or this machine's outward address)")
 	s.StringVar(&f.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else a file created on first use)")
@@ -78,7 +77,7 @@ func (f *flags) options(parsed *pflag.FlagSet) coordinator.Options {
 		}
 	}
 	if program, err := os.Executable(); err == nil {
-		o.WorkerCommand = []string{program, spawn.Verb, "--log-format", string(f.format)}
+		o.SpawnCommand = []string{program, "--log-format", string(f.format)}
 	}
 	return o
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +51,17 @@ func (t *text) Set(s string) error { *t = text(s); return nil }
 // Bool accepts true and false.
 func Bool(target *bool) Value {
 	return value[bool]{target, "bool", strconv.ParseBool, strconv.FormatBool}
+}
+
+// Alias is a switch that, when it is true, gives another option a value.
+func Alias(other Value, text string) Value {
+	return value[bool]{new(bool), "bool", func(given string) (bool, error) {
+		on, err := strconv.ParseBool(given)
+		if on {
+			err = other.Set(text)
+		}
+		return on, err
+	}, func(bool) string { return strconv.FormatBool(other.String() == text) }}
 }
 
 // Duration accepts a time above 0.
@@ -176,18 +188,18 @@ func Names(target *[]string) Value {
 
 // Spell returns a Go value as it would be typed after its flag.
 func Spell(x any) string {
-	switch list := x.(type) {
-	case []int:
-		return strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ",")
-	case []any:
-		texts := make([]string, len(list))
-		for i, item := range list {
-			texts[i] = fmt.Sprint(item)
-		}
-		return Spell(texts)
-	case []string:
+	switch v := reflect.ValueOf(x); v.Kind() { //nolint:exhaustive // the rest print as they are typed
+	case reflect.Invalid:
+		return ""
+	case reflect.Float64: // JSON gives whole numbers as these
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
+	case reflect.Slice:
 		var line strings.Builder
-		_ = csv.NewWriter(&line).WriteAll([][]string{list}) // a Builder cannot fail
+		items := make([]string, v.Len())
+		for i := range items {
+			items[i] = Spell(v.Index(i).Interface())
+		}
+		_ = csv.NewWriter(&line).WriteAll([][]string{items}) // a Builder cannot fail
 		return strings.TrimSuffix(line.String(), "\n")
 	}
 	return fmt.Sprint(x)

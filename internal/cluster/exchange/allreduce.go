@@ -21,15 +21,15 @@ import (
 // allReduce is --exchange peers. The workers sum each gradient among themselves and return only its loss and peaks. The
 // coordinator checks those, and commits the step with the next task, on which each worker updates its own copy of the state.
 //
-// So the fits here follow only the step and the scales, and their vectors stay as they were when last recalled from a worker.
+// So the fits here follow only the step and the scales, and their vectors stay as they were when last fetched from a worker.
 // Whenever the schedule cannot have an all-reduce, the step is taken by averaging, with the same result.
 type allReduce struct {
 	*averaging
-	remote   *remote
-	first    uint64      // added to the numbers of attempts, so that no other coordinator's are the same
-	states   []*nn.State // of every member
-	recalled []nn.State  // the step and scales that go with their vectors
-	rates    []float64   // of the step in progress
+	remote  *remote
+	first   uint64      // added to the numbers of attempts, so that no other coordinator's are the same
+	states  []*nn.State // of every member
+	fetched []nn.State  // the step and scales that go with their vectors
+	rates   []float64   // of the step in progress
 
 	peers     []*group.Worker // of the latest attempt, by rank
 	informed  []bool          // by rank: it has been sent their addresses
@@ -54,7 +54,7 @@ func (x *allReduce) Begin(fits []*fit.Fit) {
 }
 
 func (x *allReduce) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, error) {
-	if !x.remote.Schedule.Away() {
+	if !x.remote.Schedule.StateOnWorkers() {
 		x.mark()
 	}
 	x.gradient.set(x.job, fits)
@@ -85,20 +85,20 @@ func (x *allReduce) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, e
 func lossSize(*nn.Network) int { return nn.LossSize }
 
 func (x *allReduce) Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error) {
-	logits, err := x.remote.Logits(ctx, members, weights) // the schedule recalls the state first, which fills in those weights
+	logits, err := x.remote.Logits(ctx, members, weights) // the schedule fetches the state first, which fills in those weights
 	return logits, x.rewindOn(err)
 }
 
-// recallGrace is how long a coordinator that is stopping waits for the latest weights.
-const recallGrace = 5 * time.Second
+// fetchGrace is how long a coordinator that is stopping waits for the latest weights.
+const fetchGrace = 5 * time.Second
 
 func (x *allReduce) Sync(stop context.Context) error {
-	if !x.remote.Schedule.Away() {
+	if !x.remote.Schedule.StateOnWorkers() {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	defer cancel()
-	defer context.AfterFunc(stop, func() { time.AfterFunc(recallGrace, cancel) })()
+	defer context.AfterFunc(stop, func() { time.AfterFunc(fetchGrace, cancel) })()
 	err := x.remote.Run(ctx, 0, placement.Sync, peerRound{allReduce: x})
 	if err != nil {
 		x.remote.Schedule.GiveUp()
@@ -113,9 +113,9 @@ func (x *allReduce) Sync(stop context.Context) error {
 }
 
 func (x *allReduce) mark() {
-	x.recalled = x.recalled[:0]
+	x.fetched = x.fetched[:0]
 	for _, s := range x.states {
-		x.recalled = append(x.recalled, nn.State{Step: s.Step, Scales: slices.Clone(s.Scales)})
+		x.fetched = append(x.fetched, nn.State{Step: s.Step, Scales: slices.Clone(s.Scales)})
 	}
 }
 
@@ -131,13 +131,13 @@ func (x *allReduce) rewindOn(err error) error {
 func (x *allReduce) rewind() {
 	lost := 0
 	for i, s := range x.states {
-		lost, s.Step = max(lost, s.Step-x.recalled[i].Step), x.recalled[i].Step
-		copy(s.Scales, x.recalled[i].Scales)
+		lost, s.Step = max(lost, s.Step-x.fetched[i].Step), x.fetched[i].Step
+		copy(s.Scales, x.fetched[i].Scales)
 	}
 	x.remote.Log.Printf("No worker that has the latest weights answers, so the last %d steps will be taken again.", lost)
 }
 
-// A peerRound adds all-reduce, recalls and commits to a round through the coordinator.
+// A peerRound adds all-reduce, fetches and commits to a round through the coordinator.
 type peerRound struct {
 	*allReduce
 	central group.Round
@@ -145,8 +145,8 @@ type peerRound struct {
 
 func (r peerRound) Request(w *group.Worker, a placement.Assignment) (request group.Request) {
 	switch a.Mode {
-	case placement.Recall:
-		request = group.Request{Task: &pb.Task{Kind: &pb.Task_Recall{Recall: &pb.Recall{}}}, Reply: spool.Bytes(w.Floats(r.job.stateSize()))}
+	case placement.FetchState:
+		request = group.Request{Task: &pb.Task{Kind: &pb.Task_FetchState{FetchState: &pb.FetchState{}}}, Reply: spool.Bytes(w.Floats(r.job.stateSize()))}
 	case placement.AllReduce:
 		task := &pb.Task{Kind: &pb.Task_AllReduce{AllReduce: r.message(w, a)}}
 		if request = r.remote.requestSum(w, a, task, r.gradient.members, lossSize); a.Lacks {
@@ -176,7 +176,7 @@ func (x *allReduce) message(w *group.Worker, a placement.Assignment) *pb.AllRedu
 }
 
 func (r peerRound) Take(w *group.Worker, a placement.Assignment, result *pb.Result) {
-	if a.Mode != placement.Recall {
+	if a.Mode != placement.FetchState {
 		r.central.Take(w, a, result)
 		return
 	}
@@ -237,7 +237,7 @@ func (w *Worker) commit(c *pb.Commit) error {
 	return nil
 }
 
-func (w *Worker) answerRecall() error {
+func (w *Worker) answerFetchState() error {
 	if w.peer == nil {
 		return errTask
 	}

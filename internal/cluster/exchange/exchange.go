@@ -1,11 +1,11 @@
 // Package exchange has the ways in which workers' gradients become an update of the weights. Each is a
-// [fit.Exchange], and has one file with both its coordinator's side and its workers':
+// [fit.Exchange], with its coordinator's side and its workers' in one file:
 //
 //   - average.go: the coordinator averages the gradients at every step, and updates the weights.
-//   - allreduce.go: the workers do both among themselves. The model has the same bytes.
+//   - allreduce.go: the workers do both, with package allreduce. The model has the same bytes.
 //   - localsgd.go: replicas take many steps alone, and the coordinator averages their weights.
 //
-// A new exchange needs such a file, a case in each of the two switches here, and its task in cluster.proto.
+// A new exchange needs such a file, a case in each of the two switches here, and any new task in cluster.proto.
 package exchange
 
 import (
@@ -72,8 +72,8 @@ func (w *Worker) Perform(ctx context.Context, task *pb.Task, done func()) error 
 		return w.answerLocalSteps(ctx, task)
 	case *pb.Task_Logits:
 		return w.answerLogits(ctx, task)
-	case *pb.Task_Recall:
-		return w.answerRecall()
+	case *pb.Task_FetchState:
+		return w.answerFetchState()
 	}
 	return errTask
 }

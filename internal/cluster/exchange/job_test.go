@@ -10,7 +10,7 @@ import (
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
-// Whatever a worker accepts as a job or a task must be safe to compute.
+// Whatever a worker accepts as a job or a gradient task must have sizes that fit together.
 func FuzzDecode(f *testing.F) {
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{3, 4, 2}, Hidden: nn.ReLU, Output: nn.Softmax})
 	job := &Job{

@@ -54,7 +54,8 @@ func (l *localSGD) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, er
 	}
 	l.parts, l.outer.Round = l.job.divide(l.parts[:0], total, task.members, (*nn.Network).SumSize), task.step()/task.stride
 	l.ensemble.Each(task.members, func(i int, t *nn.Trainer) {
-		if l.outcomes[i] = outcome(t.OuterStep(fits[i].State, &l.parts[i], task.replicas, l.outer)); l.outcomes[i].Applied {
+		l.outcomes[i] = outcome(t.OuterStep(fits[i].State, &l.parts[i], task.replicas, l.outer))
+		if l.outcomes[i].Applied {
 			fits[i].Step += len(task.rates[i])
 		}
 	})
@@ -125,7 +126,8 @@ func (l *localSteps) compute(ctx context.Context, c *Computer, sum *nn.Sum, earl
 		}
 		telling.Lock()
 		defer telling.Unlock()
-		for finished[i] = true; early != nil && told+1 < len(finished) && finished[told]; told++ {
+		finished[i] = true
+		for ; early != nil && told+1 < len(finished) && finished[told]; told++ {
 			early(c.parts[told].Values)
 		}
 	})

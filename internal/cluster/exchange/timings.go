@@ -48,7 +48,7 @@ func (t *timings) String() string {
 	exchanging := t.total - t.computing - t.waiting
 	text := fmt.Sprintf("A step took %.3g ms of computing, %.3g ms of exchanging and %.3g ms of waiting for the slowest worker.", each(t.computing), each(exchanging), each(t.waiting))
 	if t.allReduced > 0 {
-		text += fmt.Sprintf(" The workers took %.0f%% of the steps among themselves.", 100*float64(t.allReduced)/float64(t.steps))
+		text += fmt.Sprintf(" The workers took %.0f%% of the steps by all-reduce.", 100*float64(t.allReduced)/float64(t.steps))
 	}
 	switch {
 	case exchanging > t.computing:
@@ -56,9 +56,9 @@ func (t *timings) String() string {
 			text += " A larger --batch gives the workers more to do for the same traffic."
 		}
 	case 2*t.waiting > t.computing && t.stride > 1:
-		text += "\nThe workers' loads are uneven. More --replicas divide more evenly; so does a count of workers that divides them."
+		text += "\nThe workers' loads are uneven. Give more --replicas, or a number of workers that divides them evenly."
 	case 2*t.waiting > t.computing:
-		text += "\nThe workers' loads are uneven. A larger --batch makes more shards, which divide more evenly; so does a count of workers that divides the shards."
+		text += "\nThe workers' loads are uneven. Give a larger --batch, which makes more shards, or a number of workers that divides the shards evenly."
 	}
 	text += t.modes(exchanging)
 	if t.work < t.total {

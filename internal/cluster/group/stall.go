@@ -31,7 +31,7 @@ func (s *stall) fail(why string, now time.Duration) {
 func (s *stall) verdict(now time.Duration) error {
 	switch {
 	case s.failure != "" && now-s.failedAt > failureGrace:
-		return fmt.Errorf("no worker can carry the run on: %s", s.failure)
+		return fmt.Errorf("no worker is able to continue the run: %s", s.failure)
 	case s.failure == "" && s.losses >= mostLosses:
 		return fmt.Errorf("every worker was lost %d times at the same step; their logs may say why, such as too little memory", s.losses)
 	}

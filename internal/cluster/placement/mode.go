@@ -6,7 +6,7 @@ import (
 )
 
 // Workers that all-reduce also update the weights, so between two
-// recalls only they have the present state. This file decides how each round is attempted.
+// fetches only they have the present state. This file decides how each round is attempted.
 
 // A Need is what the caller wants of a round.
 type Need int
@@ -23,10 +23,10 @@ type Mode int
 
 // The modes. Abort is only ever an assignment's.
 const (
-	Central   Mode = iota // each worker is sent the weights, and returns its own sum
-	AllReduce             // the workers add their sums themselves; all of them succeed, or the attempt is void
-	Recall                // one worker returns the state
-	Abort                 // the worker is to give up its task, and must still answer it
+	Central    Mode = iota // each worker is sent the weights, and returns its own sum
+	AllReduce              // the workers add their sums themselves; all of them succeed, or the attempt is void
+	FetchState             // one worker returns the state
+	Abort                  // the worker is to give up its task, and must still answer it
 )
 
 const (
@@ -41,8 +41,8 @@ func (s *Schedule) AllowAllReduce() { s.peers = true }
 // Attempt numbers the one in progress or just done, and says how it is made. Only the answers of one attempt add up.
 func (s *Schedule) Attempt() (number int, mode Mode) { return s.attempt, s.mode }
 
-// Away reports whether only workers have the present state.
-func (s *Schedule) Away() bool { return s.away }
+// StateOnWorkers reports whether only workers have the present state.
+func (s *Schedule) StateOnWorkers() bool { return s.onWorkers }
 
 // Lost reports whether the round is done because the present state has gone with
 // its workers. The caller goes back to the last that it had, and begins again.
@@ -55,11 +55,11 @@ func (s *Schedule) Forget() {
 	}
 }
 
-// GiveUp ends a round by losing the present state, if it is away.
+// GiveUp ends a round by losing the present state, if only workers have it.
 func (s *Schedule) GiveUp() {
-	if s.start(Central); s.away {
+	if s.start(Central); s.onWorkers {
 		s.Forget()
-		s.away, s.lost = false, true
+		s.onWorkers, s.lost = false, true
 	}
 	s.left = 0
 }
@@ -107,8 +107,8 @@ func (s *Schedule) next() {
 	switch {
 	case s.need == Step && s.peers && !s.voided && s.ticked >= s.retry && s.slowest() > 0:
 		s.start(AllReduce)
-	case s.away:
-		s.start(Recall)
+	case s.onWorkers:
+		s.start(FetchState)
 	case s.need == Sync:
 		s.start(Central)
 		s.left = 0
@@ -134,9 +134,9 @@ func (s *Schedule) assignAllReduce(assignments []Assignment, now time.Duration) 
 	if slices.ContainsFunc(s.workers, s.involves) || slices.ContainsFunc(s.owners, func(w *worker) bool { return w == nil || w.task != nil }) {
 		return assignments
 	}
-	if s.away && slices.ContainsFunc(s.owners, func(w *worker) bool { return !w.holds }) {
-		s.start(Recall)
-		return s.assignRecall(assignments, now)
+	if s.onWorkers && slices.ContainsFunc(s.owners, func(w *worker) bool { return !w.holds }) {
+		s.start(FetchState)
+		return s.assignFetchState(assignments, now)
 	}
 	first := len(assignments)
 	assignments = s.assignShards(assignments, now)
@@ -149,8 +149,8 @@ func (s *Schedule) assignAllReduce(assignments []Assignment, now time.Duration) 
 	return assignments
 }
 
-// assignRecall asks one holder at a time. Holders that are absent are waited for only while nobody else could work.
-func (s *Schedule) assignRecall(assignments []Assignment, now time.Duration) []Assignment {
+// assignFetchState asks one holder at a time. Holders that are absent are waited for only while nobody else could work.
+func (s *Schedule) assignFetchState(assignments []Assignment, now time.Duration) []Assignment {
 	holders := slices.DeleteFunc(slices.Clone(s.workers), func(w *worker) bool { return !w.holds })
 	present := slices.DeleteFunc(slices.Clone(holders), func(w *worker) bool { return w.absent })
 	if len(holders) == 0 || len(present) == 0 && s.Present() > 0 {
@@ -161,18 +161,18 @@ func (s *Schedule) assignRecall(assignments []Assignment, now time.Duration) []A
 	if idle < 0 || slices.ContainsFunc(present, func(w *worker) bool { return s.canCount(w.task) }) {
 		return assignments
 	}
-	present[idle].task = &task{attempt: s.attempt, mode: Recall, sent: now}
-	return append(assignments, Assignment{Worker: present[idle].id, Mode: Recall})
+	present[idle].task = &task{attempt: s.attempt, mode: FetchState, sent: now}
+	return append(assignments, Assignment{Worker: present[idle].id, Mode: FetchState})
 }
 
 // succeed follows the answer that completes an attempt.
 func (s *Schedule) succeed() {
 	switch s.mode {
-	case Recall:
-		s.away = false
+	case FetchState:
+		s.onWorkers = false
 		s.next()
 	case AllReduce:
-		s.away = true
+		s.onWorkers = true
 		for _, w := range s.workers {
 			w.holds = w.joined == s.attempt
 		}

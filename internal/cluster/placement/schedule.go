@@ -41,10 +41,10 @@ type Schedule struct {
 	changed bool          // since the last balance
 	review  time.Duration // when speeds are next compared
 
-	peers, away  bool
-	voided, lost bool          // in this round
-	retry, pause time.Duration // when steps may next be attempted by all-reduce, and after how long
-	aborts       []*worker     // that are yet to be told
+	peers, onWorkers bool
+	voided, lost     bool          // in this round
+	retry, pause     time.Duration // when steps may next be attempted by all-reduce, and after how long
+	aborts           []*worker     // that are yet to be told
 }
 
 type worker struct {
@@ -184,7 +184,7 @@ func (s *Schedule) Answer(id ID, computing, now time.Duration) (counts bool) {
 	for _, shard := range t.shards {
 		s.counted[shard] = true
 	}
-	if s.left -= len(t.shards); s.Done() || t.mode == Recall {
+	if s.left -= len(t.shards); s.Done() || t.mode == FetchState {
 		s.succeed()
 	}
 	return true
@@ -271,8 +271,8 @@ func (s *Schedule) Assign(now time.Duration) (assignments []Assignment) {
 		return assignments
 	case s.mode == AllReduce:
 		return s.assignAllReduce(assignments, now)
-	case s.mode == Recall:
-		return s.assignRecall(assignments, now)
+	case s.mode == FetchState:
+		return s.assignFetchState(assignments, now)
 	}
 	return s.assignShards(assignments, now)
 }

@@ -98,10 +98,10 @@ func (s *simulation) act(w *simulated) {
 	switch w.task = nil; {
 	case !s.Answer(w.id, w.perShard*time.Duration(len(task.Shards)), s.now):
 		s.seen["duplicates"]++
-	case task.Mode == Recall:
-		s.require(w.state == s.step, "worker %d recalls step %d, not %d", w.id, w.state, s.step)
+	case task.Mode == FetchState:
+		s.require(w.state == s.step, "worker %d fetches step %d, not %d", w.id, w.state, s.step)
 		s.home = w.state
-		s.seen["recalls"]++
+		s.seen["fetches"]++
 	default:
 		for _, shard := range task.Shards {
 			s.counts[w.attempt][shard]++
@@ -183,7 +183,7 @@ func (s *simulation) round(need Need) {
 // make duplicates, and the answers then race. Each shard must count once a round, at the right weights.
 func TestRandomFailures(t *testing.T) {
 	const schedules, steps = 2000, 12
-	for peers, wanted := range map[bool][]string{false: {"duplicates"}, true: {"duplicates", "steps together", "recalls", "failures", "stalls", "losses"}} {
+	for peers, wanted := range map[bool][]string{false: {"duplicates"}, true: {"duplicates", "steps together", "fetches", "failures", "stalls", "losses"}} {
 		seen := map[string]int{}
 		for seed := range uint64(schedules) {
 			r := rand.New(rand.NewPCG(seed, 0))

@@ -109,7 +109,7 @@ func parseLayout(src *source, text string, last bool, o *Options) (*layout, erro
 		return nil, inputerr.Errorf("%s is empty; it needs a line of column names and rows below it", src.name)
 	}
 
-	if o.Header == "no" || o.NoHeader { // nor are there titles, which could not be told from rows with few values
+	if o.Header == "no" { // nor are there titles, which could not be told from rows with few values
 		l.width, l.rowWidth = best.width, best.width
 		for i := range l.width {
 			l.columns = append(l.columns, numberedName(i))

@@ -13,7 +13,6 @@ import (
 type Options struct {
 	Encoding  string // of a file that is not UTF-8 and has no byte-order mark
 	Header    string // auto, yes or no; "" is auto
-	NoHeader  bool   // overrides Header with no
 	Separator string // one character, or comma, semicolon, tab or bar
 	Decimal   string // point or comma
 	Dates     string // dmy or mdy
@@ -34,10 +33,11 @@ type Options struct {
 
 // List declares the options that a user can set.
 func (o *Options) List() option.List {
+	header := option.Choice(&o.Header, "auto", "yes", "no")
 	return option.List{
 		option.New(option.String(&o.Encoding), "encoding", "the `NAME` of the table's encoding if it is not UTF-8, such as windows-1252 or shift_jis"),
-		option.New(option.Choice(&o.Header, "auto", "yes", "no"), "header", "whether the table starts with a line of column names"),
-		option.New(option.Bool(&o.NoHeader), "no-header", "the same as --header no: the columns are named column1, column2, ..."),
+		option.New(header, "header", "whether the table starts with a line of column names"),
+		option.New(option.Alias(header, "no"), "no-header", "the same as --header no: the columns are named column1, column2, ..."),
 		option.New(option.String(&o.Separator), "separator", "the `CHARACTER` between cells, or comma, semicolon, tab or bar, if it is not found"),
 		option.New(option.Choice(&o.Decimal, "point", "comma"), "decimal", "the decimal mark, where 1,234 or 1.234 could mean two things"),
 		option.New(option.Choice(&o.Dates, "dmy", "mdy"), "dates", "the order of day and month, where 01/02/2024 could mean two things"),

@@ -177,7 +177,7 @@ func (p *Recorder) show(pace Pace, final bool) {
 		}
 		figures = append(figures, "loss", pace.Loss, "rows_per_second", pace.RowsPerSecond, "seconds_left", pace.SecondsLeft)
 	}
-	p.log.Progress(float64(pace.Step)/float64(pace.Steps), status, final, figures...)
+	p.log.Progress(float64(pace.Step)/float64(max(pace.Steps, 1)), status, final, figures...)
 }
 
 // Stop writes the last line.

@@ -82,7 +82,7 @@ func decodeHeader(file []byte, run string) (*safetensors.File, checkpointHeader,
 	if err = json.Unmarshal([]byte(state), &h); err == nil && f.Version == 1 { // its one member's state is beside the rest
 		err = json.Unmarshal([]byte("["+state+"]"), &h.Members)
 	}
-	if err != nil || !h.Sound() {
+	if err != nil || !h.Valid() {
 		return nil, h, errors.New("its metadata is damaged")
 	} else if h.Run != run || h.Arithmetic != nn.ArithmeticVersion {
 		return nil, h, errAnotherRun

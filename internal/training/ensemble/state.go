@@ -31,8 +31,8 @@ func (s *State) Step() (step int) {
 	return s.Searched + step
 }
 
-// Sound reports whether a state read from a file has every part that a training relies on, its vectors aside.
-func (s *State) Sound() bool {
+// Valid reports whether a state read from a file has every part that a training relies on, its vectors aside.
+func (s *State) Valid() bool {
 	earliest := 1 // of a best step
 	if s.StartLoss != nil {
 		earliest = 0

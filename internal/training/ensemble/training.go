@@ -70,7 +70,7 @@ func (t *Training) search(ctx context.Context, observe func(fit.Report) error) e
 	case t.survivors() == nil:
 		t.keepStart()
 	case validation != nil:
-		return t.weigh(ctx, observe)
+		return t.fitWeights(ctx, observe)
 	}
 	return nil
 }
@@ -92,8 +92,8 @@ func (t *Training) Fits() []*fit.Fit {
 	return t.fits
 }
 
-// weigh ends the search, and starts the refits.
-func (t *Training) weigh(ctx context.Context, observe func(fit.Report) error) error {
+// fitWeights ends the search, and starts the refits.
+func (t *Training) fitWeights(ctx context.Context, observe func(fit.Report) error) error {
 	logits, err := t.bestLogits(ctx)
 	if err != nil {
 		return err

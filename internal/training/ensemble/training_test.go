@@ -107,7 +107,7 @@ func TestAMembersStartIsACandidate(t *testing.T) {
 		return []float64{1 + (weight - 1000), 1 + math.Abs(weight-1100)/100}[member] // one only loses, and the other gains for 100 steps
 	})
 	s := c.Summary()
-	if err != nil || s.KeptStart || math.Abs(*s.StartLoss-1.5*1.5/2) > 1e-9 || s.Members[0].BestStep != 0 || s.Members[1].BestStep != 100 || !c.Sound() {
+	if err != nil || s.KeptStart || math.Abs(*s.StartLoss-1.5*1.5/2) > 1e-9 || s.Members[0].BestStep != 0 || s.Members[1].BestStep != 100 || !c.Valid() {
 		t.Fatalf("got %+v (%v)", s, err)
 	}
 	for m, n := range c.Networks() {
@@ -138,7 +138,7 @@ func TestADivergingMemberIsLeftOut(t *testing.T) {
 		}
 		return 1
 	})
-	if got := c.Summary().Members; err != nil || !got[1].Diverged || got[1].Weight != 0 || math.Abs(got[0].Weight-0.5) > 1e-9 || len(c.Networks()) != 2 || !c.Sound() {
+	if got := c.Summary().Members; err != nil || !got[1].Diverged || got[1].Weight != 0 || math.Abs(got[0].Weight-0.5) > 1e-9 || len(c.Networks()) != 2 || !c.Valid() {
 		t.Errorf("got %+v (%v)", got, err)
 	}
 }
@@ -148,7 +148,7 @@ func TestWhenEveryMemberDivergesOnlyAStartIsLeft(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	c := scripted(2, false, true)
-	if err := play(c, func(_ int, weight float64) float64 { return 1 / max(1030-weight, 0) }); err != nil || !c.KeptStart || c.Networks()[0].Weights[0] != 500 || !c.Sound() {
+	if err := play(c, func(_ int, weight float64) float64 { return 1 / max(1030-weight, 0) }); err != nil || !c.KeptStart || c.Networks()[0].Weights[0] != 500 || !c.Valid() {
 		t.Errorf("got %+v (%v)", c.Summary(), err)
 	}
 }

@@ -1,7 +1,7 @@
 // Package fit trains networks. A fit is one network on one set of rows, with its optimizer, its early stopping and its snapshot.
 //
-// [Train] is the only step loop. It has no clock or I/O, and leaves the arithmetic to an [Exchange], so it
-// is the same on a thread, on a worker and on a group of workers. It resumes from any snapshot.
+// [Train] is the step loop. It has no clock or I/O, and leaves the arithmetic to an [Exchange], so it is
+// the same whether one thread, one worker or a group of workers computes. It resumes from any snapshot.
 package fit
 
 import (

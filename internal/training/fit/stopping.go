@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -72,11 +73,13 @@ func (v *Validation) validate(ctx context.Context, due, all []*Fit, x Exchange) 
 	}
 	parallel.For(len(due), func(i int) { losses[i] = v.Loss(logits[i]) })
 	for i, f := range due {
-		if loss := losses[i]; loss-loss != 0 {
+		loss := losses[i]
+		if loss-loss != 0 { // not finite
 			r.diverge(f)
-		} else if f.record(loss, f.Validated == 0 && !v.Pretrained); r.Validation == 0 || loss < r.Validation {
-			r.Validation = loss
+			continue
 		}
+		f.record(loss, f.Validated == 0 && !v.Pretrained)
+		r.Validation = min(loss, cmp.Or(r.Validation, loss))
 	}
 	leader := math.Inf(1)
 	for _, f := range all {

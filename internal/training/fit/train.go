@@ -17,24 +17,24 @@ type Report struct {
 // With no validation, each takes all its steps. An error from observe ends the training.
 func Train(ctx context.Context, fits []*Fit, x Exchange, validation *Validation, observe func(Report) error) error {
 	x.Begin(fits)
-	var room []*Fit
+	var picked []*Fit
 	pick := func(wanted func(*Fit) bool) bool {
-		room = room[:0]
+		picked = picked[:0]
 		for _, f := range fits {
 			if wanted(f) {
-				room = append(room, f)
+				picked = append(picked, f)
 			}
 		}
-		return len(room) > 0
+		return len(picked) > 0
 	}
 	for synced := false; ; {
 		var report Report
 		var err error
 		switch step, _ := Progress(fits); {
 		case validation != nil && pick(func(f *Fit) bool { return validation.due(f, step, x.Stride()) }):
-			report, err = validation.validate(ctx, room, fits, x)
+			report, err = validation.validate(ctx, picked, fits, x)
 		case pick(func(f *Fit) bool { return f.Step == step && step < f.End() }):
-			report, err = takeStep(ctx, room, x)
+			report, err = takeStep(ctx, picked, x)
 		case synced:
 			return nil
 		default:
@@ -44,7 +44,8 @@ func Train(ctx context.Context, fits []*Fit, x Exchange, validation *Validation,
 			synced = true
 			continue // since that may have gone back some steps
 		}
-		if synced = false; err == nil {
+		synced = false
+		if err == nil {
 			err = observe(report)
 		}
 		if err != nil && !errors.Is(err, ErrRewound) {

@@ -895,7 +895,7 @@ type Task struct {
 	//	*Task_Logits
 	//	*Task_LocalSteps
 	//	*Task_AllReduce
-	//	*Task_Recall
+	//	*Task_FetchState
 	Kind          isTask_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -995,10 +995,10 @@ func (x *Task) GetAllReduce() *AllReduce {
 	return nil
 }
 
-func (x *Task) GetRecall() *Recall {
+func (x *Task) GetFetchState() *FetchState {
 	if x != nil {
-		if x, ok := x.Kind.(*Task_Recall); ok {
-			return x.Recall
+		if x, ok := x.Kind.(*Task_FetchState); ok {
+			return x.FetchState
 		}
 	}
 	return nil
@@ -1024,8 +1024,8 @@ type Task_AllReduce struct {
 	AllReduce *AllReduce `protobuf:"bytes,7,opt,name=all_reduce,json=allReduce,proto3,oneof"`
 }
 
-type Task_Recall struct {
-	Recall *Recall `protobuf:"bytes,8,opt,name=recall,proto3,oneof"`
+type Task_FetchState struct {
+	FetchState *FetchState `protobuf:"bytes,8,opt,name=fetch_state,json=fetchState,proto3,oneof"`
 }
 
 func (*Task_Gradient) isTask_Kind() {}
@@ -1036,7 +1036,7 @@ func (*Task_LocalSteps) isTask_Kind() {}
 
 func (*Task_AllReduce) isTask_Kind() {}
 
-func (*Task_Recall) isTask_Kind() {}
+func (*Task_FetchState) isTask_Kind() {}
 
 // Gradient comes with the members' weights. Its answer is the int32 sum of the gradients of the shards' rows in a step.
 type Gradient struct {
@@ -1326,27 +1326,27 @@ func (x *AllReduce) GetAddresses() []string {
 	return nil
 }
 
-// Recall has no shards or members. Its answer is every member's whole state, in float32, as the worker holds it.
-type Recall struct {
+// FetchState has no shards or members. Its answer is every member's whole state, in float32, as the worker holds it.
+type FetchState struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Recall) Reset() {
-	*x = Recall{}
+func (x *FetchState) Reset() {
+	*x = FetchState{}
 	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Recall) String() string {
+func (x *FetchState) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Recall) ProtoMessage() {}
+func (*FetchState) ProtoMessage() {}
 
-func (x *Recall) ProtoReflect() protoreflect.Message {
+func (x *FetchState) ProtoReflect() protoreflect.Message {
 	mi := &file_lockstep_v1_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1358,8 +1358,8 @@ func (x *Recall) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Recall.ProtoReflect.Descriptor instead.
-func (*Recall) Descriptor() ([]byte, []int) {
+// Deprecated: Use FetchState.ProtoReflect.Descriptor instead.
+func (*FetchState) Descriptor() ([]byte, []int) {
 	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{15}
 }
 
@@ -1823,7 +1823,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x04fill\x18\x03 \x01(\x02R\x04fill\x12\x14\n" +
 	"\x05edges\x18\x04 \x03(\x02R\x05edges\"*\n" +
 	"\x05Ready\x12!\n" +
-	"\fpeer_address\x18\x01 \x01(\tR\vpeerAddress\"\xf5\x02\n" +
+	"\fpeer_address\x18\x01 \x01(\tR\vpeerAddress\"\x82\x03\n" +
 	"\x04Task\x12\x16\n" +
 	"\x06shards\x18\x01 \x03(\rR\x06shards\x12\x18\n" +
 	"\amembers\x18\x02 \x03(\rR\amembers\x12+\n" +
@@ -1833,8 +1833,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\vlocal_steps\x18\x06 \x01(\v2\x17.lockstep.v1.LocalStepsH\x00R\n" +
 	"localSteps\x127\n" +
 	"\n" +
-	"all_reduce\x18\a \x01(\v2\x16.lockstep.v1.AllReduceH\x00R\tallReduce\x12-\n" +
-	"\x06recall\x18\b \x01(\v2\x13.lockstep.v1.RecallH\x00R\x06recallB\x06\n" +
+	"all_reduce\x18\a \x01(\v2\x16.lockstep.v1.AllReduceH\x00R\tallReduce\x12:\n" +
+	"\vfetch_state\x18\b \x01(\v2\x17.lockstep.v1.FetchStateH\x00R\n" +
+	"fetchStateB\x06\n" +
 	"\x04kind\"L\n" +
 	"\bGradient\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\x04R\x04step\x12\x14\n" +
@@ -1853,8 +1854,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x05rates\x18\x02 \x03(\x01R\x05rates\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\x04R\aattempt\x12\x12\n" +
 	"\x04rank\x18\x04 \x01(\rR\x04rank\x12\x1c\n" +
-	"\taddresses\x18\x05 \x03(\tR\taddresses\"\b\n" +
-	"\x06Recall\"\x1e\n" +
+	"\taddresses\x18\x05 \x03(\tR\taddresses\"\f\n" +
+	"\n" +
+	"FetchState\"\x1e\n" +
 	"\x06Commit\x12\x14\n" +
 	"\x05peaks\x18\x01 \x03(\aR\x05peaks\"\a\n" +
 	"\x05Abort\"i\n" +
@@ -1909,7 +1911,7 @@ var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*LocalSteps)(nil),       // 12: lockstep.v1.LocalSteps
 	(*Rates)(nil),            // 13: lockstep.v1.Rates
 	(*AllReduce)(nil),        // 14: lockstep.v1.AllReduce
-	(*Recall)(nil),           // 15: lockstep.v1.Recall
+	(*FetchState)(nil),       // 15: lockstep.v1.FetchState
 	(*Commit)(nil),           // 16: lockstep.v1.Commit
 	(*Abort)(nil),            // 17: lockstep.v1.Abort
 	(*Result)(nil),           // 18: lockstep.v1.Result
@@ -1936,7 +1938,7 @@ var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	11, // 13: lockstep.v1.Task.logits:type_name -> lockstep.v1.Logits
 	12, // 14: lockstep.v1.Task.local_steps:type_name -> lockstep.v1.LocalSteps
 	14, // 15: lockstep.v1.Task.all_reduce:type_name -> lockstep.v1.AllReduce
-	15, // 16: lockstep.v1.Task.recall:type_name -> lockstep.v1.Recall
+	15, // 16: lockstep.v1.Task.fetch_state:type_name -> lockstep.v1.FetchState
 	10, // 17: lockstep.v1.LocalSteps.first:type_name -> lockstep.v1.Gradient
 	13, // 18: lockstep.v1.LocalSteps.rates:type_name -> lockstep.v1.Rates
 	10, // 19: lockstep.v1.AllReduce.gradient:type_name -> lockstep.v1.Gradient
@@ -1976,7 +1978,7 @@ func file_lockstep_v1_cluster_proto_init() {
 		(*Task_Logits)(nil),
 		(*Task_LocalSteps)(nil),
 		(*Task_AllReduce)(nil),
-		(*Task_Recall)(nil),
+		(*Task_FetchState)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
