@@ -73,7 +73,7 @@ func (b *bench) writeGenerated() error {
 		if err := errors.Join(p.write(b.path(p.name+"-train.csv.gz"), p.rows, r), p.write(b.path(p.name+"-test.csv.gz"), testRows, r)); err != nil {
 			return err
 		}
-		tasks[p.name] = task{"y", p.task, ","}
+		tasks[p.name] = task{Target: "y", Task: p.task, Separator: ","}
 	}
 	text, _ := json.Marshal(tasks) // strings cannot fail
 	return os.WriteFile(b.path("tasks.json"), text, 0o666)

@@ -42,9 +42,9 @@ func on(host int, words ...string) []string {
 func address(host int) string { return fmt.Sprint("10.77.0.", host) }
 
 // trainOnHosts is train with the coordinator on h1, and a worker of one thread on each host after it.
-func (b *bench) trainOnHosts(workers int, options ...string) (seconds float64, err error) {
+func (b *bench) trainOnHosts(workers int, options ...string) (metrics, error) {
 	if err := os.RemoveAll(b.path("run")); err != nil {
-		return 0, err
+		return metrics{}, err
 	}
 	var all errgroup.Group
 	for host := 2; host <= 1+workers; host++ {
@@ -53,8 +53,8 @@ func (b *bench) trainOnHosts(workers int, options ...string) (seconds float64, e
 			return err
 		})
 	}
-	seconds, err = run(nil, slices.Concat(on(1, b.path("coordinator"), "--out", b.path("run"), "--token-file", b.path("token"), "--workers", fmt.Sprint(workers)), options)...)
-	return seconds, errors.Join(err, all.Wait())
+	m, err := b.coordinate(on(1), append([]string{"--token-file", b.path("token"), "--workers", fmt.Sprint(workers)}, options...)...)
+	return m, errors.Join(err, all.Wait())
 }
 
 // ddpOnHosts returns the rows a second of one rank on each of the hosts after h1.

@@ -11,7 +11,7 @@ import (
 
 const syncEvery = 512
 
-// network races DDP over capped links.
+// network compares our speed with DDP's over capped links.
 func (b *bench) network() error {
 	return b.amongHosts(5, func() (missed error) {
 		torch, err := b.peer(b.torch, "torch_ddp.py", torchPackages...)
@@ -32,19 +32,19 @@ func (b *bench) network() error {
 				{4, "--exchange peers", "", [2]float64{1.4, 1.2}},
 				{2, fmt.Sprint("--sync-every ", syncEvery), "--bf16-wire", [2]float64{3, 2}},
 			} {
-				ours := &race{
-					bench: b, options: slices.Concat(s.options(b.path("dense.csv")), strings.Fields(c.ours)),
-					train: func(options ...string) (float64, error) { return b.trainOnHosts(c.workers, options...) },
-				}
+				multiple := 1
 				if strings.Contains(c.ours, "sync-every") { // so that the long run has its full share of averagings
-					ours.whole = syncEvery * s.batch / speedRows
+					multiple = syncEvery * s.batch / speedRows
 				}
-				own, peer, ratio, err := ours.against(func() (float64, error) {
+				train := func(options ...string) (metrics, error) { return b.trainOnHosts(c.workers, options...) }
+				ddp := func() (float64, error) {
 					return ddpOnHosts(c.workers, slices.Concat(torch, s.torchOptions(), strings.Fields(c.theirs))...)
-				})
+				}
+				rates, err := b.compareRates(train, slices.Concat(s.options(b.path("dense.csv")), strings.Fields(c.ours)), multiple, ddp)
 				if err != nil {
 					return err
 				}
+				own, peer, ratio := rates[0], rates[1], rates[2]
 				printRow(s.name, fmt.Sprint(c.workers), "`"+c.ours+"`", fmt.Sprintf("%.0f", own), fmt.Sprintf("%.0f", peer), brief(ratio), fmt.Sprint(c.targets[i]))
 				missed = errors.Join(missed, atLeast(fmt.Sprint(s.name, ", ", c.workers, " hosts, ", c.ours), ratio, c.targets[i]))
 			}
@@ -72,12 +72,12 @@ func (b *bench) replicas() error {
 			var alone, together trial
 			for seed := range c.seeds {
 				options := append(strings.Fields(c.options), "--data", c.data, "--holdout", "0", "--seed", fmt.Sprint(seed), "--threads", "1")
-				seconds, err := run(nil, slices.Concat([]string{"taskset", "-c", "0", b.path("coordinator"), "--out", b.path("run"), "--overwrite"}, options)...)
-				if err = errors.Join(err, b.addTrial(&alone, c.seeds, seconds, c.test)); err != nil {
+				m, err := b.coordinate([]string{"taskset", "-c", "0"}, append(options, "--overwrite")...)
+				if err = errors.Join(err, b.addTrial(&alone, c.seeds, m.elapsed, c.test)); err != nil {
 					return err
 				}
-				seconds, err = b.trainOnHosts(2, append(options, "--sync-every", "100")...)
-				if err = errors.Join(err, b.addTrial(&together, c.seeds, seconds, c.test)); err != nil {
+				m, err = b.trainOnHosts(2, append(options, "--sync-every", "100")...)
+				if err = errors.Join(err, b.addTrial(&together, c.seeds, m.elapsed, c.test)); err != nil {
 					return err
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -18,18 +19,30 @@ type task struct {
 	Target    string `json:"target"`
 	Task      string `json:"task"`
 	Separator string `json:"separator"`
+
+	name, prefix string // the prefix is the path of its files, up to the name
 }
 
 func (b *bench) publicTasks() string { return filepath.Join(b.fixtures, "data", "tasks") }
 
-func readTasks(folder string) (tasks map[string]task, err error) {
-	err = readJSON(filepath.Join(folder, "tasks.json"), &tasks)
-	return tasks, err
+// readTasks returns the tasks of each folder in turn, in order of name.
+func readTasks(folders ...string) (tasks []task, err error) {
+	for _, folder := range folders {
+		var named map[string]task
+		if err := readJSON(filepath.Join(folder, "tasks.json"), &named); err != nil {
+			return nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(named)) {
+			t := named[name]
+			t.name, t.prefix = name, filepath.Join(folder, name)
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks, nil
 }
 
-// options takes the path of the task's files, up to its name.
-func (t task) options(prefix string) []string {
-	return []string{"--data", prefix + "-train.csv.gz", "--target", t.Target, "--task", t.Task}
+func (t task) options(seed int) []string {
+	return []string{"--data", t.prefix + "-train.csv.gz", "--target", t.Target, "--task", t.Task, "--seed", fmt.Sprint(seed)}
 }
 
 // A trial's error is 1 - AUC for two classes, the error rate for more, and RMSE for regression.
@@ -88,31 +101,31 @@ func (b *bench) compare(folder string) (c comparison, err error) {
 		printRow(name, own, ratio(&c.tabular, &c.trees), ratio(&c.tabular, &c.network), seconds(&c.tabular),
 			ratio(&c.quick, &c.network), seconds(&c.quick), seconds(&c.trees), seconds(&c.network))
 	}
-	for i, name := range slices.Sorted(maps.Keys(tasks)) {
-		trees := peers[name]["lightgbm_default"]
-		if stopped := peers[name]["lightgbm_stopped"]; stopped.Error < trees.Error {
+	for i, t := range tasks {
+		trees := peers[t.name]["lightgbm_default"]
+		if stopped := peers[t.name]["lightgbm_stopped"]; stopped.Error < trees.Error {
 			trees = stopped
 		}
 		c.trees.add(trees)
-		c.network.add(peers[name]["sklearn_mlp"])
+		c.network.add(peers[t.name]["sklearn_mlp"])
 		for recipe, results := range map[string]*trials{"tabular": &c.tabular, "quick": &c.quick} {
-			t, err := b.try(filepath.Join(folder, name), tasks[name], "--recipe", recipe)
+			mean, err := b.try(t, "--recipe", recipe)
 			if err != nil {
 				return c, err
 			}
-			results.add(t)
+			results.add(mean)
 		}
-		row(name, fmt.Sprintf("%.5g", c.tabular.errors[i]), i, i+1)
+		row(t.name, fmt.Sprintf("%.5g", c.tabular.errors[i]), i, i+1)
 	}
 	row("All", "", 0, len(tasks))
 	return c, nil
 }
 
 // try returns the means over seeds. The time runs from starting the coordinator to its exit.
-func (b *bench) try(prefix string, t task, options ...string) (mean trial, err error) {
+func (b *bench) try(t task, options ...string) (mean trial, err error) {
 	for seed := range b.runs {
-		seconds, err := b.train(slices.Concat(t.options(prefix), options, []string{"--holdout", "0", "--seed", fmt.Sprint(seed)})...)
-		if err = errors.Join(err, b.addTrial(&mean, b.runs, seconds, prefix+"-test.csv.gz")); err != nil {
+		m, err := b.train(slices.Concat(t.options(seed), options, []string{"--holdout", "0"})...)
+		if err = errors.Join(err, b.addTrial(&mean, b.runs, m.elapsed, t.prefix+"-test.csv.gz")); err != nil {
 			return mean, err
 		}
 	}
@@ -137,4 +150,72 @@ func errorOf(s score.Scores) float64 {
 		return 1 - *s.AUC
 	}
 	return 1 - s.Accuracy
+}
+
+// precision trains the default recipe in both precisions.
+func (b *bench) precision() error {
+	tasks, err := readTasks(b.publicTasks())
+	if err != nil {
+		return err
+	}
+	printHeader("Table", "Error in bf16 over fp32's")
+	var ratios []float64
+	for _, t := range tasks {
+		full, err := b.try(t)
+		half, failed := b.try(t, "--precision", "bf16")
+		if err = errors.Join(err, failed); err != nil {
+			return err
+		}
+		ratios = append(ratios, half.Error/full.Error)
+		printRow(t.name, fmt.Sprintf("%.3f", half.Error/full.Error))
+	}
+	printRow("All", fmt.Sprintf("%.3f", stat.GeometricMean(ratios, nil)))
+	return atMost("the error in bf16 over fp32's", stat.GeometricMean(ratios, nil), 1.02)
+}
+
+// ablations each take one part out of the tabular recipe.
+var ablations = []string{
+	"--bins 0", "--thresholds 0", "--embedding 0", "--input-scale=false", "--scale standard --missing-flags=false",
+	"--dropout 0 --weight-decay 0", "--average=false", "--members 1", "--refit=false", "--validation 0",
+}
+
+// parts prints the error without each part, over the whole recipe's. It scores
+// the training files' held-out rows, so that the test files choose nothing.
+func (b *bench) parts() error {
+	if err := b.writeGenerated(); err != nil {
+		return err
+	}
+	tasks, err := readTasks(b.publicTasks(), b.scratch)
+	if err != nil {
+		return err
+	}
+	whole, err := b.heldOutErrors(tasks, "")
+	if err != nil {
+		return err
+	}
+	printHeader("Option", "Error", "At worst", "At best")
+	for _, ablation := range ablations {
+		ratios, err := b.heldOutErrors(tasks, ablation)
+		if err != nil {
+			return err
+		}
+		floats.Div(ratios, whole)
+		at := func(i int) string { return fmt.Sprintf("%.2f, %s", ratios[i], tasks[i].name) }
+		printRow("`"+ablation+"`", fmt.Sprintf("%.3f", stat.GeometricMean(ratios, nil)), at(floats.MaxIdx(ratios)), at(floats.MinIdx(ratios)))
+	}
+	return nil
+}
+
+func (b *bench) heldOutErrors(tasks []task, options string) ([]float64, error) {
+	means := make([]float64, len(tasks))
+	for i, t := range tasks {
+		for seed := range b.runs {
+			m, err := b.train(slices.Concat(t.options(seed), strings.Fields(options), []string{"--holdout", "0.4"})...)
+			if err != nil {
+				return nil, err
+			}
+			means[i] += errorOf(m.Holdout) / float64(b.runs)
+		}
+	}
+	return means, nil
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/training/score"
 )
@@ -61,16 +63,47 @@ func decode(result any, words ...string) error {
 	return err
 }
 
-// train runs the coordinator from nothing, into the directory "run".
-func (b *bench) train(options ...string) (seconds float64, err error) {
-	if err := os.RemoveAll(b.path("run")); err != nil {
-		return 0, err
-	}
-	return b.resume(options...)
+// metrics are a run's metrics.json, and the seconds from the coordinator's start to its exit.
+type metrics struct {
+	Seconds float64 `json:"train_seconds"`
+	Holdout score.Scores
+	elapsed float64
 }
 
-func (b *bench) resume(options ...string) (seconds float64, err error) {
-	return run(nil, append([]string{b.path("coordinator"), "--out", b.path("run")}, options...)...)
+// coordinate runs the coordinator on the directory "run", through a launcher such as taskset unless that is nil.
+func (b *bench) coordinate(launcher []string, options ...string) (m metrics, err error) {
+	m.elapsed, err = run(nil, slices.Concat(launcher, []string{b.path("coordinator"), "--out", b.path("run")}, options)...)
+	if err == nil {
+		err = readJSON(b.path("run/metrics.json"), &m)
+	}
+	return m, err
+}
+
+// train is coordinate from an empty directory.
+func (b *bench) train(options ...string) (metrics, error) {
+	if err := os.RemoveAll(b.path("run")); err != nil {
+		return metrics{}, err
+	}
+	return b.coordinate(nil, options...)
+}
+
+// medians repeats a measurement of some figures, and returns the median of each.
+func (b *bench) medians(measure func() ([]float64, error)) (medians []float64, err error) {
+	samples := map[int][]float64{}
+	for range b.runs {
+		figures, err := measure()
+		if err != nil {
+			return nil, err
+		}
+		for i, x := range figures {
+			samples[i] = append(samples[i], x)
+		}
+	}
+	for i := range len(samples) {
+		slices.Sort(samples[i])
+		medians = append(medians, stat.Quantile(0.5, stat.Empirical, samples[i], nil))
+	}
+	return medians, nil
 }
 
 // lockstep runs that command into the file "out".
@@ -81,17 +114,6 @@ func (b *bench) lockstep(words ...string) (seconds float64, err error) {
 	}
 	seconds, err = run(out, append([]string{b.path("lockstep")}, words...)...)
 	return seconds, errors.Join(err, out.Close())
-}
-
-type metrics struct {
-	Seconds float64 `json:"train_seconds"`
-	Holdout score.Scores
-}
-
-// metrics reads the last run's.
-func (b *bench) metrics() (m metrics, err error) {
-	err = readJSON(b.path("run/metrics.json"), &m)
-	return m, err
 }
 
 func readJSON(path string, value any) error {

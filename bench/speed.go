@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/cpu"
-	"gonum.org/v1/gonum/stat"
+
+	"github.com/lockstep-train/lockstep/internal/option"
 )
 
 // A shape is a network and its batch, with the multiples of PyTorch's speed that are the targets.
@@ -44,20 +45,12 @@ func (s shape) table() generatedTable {
 func (s shape) options(data string) []string {
 	return []string{
 		"--data", data, "--target", "y", "--task", "classify", "--holdout", "0", "--recipe", "plain",
-		"--hidden", commas(s.widths[1 : len(s.widths)-1]), "--activation", s.activation, "--batch", fmt.Sprint(s.batch),
+		"--hidden", option.Spell(s.widths[1 : len(s.widths)-1]), "--activation", s.activation, "--batch", fmt.Sprint(s.batch),
 	}
 }
 
 func (s shape) torchOptions() []string {
-	return []string{"--layers", commas(s.widths), "--activation", s.activation, "--batch", fmt.Sprint(s.batch), "--seconds", fmt.Sprint(speedSeconds)}
-}
-
-func commas(widths []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(widths), "[]"), " ", ",")
-}
-
-func median(x []float64) float64 {
-	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(x)), nil)
+	return []string{"--layers", option.Spell(s.widths), "--activation", s.activation, "--batch", fmt.Sprint(s.batch), "--seconds", fmt.Sprint(speedSeconds)}
 }
 
 func (b *bench) speed() (missed error) {
@@ -86,11 +79,11 @@ func (b *bench) speed() (missed error) {
 			if setup.target == 0 || strings.Contains(setup.ours, "bf16") && !cpu.X86.HasAVX512BF16 {
 				continue
 			}
-			race := &race{bench: b, train: b.train, options: slices.Concat(ours, strings.Fields(setup.ours))}
-			own, peer, ratio, err := race.against(func() (float64, error) { return bestRate(theirs, setup.theirs) })
+			rates, err := b.compareRates(b.train, slices.Concat(ours, strings.Fields(setup.ours)), 1, func() (float64, error) { return bestRate(theirs, setup.theirs) })
 			if err != nil {
 				return err
 			}
+			own, peer, ratio := rates[0], rates[1], rates[2]
 			printRow(s.name, setup.name, fmt.Sprintf("%.0f", own), fmt.Sprintf("%.0f", peer), brief(ratio), fmt.Sprint(setup.target))
 			missed = errors.Join(missed, atLeast(s.name+", "+setup.name, ratio, setup.target))
 		}
@@ -111,42 +104,21 @@ func bestRate(command, variants []string) (best float64, err error) {
 	return best, nil
 }
 
-// A race times one set of options from outside, as the difference between a long run and a short one.
-type race struct {
-	*bench
-	train   func(options ...string) (seconds float64, err error)
-	options []string
-	epochs  int // by which the long run is longer
-	whole   int // unless 0, those are a multiple of this
-}
-
-// against takes turns with a peer, and returns the medians of both rates and of their ratio.
-func (r *race) against(peer func() (float64, error)) (own, theirs, ratio float64, err error) {
-	var owns, peers, ratios []float64
-	for range r.runs {
-		own, err := r.rowsPerSecond()
-		theirs, failed := peer()
-		if err = errors.Join(err, failed); err != nil {
-			return 0, 0, 0, err
-		}
-		owns, peers, ratios = append(owns, own), append(peers, theirs), append(ratios, own/theirs)
-	}
-	return median(owns), median(peers), median(ratios), nil
-}
-
-func (r *race) rowsPerSecond() (float64, error) {
-	short, err := r.train(append(r.options, "--epochs", "1")...)
-	if err != nil {
-		return 0, err
-	}
-	if r.epochs == 0 {
-		m, err := r.metrics()
+// compareRates takes turns with a peer, and returns the medians of our rows a second, of the peer's, and of their ratio.
+// It times train from outside, as the difference between a short run and one that is longer by a multiple of some epochs.
+func (b *bench) compareRates(train func(...string) (metrics, error), options []string, multiple int, peer func() (float64, error)) ([]float64, error) {
+	epochs := 0
+	return b.medians(func() ([]float64, error) {
+		short, err := train(append(options, "--epochs", "1")...)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		whole := max(r.whole, 1)
-		r.epochs = whole * int(math.Ceil(speedSeconds/m.Seconds/float64(whole)))
-	}
-	long, err := r.train(append(r.options, "--epochs", fmt.Sprint(1+r.epochs))...)
-	return float64(r.epochs*speedRows) / (long - short), err
+		if epochs == 0 {
+			epochs = multiple * int(math.Ceil(speedSeconds/short.Seconds/float64(multiple)))
+		}
+		long, err := train(append(options, "--epochs", fmt.Sprint(1+epochs))...)
+		own := float64(epochs*speedRows) / (long.elapsed - short.elapsed)
+		theirs, failed := peer()
+		return []float64{own, theirs, own / theirs}, errors.Join(err, failed)
+	})
 }

@@ -62,9 +62,8 @@ func (b *bench) measure(f *flow, s shape) error {
 	}
 	for _, c := range []struct{ epochs, sign float64 }{{short, -1}, {long, 1}} {
 		before := count(-c.sign)
-		_, err := b.trainOnHosts(f.workers, append(s.options(b.path("dense.csv")), "--exchange", f.exchange, "--epochs", fmt.Sprint(c.epochs))...)
-		m, failed := b.metrics()
-		if err = errors.Join(before, err, failed, count(c.sign)); err != nil {
+		m, err := b.trainOnHosts(f.workers, append(s.options(b.path("dense.csv")), "--exchange", f.exchange, "--epochs", fmt.Sprint(c.epochs))...)
+		if err = errors.Join(before, err, count(c.sign)); err != nil {
 			return err
 		}
 		f.seconds += c.sign * m.Seconds / steps
