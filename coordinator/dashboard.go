@@ -28,8 +28,7 @@ func (r *run) openDashboard() (stop func(), err error) {
 		}
 		return t.Password(), nil
 	})
-	site := dashboard.NewSite(&r.board, func() string { text, _ := password(); return text })
-	site.Page = report.Live(r.board.Status)
+	site := dashboard.NewSite(&r.board, report.Live(r.board.Status), func() string { text, _ := password(); return text })
 	server, err := site.Serve(dashboard.Address(o.Dashboard), r.log)
 	switch {
 	case err != nil && o.Dashboard == dashboard.DefaultAddress: // nobody asked for it

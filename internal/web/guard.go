@@ -19,16 +19,20 @@ type Guard struct {
 	Name string
 }
 
-// check returns the status and the reason with which to refuse a request, or 0.
-func (g Guard) check(r *http.Request) (status int, reason string) {
-	if g.Secret == nil {
-		if !g.isLocal(r.Host) {
-			return http.StatusForbidden, "this server answers only to localhost and loopback addresses in the Host header"
+// admit reports whether the site's guard lets a request go on, and otherwise answers it.
+func (s Site) admit(w http.ResponseWriter, r *http.Request) bool {
+	if s.Guard.Secret == nil {
+		if !s.Guard.isLocal(r.Host) {
+			s.Refuse(w, r, http.StatusForbidden, "this server answers only to localhost and loopback addresses in the Host header")
+			return false
 		}
-	} else if want := g.Secret(); want == "" || !equal(offered(r), want) {
-		return http.StatusUnauthorized, "send this server's secret in the header Authorization: Bearer SECRET, or as the password of any user"
+	} else if want := s.Guard.Secret(); want == "" || !equal(offered(r), want) {
+		w.Header().Add("WWW-Authenticate", `Basic realm="Lockstep"`)
+		w.Header().Add("WWW-Authenticate", `Bearer realm="Lockstep"`)
+		s.Refuse(w, r, http.StatusUnauthorized, "send this server's secret in the header Authorization: Bearer SECRET, or as the password of any user")
+		return false
 	}
-	return 0, ""
+	return true
 }
 
 // isLocal keeps out a web site that points its own name at 127.0.0.1. Any port will do, since a tunnel changes it.

@@ -3,11 +3,16 @@ package web
 
 import (
 	"io"
+	stdlog "log"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/lockstep-train/lockstep/internal/phrase"
 )
 
 // A Site answers /healthz and /readyz for anyone, and behind its guard /metrics and its own pages.
@@ -45,16 +50,24 @@ func (s Site) Handler() http.Handler {
 	})
 }
 
-// admit reports whether a request may go on, and otherwise answers it.
-func (s Site) admit(w http.ResponseWriter, r *http.Request) bool {
-	status, reason := s.Guard.check(r)
-	if status == 0 {
-		return true
+const (
+	headerTimeout = 10 * time.Second
+	headerBytes   = 64 << 10
+
+	// idleTimeout outlasts those of the usual clients and load balancers, so that they close a connection first.
+	idleTimeout = 2 * time.Minute
+)
+
+// NewServer returns a server on which a request has a timeout to arrive and be answered.
+func NewServer(handler http.Handler, timeout time.Duration, log phrase.Logger) *http.Server {
+	complain := phrase.Lines(func(line string) {
+		if !strings.HasPrefix(line, "http: TLS handshake error") { // strangers must not be able to fill the log
+			log.Printf("%s", phrase.Printable(line))
+		}
+	})
+	return &http.Server{
+		Handler: handler, ErrorLog: stdlog.New(complain, "", 0), MaxHeaderBytes: headerBytes,
+		ReadHeaderTimeout: min(headerTimeout, timeout), ReadTimeout: timeout, IdleTimeout: idleTimeout,
+		WriteTimeout: timeout + time.Second, // which leaves time to say that the time is up
 	}
-	if status == http.StatusUnauthorized {
-		w.Header().Add("WWW-Authenticate", `Basic realm="Lockstep"`)
-		w.Header().Add("WWW-Authenticate", `Bearer realm="Lockstep"`)
-	}
-	s.Refuse(w, r, status, reason)
-	return false
 }

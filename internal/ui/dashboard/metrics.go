@@ -1,60 +1,52 @@
 package dashboard
 
 import (
+	"net/http"
 	"strconv"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lockstep-train/lockstep/internal/store/progress"
 )
 
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("lockstep_"+name, help, labels, nil)
+// A scrape takes the metrics of one request for /metrics.
+type scrape chan<- prometheus.Metric
+
+func (s scrape) send(kind prometheus.ValueType, name string, labels prometheus.Labels, value float64, help string) {
+	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("lockstep_"+name, help, nil, labels), kind, value)
 }
 
-var (
-	phaseMetric      = describe("phase", "1 for the phase that the run is in, and 0 for the others.", "phase")
-	stepMetric       = describe("step", "Steps that have ended, over all resumes.")
-	stepsMetric      = describe("planned_steps", "The most steps that the run would take on what is known.")
-	speedMetric      = describe("rows_per_second", "Rows trained on each second, since this process began training.")
-	leftMetric       = describe("remaining_seconds", "The time that the remaining steps would take.")
-	lossMetric       = describe("loss", "The latest training loss.")
-	validationMetric = describe("validation_loss", "The latest validation loss.")
-	workersMetric    = describe("workers", "Connected workers in each state.", "state")
-	eventsMetric     = describe("membership_events_total", "Joins, departures, losses, timeouts and returns of workers.", "kind")
-	shardsMetric     = describe("member_shards", "Shards that a worker is given.", "worker", "name")
-	rateMetric       = describe("member_rows_per_second", "A worker's speed while it computes.", "worker", "name")
-)
+const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
 
 // collect turns one snapshot into metrics.
-func collect(s progress.Status, metrics chan<- prometheus.Metric) {
-	gauge := func(d *prometheus.Desc, value float64, labels ...string) {
-		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
-	}
+func collect(s progress.Status, out scrape) {
 	for _, phase := range []progress.Phase{progress.Reading, progress.Waiting, progress.Training, progress.Finishing, progress.Done} {
-		gauge(phaseMetric, oneIf(phase == s.Phase), string(phase))
+		out.send(gauge, "phase", prometheus.Labels{"phase": string(phase)}, oneIf(phase == s.Phase), "1 for the phase that the run is in, and 0 for the others.")
 	}
-	gauge(stepMetric, float64(s.Step))
-	gauge(stepsMetric, float64(s.Steps))
-	gauge(speedMetric, s.RowsPerSecond)
+	out.send(gauge, "step", nil, float64(s.Step), "Steps that have ended, over all resumes.")
+	out.send(gauge, "planned_steps", nil, float64(s.Steps), "The most steps that the run would take on what is known.")
+	out.send(gauge, "rows_per_second", nil, s.RowsPerSecond, "Rows trained on each second, since this process began training.")
 	if s.RowsPerSecond > 0 { // before that, a 0 would read as a result
-		gauge(leftMetric, s.SecondsLeft)
-		gauge(lossMetric, s.Loss)
+		out.send(gauge, "remaining_seconds", nil, s.SecondsLeft, "The time that the remaining steps would take.")
+		out.send(gauge, "loss", nil, s.Loss, "The latest training loss.")
 	}
 	if s.ValidationLoss > 0 {
-		gauge(validationMetric, s.ValidationLoss)
+		out.send(gauge, "validation_loss", nil, s.ValidationLoss, "The latest validation loss.")
 	}
 	states := map[progress.WorkerState]float64{progress.Working: 0, progress.Idle: 0, progress.Absent: 0}
 	for _, w := range s.Workers {
 		states[w.State]++
-		gauge(shardsMetric, float64(w.Shards), strconv.Itoa(w.ID), w.Name)
-		gauge(rateMetric, w.RowsPerSecond, strconv.Itoa(w.ID), w.Name)
+		labels := prometheus.Labels{"worker": strconv.Itoa(w.ID), "name": w.Name}
+		out.send(gauge, "member_shards", labels, float64(w.Shards), "Shards that a worker is given.")
+		out.send(gauge, "member_rows_per_second", labels, w.RowsPerSecond, "A worker's speed while it computes.")
 	}
 	for state, n := range states {
-		gauge(workersMetric, n, string(state))
+		out.send(gauge, "workers", prometheus.Labels{"state": string(state)}, n, "Connected workers in each state.")
 	}
 	for kind, n := range s.EventCounts {
-		metrics <- prometheus.MustNewConstMetric(eventsMetric, prometheus.CounterValue, float64(n), string(kind))
+		out.send(counter, "membership_events_total", prometheus.Labels{"kind": string(kind)}, float64(n), "Joins, departures, losses, timeouts and returns of workers.")
 	}
 }
 
@@ -63,4 +55,44 @@ func oneIf(condition bool) float64 {
 		return 1
 	}
 	return 0
+}
+
+// An Activity is what a worker tells of itself. It takes no locks.
+type Activity struct {
+	joined               atomic.Bool
+	joins, tasks, shards atomic.Int64
+	computing            atomic.Int64 // nanoseconds
+}
+
+// Join notes that a coordinator has answered.
+func (a *Activity) Join() {
+	a.joined.Store(true)
+	a.joins.Add(1)
+}
+
+// Leave notes that the connection has ended.
+func (a *Activity) Leave() {
+	a.joined.Store(false)
+	a.shards.Store(0)
+}
+
+// Computed notes a task.
+func (a *Activity) Computed(shards int, took time.Duration) {
+	a.tasks.Add(1)
+	a.shards.Store(int64(shards))
+	a.computing.Add(int64(took))
+}
+
+// Site returns what a worker serves. It is ready while it has a coordinator.
+func (a *Activity) Site(password func() string) Site {
+	return Site{password: password, ready: a.joined.Load, collect: a.collect, pages: http.NewServeMux()}
+}
+
+func (a *Activity) collect(metrics chan<- prometheus.Metric) {
+	out := scrape(metrics)
+	out.send(gauge, "worker_joined", nil, oneIf(a.joined.Load()), "1 while this worker has a coordinator.")
+	out.send(counter, "worker_joins_total", nil, float64(a.joins.Load()), "Times that this worker has joined a coordinator.")
+	out.send(counter, "worker_tasks_total", nil, float64(a.tasks.Load()), "Tasks that this worker has computed.")
+	out.send(gauge, "worker_shards", nil, float64(a.shards.Load()), "Shards in this worker's latest task.")
+	out.send(counter, "worker_compute_seconds_total", nil, time.Duration(a.computing.Load()).Seconds(), "Time that this worker has spent computing.")
 }

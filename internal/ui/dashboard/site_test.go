@@ -15,8 +15,8 @@ import (
 func TestOnlyProbesAreOpenToAll(t *testing.T) {
 	var b progress.Board
 	b.Describe("salary", false)
-	site := NewSite(&b, func() string { return "s3cret" })
-	site.Page = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the page") })
+	page := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the page") })
+	site := NewSite(&b, page, func() string { return "s3cret" })
 	loopback, exposed := site.handler(false), site.handler(true)
 	expect := func(h http.Handler, url, password string, status int, body string) {
 		t.Helper()
@@ -47,13 +47,13 @@ func TestMetricsFollowTheStatusAndPrometheusConventions(t *testing.T) {
 	b.Enter(progress.Training)
 	b.Post(progress.Pace{Step: 7, Steps: 9, Loss: 0.5, ValidationLoss: 0.6, RowsPerSecond: 100})
 	b.SetWorkers(progress.Worker{ID: 3, Name: `a "host"`, State: progress.Absent, RowsPerSecond: 40})
-	for _, site := range []Site{NewSite(&b, nil), new(Activity).Site(nil)} {
+	for _, site := range []Site{NewSite(&b, http.NotFoundHandler(), nil), new(Activity).Site(nil)} {
 		if problems, err := testutil.CollectAndLint(site.collect); err != nil || len(problems) > 0 {
 			t.Errorf("got %v and %v", problems, err)
 		}
 	}
 	w := httptest.NewRecorder()
-	NewSite(&b, nil).handler(false).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
+	NewSite(&b, http.NotFoundHandler(), nil).handler(false).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://localhost/metrics", nil))
 	for _, line := range []string{
 		"step 7", "loss 0.5", `phase{phase="waiting"} 1`, `workers{state="absent"} 1`,
 		`member_rows_per_second{name="a \"host\"",worker="3"} 40`, `membership_events_total{kind="lost"} 0`,
