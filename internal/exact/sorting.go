@@ -86,7 +86,7 @@ func Sort(x []float64) []float64 { return SortBy(x, func(x float64) float64 { re
 
 // Ranks gives each value its place among them, from 0, and equal values the mean of their places.
 func Ranks(values []float64) []float64 {
-	sorted, ranks := Sort(slices.Clone(values)), make([]float64, len(values))
+	sorted, ranks := Sort(values), make([]float64, len(values))
 	for i, x := range values {
 		first, _ := slices.BinarySearch(sorted, x)
 		end, _ := slices.BinarySearch(sorted, math.Nextafter(x, math.Inf(1)))

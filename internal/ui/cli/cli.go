@@ -3,11 +3,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -15,6 +18,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/ui/console"
+	"github.com/lockstep-train/lockstep/nn"
 )
 
 // Main runs a command and exits: with 2 for an error in options or input, 128
@@ -40,7 +45,7 @@ func Main(root *cobra.Command, versions ...string) {
 	if !parsed {
 		err = inputerr.Errorf("%s\nRun %s --help for the options.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
-	Complain(cmd, os.Args[1:], err)
+	console.Start(logFormat(cmd.Flags(), os.Args[1:])).Error(err.Error(), console.CommandKey, cmd.Root().Name())
 	if stop, ok := errors.AsType[Interruption](err); ok {
 		os.Exit(128 + int(stop.Signal))
 	} else if inputerr.Is(err) {
@@ -74,4 +79,14 @@ func Interruptible() context.Context {
 		signal.Stop(signals)
 	}()
 	return ctx
+}
+
+// addVersion declares --version. In a clone, Go names the build after its tag or commit.
+func addVersion(root *cobra.Command, versions []string) {
+	release := ""
+	if info, ok := debug.ReadBuildInfo(); ok {
+		release = info.Main.Version
+	}
+	root.Version = fmt.Sprintf("%s, built with %s for %s/%s\n%s", cmp.Or(release, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH,
+		strings.Join(append([]string{fmt.Sprint("arithmetic ", nn.ArithmeticVersion)}, versions...), ", "))
 }
