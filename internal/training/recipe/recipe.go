@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/data/features"
+	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/random"
 	"github.com/lockstep-train/lockstep/nn"
@@ -80,8 +81,8 @@ func (s *Settings) complete(t Table, member int) {
 	if s.Batch == 0 || s.Batch > t.Rows {
 		s.Batch = t.Rows
 	}
-	steps := (t.Rows + s.Batch - 1) / s.Batch
-	choose(s, "epochs", &s.Epochs, max(r.epochs, (r.leastSteps+steps-1)/steps))
+	steps := exact.CeilDiv(t.Rows, s.Batch)
+	choose(s, "epochs", &s.Epochs, max(r.epochs, exact.CeilDiv(r.leastSteps, steps)))
 	choose(s, "dropout", &s.Objective.Dropout, r.dropout)
 	if s.Start != nil {
 		s.adopt(member)

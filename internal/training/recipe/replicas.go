@@ -43,11 +43,11 @@ func (s *Settings) settled() int { return min(s.SyncEvery, settling) }
 // noisier gradient, so the rate follows the root of the replica's share of the batch. And each
 // averaging empties the moments, after which its first steps would throw every weight by the full rate.
 func (s *Settings) localShare(step int) float64 {
-	const refill = 10 // steps, the memory of the first moment
+	const warmup = 10 // steps, the memory of the first moment
 	if s.Replicas == 0 || s.Rule.Method != nn.AdamW {
 		return 1
 	}
-	warm, shorter := min(refill, s.SyncEvery), float64(s.Replicas)
+	warm, shorter := min(warmup, s.SyncEvery), float64(s.Replicas)
 	if s.extrapolates() {
 		shorter *= float64(settling+s.settled()) / settling
 	}

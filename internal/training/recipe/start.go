@@ -22,7 +22,7 @@ type Start struct {
 
 var (
 	// A start leaves no use for these flags, and does not record the values that made it.
-	spentFlags = []string{"scale", "impute", "missing-flags", "bins", "thresholds", "init-weights", "init-biases", "init-scale"}
+	unusedFlags = []string{"scale", "impute", "missing-flags", "bins", "thresholds", "init-weights", "init-biases", "init-scale"}
 
 	// It settles these, which may be given if they agree.
 	shapeFlags = []string{"members", "hidden", "activation", "output", "embedding", "bin-gain", "input-scale"}
@@ -43,7 +43,7 @@ func (s *Settings) Continue(m *Start) error {
 	}
 	s.Target, s.Task = target.Name, task
 
-	for _, flag := range spentFlags {
+	for _, flag := range unusedFlags {
 		if s.isGiven(flag) {
 			return inputerr.Errorf("--%s does not go with --init, which keeps the model's preprocessing and weights: leave it out", flag)
 		}
