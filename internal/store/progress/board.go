@@ -3,6 +3,7 @@ package progress
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,19 +31,10 @@ func (b *Board) Status() Status {
 	if len(s.Workers) == 1 && s.Workers[0].ID == InProcess {
 		s.Workers[0].RowsPerSecond = s.RowsPerSecond
 	}
-	if s.Phase == Training && s.present() == 0 {
+	if s.Phase == Training && !slices.ContainsFunc(s.Workers, func(w Worker) bool { return w.State != Absent }) {
 		s.Phase = Waiting
 	}
 	return s
-}
-
-func (s *Status) present() (n int) {
-	for _, w := range s.Workers {
-		if w.State != Absent {
-			n++
-		}
-	}
-	return n
 }
 
 // Ready reports whether the data has been read, so that the run has work to give.
@@ -109,8 +101,8 @@ func (b *Board) Note(e Event) {
 	b.timeline.events, b.unwritten = latest(b.timeline.events, e), latest(b.unwritten, e)
 }
 
-// TakeEvents returns those noted since the last call, for progress.jsonl.
-func (b *Board) TakeEvents() (events []Event) {
+// takeEvents returns those noted since the last call, for progress.jsonl.
+func (b *Board) takeEvents() (events []Event) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	events, b.unwritten = b.unwritten, nil

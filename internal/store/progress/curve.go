@@ -1,7 +1,5 @@
 package progress
 
-import "slices"
-
 // A Point is a loss after a step.
 type Point struct {
 	Step int     `json:"step"`
@@ -51,9 +49,4 @@ func (c *curve) add(p Point, merge merger) {
 			c.add(p, merge)
 		}
 	}
-}
-
-// rewind drops the points after a step.
-func (c *curve) rewind(step int) {
-	c.points = slices.DeleteFunc(c.points, func(p Point) bool { return p.Step > step })
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 )
 
 // A Line is one of progress.jsonl.
@@ -60,9 +61,10 @@ func (c *timeline) add(l Line) {
 // reach forgets the steps that a resume will take again.
 func (c *timeline) reach(step int) {
 	if step < c.step {
-		c.training.rewind(step)
-		c.validation.rewind(step)
-		if c.ensemble != nil && c.ensemble.Step > step {
+		later := func(p Point) bool { return p.Step > step }
+		c.training.points = slices.DeleteFunc(c.training.points, later)
+		c.validation.points = slices.DeleteFunc(c.validation.points, later)
+		if c.ensemble != nil && later(*c.ensemble) {
 			c.ensemble = nil
 		}
 	}

@@ -154,7 +154,7 @@ func (p *Recorder) write(lines []Line) error {
 	if len(lines) == 0 || p.err != nil { // only this goroutine sets it
 		return p.err
 	}
-	lines[len(lines)-1].Events = p.board.TakeEvents()
+	lines[len(lines)-1].Events = p.board.takeEvents()
 	w := bufio.NewWriter(p.file)
 	encoder := json.NewEncoder(w)
 	for _, line := range lines {

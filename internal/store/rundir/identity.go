@@ -42,22 +42,9 @@ func (id Identity) defaultPrefix() string {
 	return filepath.Join("runs", fmt.Sprintf("%.40s-", target))
 }
 
-// Conflict describes the run whose IdentityFile has this text, unless it is this one.
-func (id Identity) Conflict(text []byte) string {
-	var theirs Identity
-	if err := json.Unmarshal(text, &theirs); err != nil {
-		return fmt.Sprintf("a run whose %s cannot be read (%v).", IdentityFile, err)
-	} else if theirs.ID() == id.ID() {
-		return ""
-	}
-	return id.conflict(theirs)
-}
-
-func (id Identity) conflict(theirs Identity) string {
-	return "a different run:\n  " + strings.Join(id.differences(theirs), "\n  ")
-}
-
-func (id Identity) differences(theirs Identity) (differences []string) {
+// Conflict describes another run by how it differs from this one.
+func (id Identity) Conflict(theirs Identity) string {
+	var differences []string
 	if id.Data != theirs.Data {
 		differences = append(differences, "the data differs in the columns read, which can also change the options that the recipe chooses")
 	}
@@ -78,5 +65,5 @@ func (id Identity) differences(theirs Identity) (differences []string) {
 	if later && differences == nil { // otherwise it follows from the rest
 		differences = append(differences, "the options of its later members differ; its run.json has them")
 	}
-	return differences
+	return "a different run:\n  " + strings.Join(differences, "\n  ")
 }

@@ -45,21 +45,17 @@ func (t tensor) writeTo(w *bufio.Writer) {
 
 // Get undoes Put, in a decoded file. It allocates only once it has seen that the file holds that much.
 func (f *File) Get(prefix string, net *nn.Network) ([]float32, error) {
-	var sources [][]byte
 	for _, t := range net.Tensors() {
 		name, shape := describe(prefix, t)
-		stored := f.tensors[name]
-		if stored.Type != "F32" || !slices.Equal(stored.Shape, shape) || len(stored.data) != 4*t.Rows*t.Columns {
+		if stored := f.tensors[name]; stored.Type != "F32" || !slices.Equal(stored.Shape, shape) || len(stored.data) != 4*t.Rows*t.Columns {
 			return nil, fmt.Errorf("it has no tensor %q of shape %v", name, shape)
 		}
-		sources = append(sources, stored.data)
 	}
 	flat := nn.NewVector[float32](net.Size())
-	for i, t := range net.Tensors() {
+	for _, t := range net.Tensors() {
+		data := f.GetBytes(prefix + t.Name)
 		for row := range t.Rows {
-			if _, err := binary.Decode(sources[i][4*row*t.Columns:], binary.LittleEndian, t.Row(flat, row)); err != nil {
-				return nil, err
-			}
+			_, _ = binary.Decode(data[4*row*t.Columns:], binary.LittleEndian, t.Row(flat, row)) // the length is checked above
 		}
 	}
 	return flat, nil

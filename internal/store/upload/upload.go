@@ -106,22 +106,22 @@ const (
 
 // findOwner finds whose results --upload holds. An object of unknown origin is an error, and without --overwrite so is another run.
 func (u *Upload) findOwner(ctx context.Context, identity rundir.Identity) (owner, error) {
-	prefix := u.Prefix
 	unknown := func(name string) error {
-		return inputerr.Errorf("%s holds a %s of unknown origin, which even --overwrite does not replace: move it, or give another --upload", prefix, name)
+		return inputerr.Errorf("%s holds a %s of unknown origin, which even --overwrite does not replace: move it, or give another --upload", u.Prefix, name)
 	}
-	text, err := u.store.ReadAll(ctx, s3.Join(prefix, rundir.IdentityFile))
+	text, err := u.store.ReadAll(ctx, s3.Join(u.Prefix, rundir.IdentityFile))
+	var theirs rundir.Identity
 	claimed := !errors.Is(err, fs.ErrNotExist)
 	if claimed && err != nil {
 		return nobody, err
-	} else if claimed && !isIdentity(text) {
+	} else if claimed && (json.Unmarshal(text, &theirs) != nil || theirs.Data == "" || theirs.Options == nil) { // another program's
 		return nobody, unknown(rundir.IdentityFile)
 	}
 	for _, name := range uploads {
 		if claimed && name != rundir.Holdout { // the only one that a run may not have written
 			continue
 		}
-		start, err := u.store.Peek(ctx, s3.Join(prefix, name), len(holdoutStart))
+		start, err := u.store.Peek(ctx, s3.Join(u.Prefix, name), len(holdoutStart))
 		if err == nil && (!claimed || string(start) != holdoutStart) {
 			return nobody, unknown(name)
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -130,18 +130,12 @@ func (u *Upload) findOwner(ctx context.Context, identity rundir.Identity) (owner
 	}
 	if !claimed {
 		return nobody, nil
-	} else if conflict := identity.Conflict(text); conflict == "" {
+	} else if theirs.ID() == identity.ID() {
 		return thisRun, nil
 	} else if !u.Overwrite {
-		return anotherRun, inputerr.Errorf("%s holds %s\nGive another --upload, or --overwrite to replace it.", prefix, conflict)
+		return anotherRun, inputerr.Errorf("%s holds %s\nGive another --upload, or --overwrite to replace it.", u.Prefix, identity.Conflict(theirs))
 	}
 	return anotherRun, nil
-}
-
-// isIdentity tells a run's run.json from another program's.
-func isIdentity(text []byte) bool {
-	var id rundir.Identity
-	return json.Unmarshal(text, &id) == nil && id.Data != "" && id.Options != nil
 }
 
 // Deliver calls report, which completes a finished run's directory, and then copies the results.
