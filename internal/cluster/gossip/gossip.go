@@ -12,7 +12,7 @@ import (
 	"io"
 	"net/netip"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -22,48 +22,42 @@ import (
 
 // A Node is this process's membership.
 type Node struct {
-	list *memberlist.Memberlist
-	card *card
+	list     *memberlist.Memberlist
+	delegate delegate
 }
 
-// A card is exchanged on joining, and says which coordinator a member follows.
+// A delegate tells a member that joins which coordinator this one follows.
 // Asking the seed, and not searching the member list, means that a worker serves
 // only the coordinator behind its --join, and never a dead one that is still listed.
-type card struct {
-	mu           sync.Mutex
-	ours, theirs string // iCoordinate, or the gossip address of the coordinator
+type delegate struct {
+	ours, theirs atomic.Value // strings: iCoordinate, or the gossip address of the coordinator
 }
 
 const iCoordinate = "coordinator"
 
-func (c *card) LocalState(bool) []byte {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return []byte(c.ours)
-}
+func (d *delegate) LocalState(bool) []byte { return []byte(d.ours.Load().(string)) }
 
-func (c *card) MergeRemoteState(theirs []byte, join bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (d *delegate) MergeRemoteState(theirs []byte, join bool) {
 	if join {
-		c.theirs = string(theirs)
+		d.theirs.Store(string(theirs))
 	}
 }
 
-func (*card) NodeMeta(int) []byte             { return nil }
-func (*card) NotifyMsg([]byte)                {}
-func (*card) GetBroadcasts(int, int) [][]byte { return nil }
+func (*delegate) NodeMeta(int) []byte             { return nil }
+func (*delegate) NotifyMsg([]byte)                {}
+func (*delegate) GetBroadcasts(int, int) [][]byte { return nil }
 
 // joinTimeout bounds one attempt, so that a coordinator at a new address is soon tried.
 const joinTimeout = time.Second
 
 func start(t token.Token, role, ours string, listen, advertise netip.AddrPort) (*Node, error) {
-	n := &Node{card: &card{ours: ours}}
+	n := &Node{}
+	n.delegate.ours.Store(ours)
 	config := memberlist.DefaultLANConfig()
 	config.Name = role + "-" + rand.Text() // a known name at a new address would be rejected
 	config.BindAddr, config.BindPort = listen.Addr().String(), int(listen.Port())
 	config.AdvertiseAddr, config.AdvertisePort = advertise.Addr().String(), int(advertise.Port())
-	config.SecretKey, config.Delegate = t.GossipKey(), n.card
+	config.SecretKey, config.Delegate = t.GossipKey(), &n.delegate
 	config.TCPTimeout = joinTimeout
 	config.LogOutput = io.Discard // its log has no levels, and nothing here acts on what it reports
 	var err error
@@ -94,19 +88,18 @@ func (n *Node) Join(seed netip.AddrPort) (netip.AddrPort, error) {
 		text := strings.TrimSpace(err.Error())
 		return netip.AddrPort{}, errors.New(text[strings.LastIndex(text, ": ")+2:])
 	}
-	n.card.mu.Lock()
-	defer n.card.mu.Unlock()
+	theirs, _ := n.delegate.theirs.Load().(string)
 	coordinator := seed // the address that reached it is better than any it could name
-	if n.card.theirs != iCoordinate {
+	if theirs != iCoordinate {
 		var err error
-		if coordinator, err = netip.ParseAddrPort(n.card.theirs); err != nil {
+		if coordinator, err = netip.ParseAddrPort(theirs); err != nil {
 			return coordinator, fmt.Errorf("the worker at %v knows of no coordinator", seed)
 		}
 		if coordinator.Addr().IsLoopback() { // as the seed sees it
 			coordinator = netip.AddrPortFrom(seed.Addr(), coordinator.Port())
 		}
 	}
-	n.card.ours = coordinator.String()
+	n.delegate.ours.Store(coordinator.String())
 	return coordinator, nil
 }
 
