@@ -20,7 +20,7 @@ func (e *Engine) forward(p *pass, panels int, training bool) {
 		if i+1 == len(e.net.Layers) {
 			return
 		}
-		e.net.Hidden.forward(e.kernels, out.shape(panels), out.data, p.memos[i].data)
+		e.net.Hidden.forward(e.kernels, out.shape(panels), out.data, p.slopes[i].data)
 		if in = out; training {
 			in = &p.passed[i+1]
 			e.drop(p, i, out.shape(panels), in.data, out.data)
@@ -38,9 +38,9 @@ func (e *Engine) backward(p *pass, t *tape, first, panels int) {
 
 	for i := last; i > 0; i-- {
 		shape, delta := p.passed[i].shape(panels), t.deltas[i-1].from(first)
-		e.carryBack(p, delta, t, i, first, shape)
+		e.inputGradient(p, delta, t, i, first, shape)
 		e.drop(p, i-1, shape, delta, delta)
-		e.net.Hidden.backward(e.kernels, shape, delta, p.values[i].data, p.memos[i-1].data)
+		e.net.Hidden.backward(e.kernels, shape, delta, p.values[i].data, p.slopes[i-1].data)
 	}
 	for i := range t.inputs {
 		in, at, shape := &p.passed[i], first, p.passed[i].shape(panels)
@@ -56,17 +56,17 @@ func (e *Engine) backward(p *pass, t *tape, first, panels int) {
 	}
 	shape, delta := p.values[0].shape(panels), t.inputDeltas.from(first)
 	if !e.net.InputScale {
-		e.carryBack(p, delta, t, 0, first, shape)
+		e.inputGradient(p, delta, t, 0, first, shape)
 		return
 	}
 	scaled := t.scaleDeltas.from(first)
-	e.carryBack(p, scaled, t, 0, first, shape)
+	e.inputGradient(p, scaled, t, 0, first, shape)
 	e.kernels.Scale(shape, delta, scaled, e.weights[e.net.scale.Offset:])
 	e.kernels.Times(shape, scaled, p.values[0].data)
 }
 
-// carryBack takes the gradient in a layer's sums to delta, the gradient in its inputs.
-func (e *Engine) carryBack(p *pass, delta []float32, t *tape, layer, first int, shape kernel.Shape) {
+// inputGradient takes the gradient in a layer's sums to delta, the gradient in its inputs.
+func (e *Engine) inputGradient(p *pass, delta []float32, t *tape, layer, first int, shape kernel.Shape) {
 	above := &t.deltas[layer]
 	e.multiply(p, delta, shape, nil, e.backwards[layer], above.from(first), above.shape(shape.Panels))
 }
@@ -95,7 +95,7 @@ type strip struct{ layer, first, units int }
 type accumulator struct {
 	*tape
 	products      *kernel.Products
-	sieve         *kernel.Sieve // in place of those, if the deltas are sparse
+	sparse        *kernel.Sparse // in place of those, if the deltas are sparse
 	first, panels int
 	sum           []int32
 	peaks         []uint32
@@ -116,7 +116,7 @@ func (e *Engine) accumulate(p *pass, t *tape, s strip, sum []int32) {
 		if _, f := e.forms(s.layer); f == inPairs {
 			place.products, place.first, place.panels, operand = &e.bf16.Products, b.first/2, b.panels/2, &t.paired[s.layer]
 		} else if f == inPanels {
-			place.sieve = p.sieve
+			place.sparse = p.sparse
 		}
 		e.addProducts(&place, &l.Weight, s.first, s.units, operand, s.first, t.inputs[s.layer], l.Weight.Columns)
 		e.addRows(&b, l.Bias.quantity, l.Bias.Offset+s.first, deltas.from(b.first)[s.first*lanes:], s.units, deltas.stride)
@@ -134,8 +134,8 @@ func (e *Engine) addProducts(b *accumulator, weight *Tensor, row, rows int, delt
 		A: deltas.from(b.first)[unit*lanes:], ARow: lanes, AGroup: deltas.stride,
 		B: inputs[b.first*lanes*lanes:], BPanel: b.stride,
 	}
-	if b.sieve != nil {
-		*peak = max(*peak, b.sieve.Accumulate(sum, weight.Stride, scale, &product))
+	if b.sparse != nil {
+		*peak = max(*peak, b.sparse.Accumulate(sum, weight.Stride, scale, &product))
 	} else {
 		*peak = max(*peak, b.products.Accumulate(sum, weight.Stride, scale, &product))
 	}

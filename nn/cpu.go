@@ -48,6 +48,14 @@ func (c *CPU) Kernels() string { return c.kernels.Name }
 // Threads returns the number of threads.
 func (c *CPU) Threads() int { return c.team.Threads() }
 
+// Check says why the CPU cannot compute gradients in a precision, if it cannot.
+func (c *CPU) Check(p Precision) error {
+	if p == BF16 && c.kernels.BF16 == nil {
+		return fmt.Errorf("bf16 needs a CPU with AVX-512 BF16, and the %s kernels lack it", c.Kernels())
+	}
+	return nil
+}
+
 // Close ends the threads.
 func (c *CPU) Close() {
 	c.team.Close()

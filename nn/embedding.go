@@ -57,7 +57,7 @@ func (e *Engine) clip(l *Layout, x []float32, shape kernel.Shape) {
 }
 
 func (e *Engine) embedNumbers(p *pass, l *Layout, panels int, t *tape, first int) {
-	embedding, weight, inputs, field := &e.net.Embedding, &e.net.numbers, &p.values[0], &p.field
+	embedding, weight, inputs, encoding := &e.net.Embedding, &e.net.numbers, &p.values[0], &p.encoding
 	number := 0
 	for i := range l.Expansions {
 		x := &l.Expansions[i]
@@ -66,20 +66,20 @@ func (e *Engine) embedNumbers(p *pass, l *Layout, panels int, t *tape, first int
 			continue
 		}
 		for panel := range panels {
-			from, to := inputs.from(panel)[x.Number*lanes:][:lanes], field.from(panel)
+			from, to := inputs.from(panel)[x.Number*lanes:][:lanes], encoding.from(panel)
 			copy(to, from)
 			e.kernels.PiecewiseLinear(kernel.Shape{Panels: 1, Units: bins}, to[lanes:], from, x.Edges, x.Edges[1:], x.Fill, embedding.Gain)
 			clear(to[(1+bins)*lanes : Padded(1+bins)*lanes])
 		}
-		e.clip(l, field.data, kernel.Shape{Panels: panels, Units: 1, Stride: field.stride})
+		e.clip(l, encoding.data, kernel.Shape{Panels: panels, Units: 1, Stride: encoding.stride})
 		row := number * embedding.NumberUnits
 		e.kernels.Multiply(inputs.data[(e.net.givenInputs()+row)*lanes:], inputs.stride, nil, &kernel.Product{
 			Rows: embedding.NumberUnits, Depth: 1 + bins, Panels: panels,
 			A: e.weights[weight.Offset+row*weight.Stride:], ARow: weight.Stride, AGroup: lanes,
-			B: field.data, BPanel: field.stride,
+			B: encoding.data, BPanel: encoding.stride,
 		})
 		if t != nil {
-			e.record(t, t.fields[number], first, field, kernel.Shape{Panels: panels, Units: 1 + bins})
+			e.record(t, t.encoded[number], first, encoding, kernel.Shape{Panels: panels, Units: 1 + bins})
 		}
 		number++
 	}
@@ -126,7 +126,7 @@ func (e *Engine) accumulateInputs(b *accumulator, s strip) {
 		for number := s.first; number < s.first+s.units; number++ {
 			row := number * embedding.NumberUnits
 			e.addProducts(b, &e.net.numbers, row, embedding.NumberUnits,
-				&b.inputDeltas, e.net.givenInputs()+row, b.fields[number], 1+embedding.Bins[number])
+				&b.inputDeltas, e.net.givenInputs()+row, b.encoded[number], 1+embedding.Bins[number])
 		}
 	case categoryStrip:
 		e.addLookups(b)
@@ -151,7 +151,7 @@ func (e *Engine) addLookups(b *accumulator) {
 		e.eachLookup(b.spans[panel], b.inputDeltas.from(panel), func(_ []float32, at int) {
 			totals, sum := b.totals[at:][:table.Columns], b.sum[table.Offset+at:]
 			for j, total := range totals {
-				if total != 0 { // a value's later rows find it spent
+				if total != 0 { // a value's later rows find it zero
 					peak, totals[j] = max(peak, kernel.RoundAndAdd(&sum[j], total, scale)), 0
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
@@ -158,8 +159,8 @@ func (e *Engine) divideStrips(blocks []Block) {
 	for i, group := range e.groups {
 		e.load(e.tapes[0], group)
 		panels := len(e.tapes[0].spans)
-		e.first, e.last, e.chunk = i == 0, i == len(e.groups)-1, min(passPanels, e.whole((panels+threads-1)/threads))
-		e.cpu.team.Run((panels+e.chunk-1)/e.chunk, e.jobs.propagate)
+		e.first, e.last, e.chunk = i == 0, i == len(e.groups)-1, min(passPanels, e.whole(exact.CeilDiv(panels, threads)))
+		e.cpu.team.Run(exact.CeilDiv(panels, e.chunk), e.jobs.propagate)
 		e.cpu.team.Run(len(e.strips), e.jobs.accumulate)
 	}
 }

@@ -19,6 +19,16 @@ const (
 // Losses lists them all. A new one needs a line in [Objective.Check], a case in measure, and a kernel in internal/kernel/gen/kernels.go.
 var Losses = []Loss{CrossEntropy, BinaryCrossEntropy, SquaredError}
 
+// A Precision is that of the operands of the layers' products in a gradient. Weights,
+// sums and everything else are float32 in both, and so are logits and predictions.
+type Precision string
+
+// The precisions. An objective that names none has FP32.
+const (
+	FP32 Precision = "fp32"
+	BF16 Precision = "bf16"
+)
+
 // An Objective is what an engine differentiates.
 type Objective struct {
 	Loss    Loss
@@ -43,11 +53,11 @@ func (o Objective) Check(net *Network) error {
 	return nil
 }
 
-// forward applies the activation to x in place. SiLU leaves its slopes in memo.
-func (a Activation) forward(k *kernel.Set, shape kernel.Shape, x, memo []float32) {
+// forward applies the activation to x in place. SiLU also sets slopes.
+func (a Activation) forward(k *kernel.Set, shape kernel.Shape, x, slopes []float32) {
 	switch a {
 	case SiLU:
-		k.SiLU(shape, x, memo)
+		k.SiLU(shape, x, slopes)
 	case ELU:
 		k.ELU(shape, x)
 	case ReLU:
@@ -63,10 +73,10 @@ func (a Activation) forward(k *kernel.Set, shape kernel.Shape, x, memo []float32
 }
 
 // backward takes delta from the activation's outputs y to its inputs.
-func (a Activation) backward(k *kernel.Set, shape kernel.Shape, delta, y, memo []float32) {
+func (a Activation) backward(k *kernel.Set, shape kernel.Shape, delta, y, slopes []float32) {
 	switch a {
 	case SiLU:
-		k.Times(shape, delta, memo)
+		k.Times(shape, delta, slopes)
 	case ELU:
 		k.ELUBack(shape, delta, y)
 	case ReLU:

@@ -56,7 +56,7 @@ func (e *Engine) multiply(p *pass, c []float32, out kernel.Shape, bias []float32
 	case inRows:
 		e.kernels.Multiply(c, out.Stride, bias, &product)
 	case inPanels:
-		p.sieve.Multiply(c, out.Stride, bias, &product)
+		p.sparse.Multiply(c, out.Stride, bias, &product)
 	case inPairs:
 		for panel := range in.Panels {
 			units := b[panel*in.Stride:]
@@ -136,5 +136,15 @@ func (e *Engine) transposeRows(dst []float32, stride int, rows []float32, count 
 		for column, x := range rows[i*w.Stride:][:w.Columns] {
 			dst[column*stride+i] = x
 		}
+	}
+}
+
+// pairs counts those that n numbers make. An odd one goes with the zero that pads it.
+func pairs(n int) int { return (n + 1) / 2 }
+
+// pairPanels pairs each row of an even panel of x with the same lane of the next panel, for a product that sums over rows.
+func (e *Engine) pairPanels(dst *matrix, first int, x []float32, shape kernel.Shape) {
+	for i := range shape.Panels / 2 {
+		e.bf16.Pair(dst.from(first+i), x[2*i*shape.Stride:], x[(2*i+1)*shape.Stride:], Padded(shape.Units), lanes)
 	}
 }

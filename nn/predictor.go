@@ -1,8 +1,7 @@
 package nn
 
 import (
-	"slices"
-
+	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
@@ -43,33 +42,46 @@ const passRows = passPanels * lanes
 
 // Predict returns the outputs, row by row. It ignores the targets, and no row's outputs depend on another row.
 func (pr *Predictor) Predict(examples *Examples) []float32 {
-	lead, rows := pr.engines[0], examples.Len()
-	outputs := make([]float32, rows*lead.net.Outputs())
+	net, rows := pr.engines[0].net, make([]int32, examples.Len())
+	for i := range rows {
+		rows[i] = int32(i)
+	}
 	for _, e := range pr.engines {
 		if !e.packed {
-			e.packFor(rows)
+			e.packFor(len(rows))
 		}
 	}
-	lead.cpu.team.Run((rows+passRows-1)/passRows, func(thread, task int) {
-		var indexes [passRows]int32
-		for i := range indexes {
-			indexes[i] = int32(task*passRows + i)
-		}
-		block := &Block{Examples: examples, Rows: indexes[:min(passRows, rows-task*passRows)]}
-		total := lead.infer(thread, block)
-		for _, e := range pr.engines[1:] {
+	outputs := make([]float32, len(rows)*net.Outputs())
+	predict(outputs, pr.engines, net.Output, examples, rows)
+	return outputs
+}
+
+// Logits sets out, row by row, to the last layer's sums for some rows, before their activation and without dropout.
+func (e *Engine) Logits(out, weights []float32, examples *Examples, rows []int32) {
+	e.weights = weights
+	e.packFor(len(rows))
+	predict(out, []*Engine{e}, Linear, examples, rows)
+}
+
+// predict sets out, row by row, to an activation of the total of the engines' logits.
+func predict(out []float32, engines []*Engine, activation Activation, examples *Examples, rows []int32) {
+	lead := engines[0]
+	lead.cpu.team.Run(exact.CeilDiv(len(rows), passRows), func(thread, task int) {
+		first := task * passRows
+		block := &Block{Examples: examples, Rows: rows[first:min(first+passRows, len(rows))]}
+		total, panels := lead.infer(thread, block), kernel.Vectors(len(block.Rows))
+		for _, e := range engines[1:] {
 			z := e.infer(thread, block)
-			for panel := range lead.panels(block) {
+			for panel := range panels {
 				sums := total.from(panel)
 				for i, x := range z.from(panel)[:z.units*lanes] {
 					sums[i] += x
 				}
 			}
 		}
-		lead.net.Output.forward(lead.kernels, total.shape(lead.panels(block)), total.data, nil)
-		total.byRow(outputs[task*passRows*total.units:], len(block.Rows))
+		activation.forward(lead.kernels, total.shape(panels), total.data, nil)
+		total.byRow(out[first*total.units:], len(block.Rows))
 	})
-	return outputs
 }
 
 // packFor readies the weights for inference, which is in fp32, if there are rows enough to repay that.
@@ -95,17 +107,6 @@ func (e *Engine) infer(thread int, block *Block) *matrix {
 	e.embed(p, spans, nil, 0)
 	e.forward(p, len(spans), false)
 	return &p.values[len(e.net.Layers)]
-}
-
-// Logits sets out, row by row, to the last layer's sums for some rows, before their activation and without dropout.
-func (e *Engine) Logits(out, weights []float32, examples *Examples, rows []int32) {
-	e.weights = weights
-	e.packFor(len(rows))
-	chunks := slices.Collect(slices.Chunk(rows, passRows))
-	e.cpu.team.Run(len(chunks), func(thread, task int) {
-		z := e.infer(thread, &Block{Examples: examples, Rows: chunks[task]})
-		z.byRow(out[task*passRows*z.units:], len(chunks[task]))
-	})
 }
 
 func (m *matrix) byRow(out []float32, rows int) {

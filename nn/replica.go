@@ -19,8 +19,8 @@ type replica struct {
 const leastPeak = (127 - 6) << 23
 
 // LocalSteps takes a step at each rate from a state's weights, with moments that start at zero, and
-// adds to sum how far each weight has fallen, and the mean loss, for [Network.OuterStep].
-// Under a rule that averages, the fall is to the average, which is less noisy than the last weights.
+// adds to sum each weight's delta, its start less its end, and the mean loss, for [Network.OuterStep].
+// Under a rule that averages, the end is the average, which is less noisy than the last weights.
 //
 // blocks gives those of a step. LocalSteps gives up, leaving sum alone, if it reports false.
 // If a step diverges, it only makes one of the peaks infinite.
@@ -67,7 +67,7 @@ func (t *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func
 	sum.Peaks[q] = max(sum.Peaks[q], leastPeak, kernel.RoundAndAdd(&sum.Values[t.size], loss, from.Scales.factor(q)))
 }
 
-// An Outer step ends a round of replicas. It is SGD on the mean of their falls, so a rate of 1 without momentum averages them.
+// An Outer step ends a round of replicas. It is SGD on the mean of their deltas, so a rate of 1 without momentum averages them.
 type Outer struct {
 	Round          int // counted from 0
 	Rate, Momentum float64
@@ -82,17 +82,17 @@ func (n *Network) OuterStep(state *State, sum *Sum, replicas int, o Outer) (loss
 	}
 	state.Step = step
 	rate, momentum, share := float32(o.Rate), float32(o.Momentum), averageShare(o.Round+1)
-	if o.Round == 0 { // that fall is far the longest, and says little of the next
+	if o.Round == 0 { // that delta is far the largest, and says little of the next
 		rate = min(rate, 1)
 	}
 	for q, t := range n.tensors {
 		scale := float32(1 / (float64(replicas) * float64(scales.factor(q))))
 		for i := t.Offset; i < t.end(); i++ { // each product is converted, so that no CPU fuses it
-			fall := float32(float32(sum.Values[i]) * scale)
+			delta := float32(float32(sum.Values[i]) * scale)
 			if len(state.Average) > 0 {
-				state.Average[i] += float32(share * (state.Weights[i] - fall - state.Average[i]))
+				state.Average[i] += float32(share * (state.Weights[i] - delta - state.Average[i]))
 			}
-			velocity := float32(momentum*state.Moments[0][i]) + fall
+			velocity := float32(momentum*state.Moments[0][i]) + delta
 			if state.Weights[i] -= float32(rate * velocity); o.Round > 0 {
 				state.Moments[0][i] = velocity
 			}

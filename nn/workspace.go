@@ -27,18 +27,18 @@ func (m *matrix) shape(panels int) kernel.Shape {
 
 // A pass is one thread's room for carrying a few panels through the network.
 type pass struct {
-	rows    []float32 // one panel's numbers, row by row
-	field   matrix    // what one number's embedding takes
-	values  []matrix  // the inputs, then each layer's outputs
-	passed  []matrix  // the same after the input scale or dropout; the very same where there is none
-	memos   []matrix  // of each hidden layer's activation, if it needs them
-	paired  matrix    // in bf16, the operand that is in use
-	sieve   *kernel.Sieve
-	targets matrix
-	weights []float32 // of each row: 0 where it only pads a panel
-	keys    []uint32  // of each row's dropout
-	peaks   []uint32
-	touched uint32 // for Examples.Warm
+	rows     []float32 // one panel's numbers, row by row
+	encoding matrix    // what one number's embedding takes
+	values   []matrix  // the inputs, then each layer's outputs
+	passed   []matrix  // the same after the input scale or dropout; the very same where there is none
+	slopes   []matrix  // of each hidden layer's activation, if it needs them
+	paired   matrix    // in bf16, the operand that is in use
+	sparse   *kernel.Sparse
+	targets  matrix
+	weights  []float32 // of each row: 0 where it only pads a panel
+	keys     []uint32  // of each row's dropout
+	peaks    []uint32
+	touched  uint32 // for Examples.Warm
 }
 
 // passPanels uses each weight for 128 rows while it is in cache. More would push the rows out.
@@ -47,14 +47,14 @@ const passPanels = 8
 func newPass(net *Network, objective Objective, kernels *kernel.Set) *pass {
 	const panels = passPanels
 	p := &pass{
-		sieve:   kernels.NewSieve(),
-		rows:    kernel.Aligned(lanes * Padded(net.Inputs())),
-		field:   newMatrix(net.numbers.Columns, panels),
-		memos:   make([]matrix, len(net.Layers)),
-		targets: newMatrix(net.Outputs(), panels),
-		weights: kernel.Aligned(panels * lanes),
-		keys:    make([]uint32, panels*lanes),
-		peaks:   make([]uint32, net.Quantities(), net.Quantities()+lanes), // a cache line of its own
+		sparse:   kernels.NewSparse(),
+		rows:     kernel.Aligned(lanes * Padded(net.Inputs())),
+		encoding: newMatrix(net.numbers.Columns, panels),
+		slopes:   make([]matrix, len(net.Layers)),
+		targets:  newMatrix(net.Outputs(), panels),
+		weights:  kernel.Aligned(panels * lanes),
+		keys:     make([]uint32, panels*lanes),
+		peaks:    make([]uint32, net.Quantities(), net.Quantities()+lanes), // a cache line of its own
 	}
 	if objective.Precision == BF16 {
 		p.paired = newMatrix(slices.Max(net.Widths), panels)
@@ -67,7 +67,7 @@ func newPass(net *Network, objective Objective, kernels *kernel.Set) *pass {
 			m = newMatrix(width, panels)
 		}
 		if p.passed = append(p.passed, m); hidden && net.Hidden == SiLU {
-			p.memos[i-1] = newMatrix(width, panels)
+			p.slopes[i-1] = newMatrix(width, panels)
 		}
 	}
 	return p
@@ -86,7 +86,7 @@ type tape struct {
 
 	// These are for a network that learns its inputs.
 	inputDeltas, scaleDeltas matrix
-	fields                   [][]float32 // of each number's embedding, transposed as inputs are
+	encoded                  [][]float32 // of each number's embedding, transposed as inputs are
 	totals                   []float32   // one block's gradient in the categories' embedding, and zero between blocks
 }
 
@@ -115,7 +115,7 @@ func newTape(net *Network, panels int, paired bool) *tape {
 		t.totals = make([]float32, net.categories.Rows*net.categories.Stride)
 	}
 	for _, bins := range net.Embedding.Bins {
-		t.fields = append(t.fields, kernel.Aligned(kernel.Vectors(1+bins)*t.stride))
+		t.encoded = append(t.encoded, kernel.Aligned(kernel.Vectors(1+bins)*t.stride))
 	}
 	return t
 }

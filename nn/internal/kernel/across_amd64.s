@@ -107,8 +107,8 @@ panel:
 	VZEROUPPER
 	RET
 
-// func siftAVX2(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)
-TEXT ·siftAVX2(SB), NOSPLIT, $0-96
+// func maskAVX2(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)
+TEXT ·maskAVX2(SB), NOSPLIT, $0-96
 	MOVQ   values_base+0(FP), DI
 	MOVQ   masks_base+24(FP), R8
 	MOVQ   masks_len+32(FP), R9

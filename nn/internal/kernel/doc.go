@@ -8,9 +8,7 @@
 // multiply-adds in order of depth, so the shape of a tile cannot change it.
 package kernel
 
-import (
-	"unsafe"
-)
+import "unsafe"
 
 //go:generate go run ./gen
 
@@ -19,6 +17,19 @@ const Lanes = 16
 
 // Vectors returns the number of vectors that n values fill.
 func Vectors(n int) int { return (n + Lanes - 1) / Lanes }
+
+// largeVector is about half of a core's own cache.
+const largeVector = 512 << 10
+
+// NewVector returns n zeros, on huge pages if they are many and the system has any. Small
+// pages fall unevenly on the cache's sets and overflow the TLB, which costs a wide network 5%.
+func NewVector[T float32 | int32](n int) []T {
+	x := make([]T, n)
+	if size := uintptr(n) * unsafe.Sizeof(x[0]); size >= largeVector {
+		adviseHugePages(unsafe.Pointer(&x[0]), size)
+	}
+	return x
+}
 
 // Aligned returns zeros that start on a cache line, so that no vector straddles two.
 func Aligned(n int) []float32 {

@@ -15,7 +15,7 @@ type Set struct {
 
 	// These are nil unless the set skips zeros.
 	sparseTiles []sparseTile // by their count of panels, from 1
-	sift        func(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)
+	mask        func(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)
 }
 
 // Portable is plain Go. It defines what the other sets must compute.

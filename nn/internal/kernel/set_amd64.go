@@ -11,8 +11,8 @@ func vectorSets() []*Set {
 		bf16 = &BF16{Products{peakLoopBF16, tilesBF16}, packBF16}
 	}
 	return []*Set{
-		{"avx512", avx512, Products{peakLoopAVX512, tilesAVX512}, bf16, lanewiseAVX512, transposeAVX2, sumRowsAVX2, sparseTilesAVX512, siftAVX2},
-		{"avx2", avx2, Products{peakLoopAVX2, tilesAVX2}, nil, lanewiseAVX2, transposeAVX2, sumRowsAVX2, sparseTilesAVX2, siftAVX2},
+		{"avx512", avx512, Products{peakLoopAVX512, tilesAVX512}, bf16, lanewiseAVX512, transposeAVX2, sumRowsAVX2, sparseTilesAVX512, maskAVX2},
+		{"avx2", avx2, Products{peakLoopAVX2, tilesAVX2}, nil, lanewiseAVX2, transposeAVX2, sumRowsAVX2, sparseTilesAVX2, maskAVX2},
 	}
 }
 
@@ -22,4 +22,4 @@ func transposeAVX2(dst, src []float32, d, s Walk, blocks int)
 
 func sumRowsAVX2(shape Shape, sums []int32, x []float32, scale float32) uint32
 
-func siftAVX2(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)
+func maskAVX2(values []float32, masks []uint64, a []float32, aRow, aGroup, groups int)

@@ -14,8 +14,8 @@ const (
 	sparsePanels = 6
 )
 
-// A Sieve is one thread's room for sparse products.
-type Sieve struct {
+// A Sparse is one thread's room for sparse products.
+type Sparse struct {
 	set         *Set
 	rows, depth int       // of the sparse operand, whose depth is in whole vectors
 	values      []float32 // by chunk, row, and place in the chunk
@@ -24,13 +24,13 @@ type Sieve struct {
 	args        sparseArgs
 }
 
-// SkipsZeros reports whether the set has a [Sieve].
+// SkipsZeros reports whether the set has a [Sparse].
 func (s *Set) SkipsZeros() bool { return s.sparseTiles != nil }
 
-// NewSieve returns one that is empty, and grows to the largest operand that it is given.
-func (s *Set) NewSieve() *Sieve { return &Sieve{set: s} }
+// NewSparse returns one that is empty, and grows to the largest operand that it is given.
+func (s *Set) NewSparse() *Sparse { return &Sparse{set: s} }
 
-func (s *Sieve) fit(rows, depth int) {
+func (s *Sparse) fit(rows, depth int) {
 	s.rows, s.depth = rows, depth
 	if n := (depth + chunk - 1) / chunk * rows; n > len(s.masks) {
 		s.values, s.masks = Aligned(n*chunk), make([]uint64, n)
@@ -42,14 +42,14 @@ func (s *Sieve) fit(rows, depth int) {
 
 // Multiply is [Products.Multiply] for a sparse B. A is in panels too: A(i, k) lies at i/16·ARow + k·16 + i%16.
 // Every operand must have room for whole vectors of rows and of depth. The rows that only pad c are overwritten.
-func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
+func (s *Sparse) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 	s.fit(p.Panels*Lanes, Vectors(p.Depth)*Lanes)
 	for k := 0; k < s.depth; k += chunk {
 		values := s.values[k*s.rows:]
 		for i := 0; i < min(chunk, s.depth-k); i += Lanes {
 			s.set.Transpose(values[i:], Walk{chunk, Lanes * chunk}, p.B[(k+i)*Lanes:], Walk{Lanes, p.BPanel}, p.Panels)
 		}
-		s.sift(k, values, chunk, Lanes)
+		s.mask(k, values, chunk, Lanes)
 	}
 	last := (s.depth - 1) / chunk
 	for i := range s.rows { // B's padding may be an earlier product's, of 0 times infinity
@@ -64,11 +64,11 @@ func (s *Sieve) Multiply(c []float32, cPanel int, bias []float32, p *Product) {
 }
 
 // Accumulate is [Products.Accumulate] for a sparse A, whose depth is in whole vectors.
-func (s *Sieve) Accumulate(c []int32, cRow int, scale float32, p *Product) (peak uint32) {
+func (s *Sparse) Accumulate(c []int32, cRow int, scale float32, p *Product) (peak uint32) {
 	_ = c[Shape{p.Rows, p.Panels, cRow}.last()]
 	s.fit(p.Rows, p.Depth)
 	for k := 0; k < s.depth; k += chunk {
-		s.sift(k, p.A[k/Lanes*p.AGroup:], p.ARow, p.AGroup)
+		s.mask(k, p.A[k/Lanes*p.AGroup:], p.ARow, p.AGroup)
 	}
 	s.eachTile(nil, p.B, p.BPanel, p.Panels, func(first, width int, t *sparseArgs) {
 		t.c, t.cRow, t.scale = unsafe.Pointer(&c[first*Lanes]), cRow*word, scale
@@ -77,16 +77,16 @@ func (s *Sieve) Accumulate(c []int32, cRow int, scale float32, p *Product) (peak
 	return peak
 }
 
-// sift takes the values and masks of the chunk at depth k from a, which is laid out as a Product's A.
-func (s *Sieve) sift(k int, a []float32, aRow, aGroup int) {
+// mask takes the values and masks of the chunk at depth k from a, which is laid out as a Product's A.
+func (s *Sparse) mask(k int, a []float32, aRow, aGroup int) {
 	groups := Vectors(min(chunk, s.depth-k))
 	_ = a[(s.rows-1)*aRow+Shape{groups, 1, aGroup}.last()]
-	s.set.sift(s.values[k*s.rows:][:s.rows*chunk], s.masks[k/chunk*s.rows:][:s.rows], a, aRow, aGroup, groups)
+	s.set.mask(s.values[k*s.rows:][:s.rows*chunk], s.masks[k/chunk*s.rows:][:s.rows], a, aRow, aGroup, groups)
 }
 
-// eachTile multiplies the sifted operand by a dense one, laid out as a Product's B, a few panels
+// eachTile multiplies the masked operand by a dense one, laid out as a Product's B, a few panels
 // at a time. It leaves their last chunk to finish, with arguments that would put the outputs in sums.
-func (s *Sieve) eachTile(bias, b []float32, bPanel, panels int, finish func(first, width int, t *sparseArgs)) {
+func (s *Sparse) eachTile(bias, b []float32, bPanel, panels int, finish func(first, width int, t *sparseArgs)) {
 	_ = b[Shape{panels, s.depth, bPanel}.last()]
 	t := &s.args
 	*t = sparseArgs{bPanel: bPanel * word, aheadRow: min(chunk*Lanes/s.rows, Lanes) * word, rows: s.rows}

@@ -22,7 +22,7 @@ func thin(r *rand.Rand, x []float32) {
 // The portable set, and any other that skips no zeros, gives the dense product.
 func TestSparseProductsAreTheDenseOnes(t *testing.T) {
 	agree(t, func(s *Set, r *rand.Rand) (out []uint32) {
-		sieve := s.NewSieve()
+		sparse := s.NewSparse()
 		for width := 1; width <= 2*sparsePanels+1; width++ {
 			for _, groups := range []int{1, 4, 5 + r.IntN(6)} {
 				rows, depth := 1+r.IntN(9), groups*Lanes
@@ -31,7 +31,7 @@ func TestSparseProductsAreTheDenseOnes(t *testing.T) {
 				thin(r, p.A)
 				sums, accumulate := integers[int32](r, rows*(width+1)*Lanes), s.Accumulate
 				if s.SkipsZeros() {
-					accumulate = sieve.Accumulate
+					accumulate = sparse.Accumulate
 				}
 				peak := float(accumulate(sums, (width+1)*Lanes, 1<<20, p))
 				if out = appendFloats(out, []float32{peak}); peak == peak { // a NaN's integer is not defined
@@ -49,7 +49,7 @@ func TestSparseProductsAreTheDenseOnes(t *testing.T) {
 					for at, x := range p.A {
 						inPanels[at/depth/Lanes*depth*Lanes+at%depth*Lanes+at/depth%Lanes] = x
 					}
-					p.A, p.ARow, multiply = inPanels, depth*Lanes, sieve.Multiply
+					p.A, p.ARow, multiply = inPanels, depth*Lanes, sparse.Multiply
 				}
 				multiply(c, (rows+1)*Lanes, bias, p)
 				out = appendFloats(out, c)
