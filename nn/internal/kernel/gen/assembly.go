@@ -11,21 +11,20 @@ const vectorBytes = lanes * 4
 // An instructionSet writes the bodies of assembly functions. Its String ends their names.
 type instructionSet interface {
 	fmt.Stringer
-	lanewise(asm *file, p *program, f frame, constants *pool)
-	constantCopies() int // of each constant, side by side in the pool
+	lanewise(asm *file, p *program, constants *pool)
 	fits(rows, panels int) bool
 	tile(asm *file, rows, panels int, accumulate bool)
 	peakLoop(asm *file)
 }
 
 func writeLanewise(set instructionSet, asm, stubs *file, programs []*program) {
-	constants := &pool{copies: set.constantCopies()}
+	constants := new(pool)
 	writeTable(stubs, set.String(), programs)
 	for _, p := range programs {
-		name, f := p.field()+set.String(), p.frame()
+		name := p.field() + set.String()
 		stubs.line("\nfunc %s(%s)", name, p.parameters())
-		asm.text(name, f.size)
-		set.lanewise(asm, p, f, constants)
+		asm.text(name, p.frameSize)
+		set.lanewise(asm, p, constants)
 	}
 	constants.write(asm)
 }
@@ -39,15 +38,12 @@ func writePeakLoop(set instructionSet, asm, stubs *file) {
 }
 
 // A pool collects the constants of one assembly file, under the symbol constants<>.
-type pool struct {
-	copies int
-	words  []uint32
-}
+type pool struct{ words []uint32 }
 
-// offset gives a constant's place in bytes, and adds the constant if it is new.
-func (c *pool) offset(bits uint32) int {
+// offset gives a constant's place in bytes, and adds some copies of the constant if it is new.
+func (c *pool) offset(bits uint32, copies int) int {
 	if !slices.Contains(c.words, bits) {
-		c.words = append(c.words, slices.Repeat([]uint32{bits}, c.copies)...)
+		c.words = append(c.words, slices.Repeat([]uint32{bits}, copies)...)
 	}
 	return 4 * slices.Index(c.words, bits)
 }
@@ -60,54 +56,22 @@ func (c *pool) write(asm *file) {
 	asm.line("GLOBL constants<>(SB), RODATA|NOPTR, $%d", 4*len(c.words))
 }
 
-// A frame lays out a lanewise kernel's arguments. Both architectures keep its pointers in R8 to R15.
-type frame struct {
-	size   int
-	slices []sliceArgument
-	places map[*operand]string // a pointer's register, or a scalar's address
-}
-
-type sliceArgument struct {
-	*operand
-	offset int
-}
-
-func (p *program) frame() frame {
-	f := frame{size: 8, places: map[*operand]string{}}
-	if p.shaped() {
-		f.size = 24
-	}
+func (p *program) loadPointers(asm *file, move string) {
 	for _, o := range p.operands {
-		if o.kind == scalar {
-			f.places[o] = fmt.Sprintf("%s+%d(FP)", o.name, f.size)
-			f.size += 4
-			continue
+		if o.kind != scalar {
+			asm.op("%s %s_base+%d(FP), %s", move, o.name, o.offset, o.place)
 		}
-		if len(f.slices) == 8 {
-			log.Fatalf("%s takes more than 8 slices", p.name)
-		}
-		offset := (f.size + 7) &^ 7
-		f.places[o] = fmt.Sprint("R", 8+len(f.slices))
-		f.slices = append(f.slices, sliceArgument{o, offset})
-		f.size = offset + 24
-	}
-	return f
-}
-
-func (f frame) loadPointers(asm *file, move string) {
-	for _, s := range f.slices {
-		asm.op("%s %s_base+%d(FP), %s", move, s.name, s.offset, f.places[s.operand])
 	}
 }
 
 // nextPanel moves the pointers on, given the register that holds a matrix's stride in bytes.
-func (f frame) nextPanel(asm *file, add, stride string) {
-	for _, s := range f.slices {
-		switch s.kind {
+func (p *program) nextPanel(asm *file, add, stride string) {
+	for _, o := range p.operands {
+		switch o.kind {
 		case matrix:
-			asm.op("%s %s, %s", add, stride, f.places[s.operand])
+			asm.op("%s %s, %s", add, stride, o.place)
 		case vector:
-			asm.op("%s $%d, %s", add, vectorBytes, f.places[s.operand])
+			asm.op("%s $%d, %s", add, vectorBytes, o.place)
 		}
 	}
 }

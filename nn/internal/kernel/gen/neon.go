@@ -87,15 +87,11 @@ var neonMnemonics = map[string]string{
 // overlap, and room for as many values as AVX2 has.
 type neonWriter struct {
 	arm
-	frame
 	constants *pool
 }
 
-// constantCopies fills a register, because a broadcasting load takes no offset.
-func (neon) constantCopies() int { return neonLanes }
-
-func (neon) lanewise(asm *file, p *program, f frame, constants *pool) {
-	w := neonWriter{arm{asm}, f, constants}
+func (neon) lanewise(asm *file, p *program, constants *pool) {
+	w := neonWriter{arm{asm}, constants}
 	if p.shaped() {
 		w.op("MOVD shape_Panels+0(FP), R1\n\tMOVD shape_Units+8(FP), R2\n\tLSL $6, R2")
 		w.op("MOVD shape_Stride+16(FP), R3\n\tLSL $2, R3")
@@ -103,18 +99,18 @@ func (neon) lanewise(asm *file, p *program, f frame, constants *pool) {
 		w.op("MOVD panels+0(FP), R1")
 	}
 	w.op("MOVD $constants<>(SB), R4")
-	w.loadPointers(asm, "MOVD")
+	p.loadPointers(asm, "MOVD")
 	w.line("panel:")
 	for shift := 0; shift < vectorBytes; shift += 2 * neonWidth {
 		w.body(p, shift)
 	}
-	w.nextPanel(asm, "ADD", "R3")
+	p.nextPanel(asm, "ADD", "R3")
 	w.op("SUBS $1, R1\n\tBNE panel\n\tRET")
 }
 
 // address may write an instruction, since a pair's load or store takes no index.
 func (w neonWriter) address(o *operand, shift int) string {
-	base := w.places[o]
+	base := o.place
 	if o.kind == matrix {
 		w.op("ADD R0, %s, R5", base)
 		base = "R5"
@@ -132,14 +128,14 @@ func (w neonWriter) body(p *program, shift int) {
 	for i, in := range p.code {
 		low, high := pairs[i][0], pairs[i][1]
 		switch {
-		case in.code == opConstant:
-			w.op("FMOVQ %d(R4), F%d", w.constants.offset(in.bits), low)
+		case in.code == opConstant: // its copies fill a register, because a broadcasting load takes no offset
+			w.op("FMOVQ %d(R4), F%d", w.constants.offset(in.bits, neonLanes), low)
 			pairs[i][1] = low // the same in every lane, so one register serves as both
 		case in.code == opLoad && in.operand.kind == scalar:
-			w.op("MOVD $%s, R5\n\tVLD1R (R5), [V%d.S4]", w.places[in.operand], low)
+			w.op("MOVD $%s, R5\n\tVLD1R (R5), [V%d.S4]", in.operand.place, low)
 			pairs[i][1] = low
 		case in.code == opLoad && in.operand.kind == series:
-			w.op("ADD R0>>4, %s, R5\n\tVLD1R (R5), [V%d.S4]", w.places[in.operand], low)
+			w.op("ADD R0>>4, %s, R5\n\tVLD1R (R5), [V%d.S4]", in.operand.place, low)
 			pairs[i][1] = low
 		case in.code == opLoad:
 			w.op("FLDPQ %s, (F%d, F%d)", w.address(in.operand, shift), low, high)

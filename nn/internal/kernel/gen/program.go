@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"log"
 	"math"
 	"strings"
 )
@@ -20,15 +22,10 @@ const (
 
 // An operand is one argument of a kernel.
 type operand struct {
-	name, element string
-	kind          operandKind
-}
-
-func (o *operand) goType() string {
-	if o.kind == scalar {
-		return o.element
-	}
-	return "[]" + o.element
+	name, element, goType string
+	kind                  operandKind
+	offset                int    // among the arguments, in bytes
+	place                 string // in assembly: a slice's register, or a scalar's address
 }
 
 // An instruction's code is one of the structural codes below, or the name of a
@@ -57,6 +54,8 @@ type program struct {
 	name, doc string
 	operands  []*operand
 	code      []instruction
+
+	frameSize, slices int // the bytes of the arguments, and how many of them are slices
 }
 
 // shaped reports whether the kernel takes a whole Shape rather than a count of panels.
@@ -72,14 +71,31 @@ func (p *program) parameters() string {
 		list = "shape Shape"
 	}
 	for _, o := range p.operands {
-		list += ", " + o.name + " " + o.goType()
+		list += ", " + o.name + " " + o.goType
 	}
 	return list
 }
 
+// declare adds an argument. Both architectures keep the slices' pointers in R8 to R15.
 func (p *program) declare(name, element string, kind operandKind) *operand {
-	o := &operand{name, element, kind}
+	o := &operand{name: name, element: element, kind: kind}
 	p.operands = append(p.operands, o)
+	if len(p.operands) == 1 { // it follows the count of panels, or the shape
+		p.frameSize = 8
+		if p.shaped() {
+			p.frameSize = 24
+		}
+	}
+	if kind == scalar {
+		o.goType, o.place = element, fmt.Sprintf("%s+%d(FP)", name, p.frameSize)
+		p.frameSize += 4
+		return o
+	}
+	if p.slices == 8 {
+		log.Fatalf("%s takes more than 8 slices", p.name)
+	}
+	o.goType, o.offset, o.place = "[]"+element, (p.frameSize+7)&^7, fmt.Sprint("R", 8+p.slices)
+	p.frameSize, p.slices = o.offset+24, p.slices+1
 	return o
 }
 

@@ -49,35 +49,31 @@ var mnemonics = map[string]string{
 type lanewiseWriter struct {
 	x86
 	*file
-	frame
 	constants *pool
 }
 
-// constantCopies is 1 because a broadcast from memory costs no more than a load.
-func (x86) constantCopies() int { return 1 }
-
-func (x x86) lanewise(asm *file, p *program, f frame, constants *pool) {
-	w := lanewiseWriter{x, asm, f, constants}
+func (x x86) lanewise(asm *file, p *program, constants *pool) {
+	w := lanewiseWriter{x, asm, constants}
 	if p.shaped() {
 		w.op("MOVQ shape_Panels+0(FP), BX\n\tMOVQ shape_Units+8(FP), CX\n\tSHLQ $6, CX")
 		w.op("MOVQ shape_Stride+16(FP), DX\n\tSHLQ $2, DX")
 	} else {
 		w.op("MOVQ panels+0(FP), BX")
 	}
-	w.loadPointers(asm, "MOVQ")
+	p.loadPointers(asm, "MOVQ")
 	w.line("panel:")
 	for part := range w.parts() {
 		w.body(p, part*w.width)
 	}
-	w.nextPanel(asm, "ADDQ", "DX")
+	p.nextPanel(asm, "ADDQ", "DX")
 	w.op("DECQ BX\n\tJNZ panel\n\tVZEROUPPER\n\tRET")
 }
 
 func (w *lanewiseWriter) address(o *operand, shift int) string {
 	if o.kind == matrix {
-		return fmt.Sprintf("%d(%s)(AX*1)", shift, w.places[o])
+		return fmt.Sprintf("%d(%s)(AX*1)", shift, o.place)
 	}
-	return fmt.Sprintf("%d(%s)", shift, w.places[o])
+	return fmt.Sprintf("%d(%s)", shift, o.place)
 }
 
 // body writes the program for the lanes that start shift bytes into a vector.
@@ -89,12 +85,12 @@ func (w *lanewiseWriter) body(p *program, shift int) {
 		arg := func(n int) string { return w.register(homes[in.args[n]]) }
 
 		switch {
-		case in.code == opConstant:
-			w.op("VBROADCASTSS constants<>+%d(SB), %s", w.constants.offset(in.bits), result)
+		case in.code == opConstant: // a broadcast from memory costs no more than a load
+			w.op("VBROADCASTSS constants<>+%d(SB), %s", w.constants.offset(in.bits, 1), result)
 		case in.code == opLoad && in.operand.kind == scalar:
-			w.op("VBROADCASTSS %s, %s", w.places[in.operand], result)
+			w.op("VBROADCASTSS %s, %s", in.operand.place, result)
 		case in.code == opLoad && in.operand.kind == series:
-			w.op("MOVQ AX, SI\n\tSHRQ $4, SI\n\tVBROADCASTSS (%s)(SI*1), %s", w.places[in.operand], result)
+			w.op("MOVQ AX, SI\n\tSHRQ $4, SI\n\tVBROADCASTSS (%s)(SI*1), %s", in.operand.place, result)
 		case in.code == opLoad:
 			w.op("VMOVUPS %s, %s", w.address(in.operand, shift), result)
 		case in.code == opStore:
