@@ -21,7 +21,10 @@ type Trainer struct {
 	cpu       *CPU
 	engine    *Engine
 	optimizer *Optimizer
-	replica   replica
+
+	// These are for LocalSteps.
+	localState *State
+	localSum   *Sum
 }
 
 // NewEnsemble returns an ensemble, or the error of [Objective.Check].

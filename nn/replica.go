@@ -8,12 +8,6 @@ import (
 	"github.com/lockstep-train/lockstep/nn/internal/kernel"
 )
 
-// A replica is a trainer's room for taking steps by itself.
-type replica struct {
-	state *State
-	sum   *Sum
-}
-
 // leastPeak, 2^-6, is claimed for any smaller move, which is then still rounded about as finely as
 // a weight is. So no round, with all its steps, is repeated only because the weights moved little.
 const leastPeak = (127 - 6) << 23
@@ -25,10 +19,10 @@ const leastPeak = (127 - 6) << 23
 // blocks gives those of a step. LocalSteps gives up, leaving sum alone, if it reports false.
 // If a step diverges, it only makes one of the peaks infinite.
 func (t *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func(step int) ([]Block, bool)) {
-	if t.replica.state == nil {
-		t.replica = replica{t.NewState(kernel.Aligned(t.size), t.Rule), t.NewSum()}
+	if t.localState == nil {
+		t.localState, t.localSum = t.NewState(kernel.Aligned(t.size), t.Rule), t.NewSum()
 	}
-	state, lossSum, allRows := t.replica.state, 0.0, 0
+	state, lossSum, allRows := t.localState, 0.0, 0
 	copy(state.Weights, from.Weights)
 	copy(state.Average, from.Weights)
 	clear(state.Scales)
@@ -46,8 +40,8 @@ func (t *Trainer) LocalSteps(sum *Sum, from *State, rates []float64, blocks func
 		for applied := rows == 0; !applied; {
 			var loss float64
 			var err error
-			t.Engine().Gradient(t.replica.sum, state, step)
-			if loss, applied, err = t.Optimizer().Apply(state, t.replica.sum, rows, len(step), rate); err != nil {
+			t.Engine().Gradient(t.localSum, state, step)
+			if loss, applied, err = t.Optimizer().Apply(state, t.localSum, rows, len(step), rate); err != nil {
 				sum.Peaks[0] = infinity
 				return
 			}

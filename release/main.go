@@ -34,17 +34,16 @@ func main() {
 	out := pflag.String("out", "dist", "the `DIRECTORY` for the archives and SHA256SUMS")
 	onlyNotices := pflag.Bool("notices", false, "only print the licence notices of the working tree's commands, for the platform named")
 	pflag.Parse()
-	platforms := pflag.Args()
-	if *onlyNotices {
-		if err := printNotices(pflag.Arg(0)); err != nil {
-			log.Fatal(err)
-		}
-		return
+	var err error
+	switch {
+	case *onlyNotices:
+		err = printNotices(pflag.Arg(0))
+	case pflag.NArg() == 0:
+		err = release(*out, everyPlatform)
+	default:
+		err = release(*out, pflag.Args())
 	}
-	if len(platforms) == 0 {
-		platforms = everyPlatform
-	}
-	if err := release(*out, platforms); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
 }
