@@ -128,11 +128,12 @@ func (u *Upload) findOwner(ctx context.Context, identity rundir.Identity) (owner
 			return nobody, err
 		}
 	}
-	if !claimed {
+	switch {
+	case !claimed:
 		return nobody, nil
-	} else if theirs.ID() == identity.ID() {
+	case theirs.ID() == identity.ID():
 		return thisRun, nil
-	} else if !u.Overwrite {
+	case !u.Overwrite:
 		return anotherRun, inputerr.Errorf("%s holds %s\nGive another --upload, or --overwrite to replace it.", u.Prefix, identity.Conflict(theirs))
 	}
 	return anotherRun, nil
