@@ -23,6 +23,9 @@ type value[T any] struct {
 func (v value[T]) Type() string   { return v.kind }
 func (v value[T]) String() string { return v.format(*v.target) }
 
+// IsBoolFlag lets help show that a switch takes =true or =false.
+func (v value[T]) IsBoolFlag() bool { return v.kind == "bool" }
+
 func (v value[T]) Set(text string) error {
 	x, err := v.parse(strings.TrimSpace(text))
 	if err == nil {

@@ -97,12 +97,12 @@ func (s *Settings) Groups() []Group {
 		{"Network (the recipe chooses what has no default here)", option.List{
 			option.New(option.Choice(&s.Recipe, "tabular", "quick", "plain"), "recipe", "the best model that we know how to train, a good one soon, or the textbook's"),
 			option.New(option.String(&s.StartPath), "init", "continue from this trained `MODEL`, whose target, preprocessing and networks are kept"),
-			option.New(option.Int(&s.Count, 1, maxMembers), "members", "the networks of the ensemble, which train side by side"),
+			option.New(option.Int(&s.Count, 1, maxMembers), "members", "the networks of the ensemble, which train side by side (default: the recipe's)"),
 			option.New(option.Choice(&s.Features.Scale, "robust", "standard", "max", "none"), "scale", "how numbers are scaled"),
 			option.New(option.Int(&s.Features.Bins, 0, maxBins), "bins", "also give each number a piecewise-linear encoding with up to N bins between its quantiles; 0 for none"),
 			option.New(option.Int(&s.Features.Thresholds, 0, maxBins), "thresholds", "spend two of a number's bins on each of up to N places where the target changes most"),
 			option.New(option.Int(&s.Embedding, 0, maxEmbedding), "embedding", "learn N inputs from each number's bins, and some for each large category; 0 makes each bin and value an input"),
-			option.New(option.NonNegative(&s.Gain), "bin-gain", "how readily a number's embedding bends at its bins; 0 for no embedding of numbers"),
+			option.New(option.NonNegative(&s.Gain), "bin-gain", "the weight of a number's bins in its embedding, beside the number itself; 0 for no embedding of numbers"),
 			option.New(option.Bool(&s.InputScale), "input-scale", "learn a factor for each input; =false for none"),
 			option.New(option.Choice(&s.Features.Impute, "median", "mean"), "impute", "what stands in for a missing number"),
 			option.New(option.Bool(&s.Features.MissingFlags), "missing-flags", "add an input for each column with missing cells; =false for none"),
@@ -113,8 +113,8 @@ func (s *Settings) Groups() []Group {
 			option.New(option.Positive(&s.Init.Scale), "init-scale", "multiplies the first weights"),
 			option.New(option.Choice(&s.Init.Biases, distributions...), "init-biases", "the first biases' `DISTRIBUTION`, likewise"),
 		}},
-		{"Training (likewise)", option.List{
-			option.New(option.Choice(&s.Objective.Loss, nn.Losses...), "loss", "what training minimizes; squared-error is half the sum of squares"),
+		{"Training (the recipe chooses what has no default here)", option.List{
+			option.New(option.Choice(&s.Objective.Loss, nn.Losses...), "loss", "the `LOSS` to minimize, one of "+option.Spell(nn.Losses)),
 			option.New(option.Choice(&s.Reduction, "mean", "sum"), "reduction", "how a step's rows' gradients are combined"),
 			option.New(option.Choice(&s.Rule.Method, nn.AdamW, nn.SGD), "optimizer", "the update rule"),
 			option.New(option.Positive(&s.Rate), "lr", "the learning rate, at its peak"),
@@ -123,14 +123,14 @@ func (s *Settings) Groups() []Group {
 			option.New(option.Bool(&s.Refit), "refit", "after validation, train the chosen members again on its rows too; =false to skip that"),
 			option.New(option.Share(&s.Rule.Momentum), "momentum", "SGD's momentum (0), or AdamW's first beta (0.9)"),
 			option.New(option.Share(&s.Rule.Beta2), "beta2", "AdamW's second beta"),
-			option.New(option.IntOr(&s.Batch, math.MaxInt32, "full"), "batch", "rows in a step, over all workers"),
+			option.New(option.IntOr(&s.Batch, math.MaxInt32, "full"), "batch", "rows in a step, over all workers (default: the recipe's)"),
 			option.New(option.Int(&s.Epochs, 1, math.MaxInt32), "epochs", "passes over the training rows, unless validation stops them sooner"),
 			option.New(option.Share(&s.Objective.Dropout), "dropout", "the share of hidden units silenced for each row"),
 			option.New(option.NonNegative(&s.Rule.WeightDecay), "weight-decay", "each step shrinks weights by this times the rate"),
 			option.New(option.Choice(&s.Objective.Precision, nn.FP32, nn.BF16), "precision", "of the layers' products in training; bf16 is faster, and needs AVX-512 BF16 on every worker"),
 			option.New(option.Uint(&s.Objective.Seed), "seed", "decides the split, the shuffles, the first weights and dropout"),
 		}},
-		{"Local SGD, for slow networks (likewise)", option.List{
+		{"Local SGD, for slow networks", option.List{
 			option.New(option.Int(&s.SyncEvery, 1, MaxSyncEvery), "sync-every", "the steps that each replica takes by itself between averagings; above 1 it gives another model"),
 			option.New(option.Int(&s.Replicas, 1, shard.MaxShards), "replicas", "the copies that share each batch under --sync-every, and so the most workers that compute"),
 			option.New(option.Positive(&s.OuterRate), "outer-lr", "how far the weights move towards the replicas' mean; 1 is all the way"),

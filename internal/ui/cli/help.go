@@ -20,8 +20,12 @@ type Group struct {
 func Listed(title string, options option.List) Group {
 	return Group{title, func(flags *pflag.FlagSet) {
 		for _, o := range options {
-			if f := flags.VarPF(o.Value, o.Name, "", o.Help); o.Type() == "bool" {
+			f := flags.VarPF(o.Value, o.Name, "", o.Help)
+			if o.Type() == "bool" {
 				f.NoOptDefVal = "true"
+			}
+			if strings.Contains(o.Help, "(default: ") {
+				f.DefValue = ""
 			}
 		}
 	}}

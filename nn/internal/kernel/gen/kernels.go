@@ -2,8 +2,8 @@ package main
 
 import "math"
 
-// describe returns every lanewise kernel. Any change here changes trained
-// models, so it goes with a new nn.ArithmeticVersion.
+// describe returns every lanewise kernel. A change to the results of an existing
+// one changes trained models, so it goes with a new nn.ArithmeticVersion. A new kernel does not.
 func describe() []*program {
 	var programs []*program
 	for _, k := range []struct {
