@@ -29,7 +29,7 @@ func ConfigFlag(flags *pflag.FlagSet) {
 func Complete(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		variable := Prefix + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if text := os.Getenv(variable); text != "" && !f.Changed && !isRequest(f) {
+		if text := os.Getenv(variable); text != "" && !isSet(flags, f.Name) && !isRequest(f) {
 			if failed := set(f, text); failed != nil {
 				err = errors.Join(err, inputerr.Errorf("invalid value %q in %s: %w", text, variable, failed))
 			}
@@ -39,6 +39,12 @@ func Complete(flags *pflag.FlagSet) (err error) {
 		return readConfig(flags, config.Value.String())
 	}
 	return err
+}
+
+// isSet takes --X and --no-X for one option, so that a weaker source cannot undo one with the other.
+func isSet(flags *pflag.FlagSet, name string) bool {
+	name = strings.TrimPrefix(name, "no-")
+	return flags.Changed(name) || flags.Changed("no-"+name)
 }
 
 // isRequest tells the flags that ask about the command from its options. LOCKSTEP_VERSION is a likely name in a script.
@@ -78,7 +84,7 @@ func readConfig(flags *pflag.FlagSet, path string) error {
 		case seen[f]:
 			return inputerr.Errorf("%s, line %d: %q is set twice", path, key.Line, key.Value)
 		}
-		if seen[f] = true; f.Changed {
+		if seen[f] = true; isSet(flags, f.Name) {
 			continue
 		}
 		value, err := flatten(top.Content[i+1])
