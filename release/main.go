@@ -90,7 +90,7 @@ func environment(platform string) []string {
 // build returns one platform's archive and its name.
 func build(source, bin, platform string) (name string, archive []byte, err error) {
 	system, cpu, _ := strings.Cut(platform, "/")
-	env := append(environment(platform), "GOFLAGS=-trimpath")
+	env := append(environment(platform), "GOFLAGS=-trimpath -gcflags=all=-dwarf=false") // the linker would strip it
 	if _, err := run(source, env, "go", "build", "-buildvcs=true", "-ldflags=-s -w", "-o", bin+"/", "./cmd/..."); err != nil {
 		return "", nil, err
 	}
