@@ -4,23 +4,22 @@ import (
 	"fmt"
 
 	"github.com/lockstep-train/lockstep/internal/phrase"
-	"github.com/lockstep-train/lockstep/internal/training/ensemble"
 	"github.com/lockstep-train/lockstep/internal/training/fit"
 	"github.com/lockstep-train/lockstep/internal/training/recipe"
 )
 
 // sayDiverged tells what becomes of a member that has.
-func (r *run) sayDiverged(t *ensemble.Training, f *fit.Fit) {
+func (m *monitor) sayDiverged(f *fit.Fit, noneLeft bool) {
 	outcome := "It is left out, and the others go on."
-	switch none := t.Diverged() == len(t.Members); {
-	case t.Weights != nil:
+	switch {
+	case m.training.Weights != nil:
 		outcome = "That was in its refit, so it keeps the weights that validated best."
-	case none && r.job.Start == nil: // the run's error says so
+	case noneLeft && m.job.Start == nil: // the run's error says so
 		return
-	case none:
+	case noneLeft:
 		outcome = "None is left, so the starting model is kept."
 	}
-	r.log.Printf("Warning: network %d diverged after %s. %s A lower --lr may prevent that.", f.Member+1, phrase.Count(f.Step, "step"), outcome)
+	m.log.Printf("Warning: network %d diverged after %s. %s A lower --lr may prevent that.", f.Member+1, phrase.Count(f.Step, "step"), outcome)
 }
 
 // remedy names the likeliest causes of a divergence after a step.

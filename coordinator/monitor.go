@@ -94,11 +94,14 @@ func (m *monitor) observe(ctx context.Context, report fit.Report, recorder *prog
 	}
 	m.timing.TrainSeconds += now.Sub(m.began).Seconds()
 	m.timing.LongestStepSeconds, m.began, m.answered = max(m.timing.LongestStepSeconds, m.answered.Sub(m.began).Seconds()), now, time.Time{}
-	for _, f := range report.Diverged {
-		m.sayDiverged(m.training, f)
-	}
-	if m.training.Diverged() == len(m.training.Members) && m.training.Weights == nil {
-		return nil // which is no progress, though no step is left
+	if len(report.Diverged) > 0 {
+		noneLeft := m.training.Weights == nil && m.training.Diverged() == len(m.training.Members)
+		for _, f := range report.Diverged {
+			m.sayDiverged(f, noneLeft)
+		}
+		if noneLeft {
+			return nil // which is no progress, though no step is left
+		}
 	}
 	step, steps := m.training.Progress()
 	if err := cmp.Or(recorder.Advance(step, steps, report, m.training.Weights != nil), saver.Check()); err != nil || !saver.Due(now) {
