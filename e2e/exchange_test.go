@@ -39,7 +39,7 @@ func TestFailuresUnderOtherExchanges(t *testing.T) {
 	t.Parallel()
 	for name, mode := range map[string]string{"peers": "--exchange peers", "replicas": "--sync-every 5 --replicas 3"} {
 		t.Run(name, func(t *testing.T) {
-			c := lasting(t, 3)
+			c := lasting(t, 4)
 			c.options += " " + mode
 			coordinator, workers := c.coordinator(3), c.workers(3)
 			c.steps(3)

@@ -25,7 +25,8 @@ func lasting(t *testing.T, seconds float64) *cluster {
 	pace.Do(func() {
 		m := newMachine(t).with(often)
 		m.run("coordinator --out run --workers 1 --spawn --threads 1 %s 40", options)
-		pace.epochsPerSecond = 40 / m.metrics("run").Seconds
+		const least = 20 // a machine that is busy only now, under the race detector, would get runs that end too soon
+		pace.epochsPerSecond = max(40/m.metrics("run").Seconds, least)
 	})
 	t.Parallel()
 	c := newCluster(t, fmt.Sprint(options, int(seconds*pace.epochsPerSecond))).withToken()
@@ -66,7 +67,7 @@ func TestAFrozenWorkerIsPassedOverAndComesBack(t *testing.T) {
 }
 
 func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
-	c := lasting(t, 4)
+	c := lasting(t, 5)
 	coordinator, workers := c.coordinator(2), c.workers(2)
 	c.steps(2)
 	c.start("coordinator --out run %s", c.options).exits(1).says("another coordinator is running in run")
