@@ -41,13 +41,13 @@ func (r *Result) String() string { return r.text }
 // A run is a job with the means to carry it out.
 type run struct {
 	Options
-	log    phrase.Logger
-	cpu    *nn.CPU
-	board  progress.Board
-	group  *group.Group // nil without workers
-	job    *prepare.Job
-	dir    *rundir.Dir
-	upload upload.Upload
+	log     phrase.Logger
+	cpu     *nn.CPU
+	board   progress.Board
+	cluster *group.Cluster // nil without workers
+	job     *prepare.Job
+	dir     *rundir.Dir
+	upload  upload.Upload
 }
 
 // Run trains, resumes or reports the run that the options describe. If ctx ends first, it saves a checkpoint and returns
@@ -125,8 +125,8 @@ func (r *run) close(outcome error) {
 	if r.dir != nil {
 		r.dir.Close()
 	}
-	if r.group != nil {
-		r.group.Close(outcome)
+	if r.cluster != nil {
+		r.cluster.Close(outcome)
 	}
 	if r.cpu != nil {
 		r.cpu.Close()

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockstep-train/lockstep/coordinator/internal/prepare"
+	"github.com/lockstep-train/lockstep/internal/cluster/dispatch"
 	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
 	"github.com/lockstep-train/lockstep/internal/cluster/token"
 	"github.com/lockstep-train/lockstep/internal/phrase"
@@ -60,35 +62,33 @@ func withWorker(t *testing.T, o *Options) (log *slog.Logger, joiner func() worke
 		}
 }
 
-// prepared takes a run up to its training, and returns it with its exchange.
-func prepared(t *testing.T, o Options, log *slog.Logger) (*run, exchange.Exchange) {
+// prepared takes a run up to its training, and returns it with its trainer.
+func prepared(t *testing.T, o Options, log *slog.Logger) (*run, dispatch.Trainer) {
 	t.Helper()
 	r := &run{Options: o, log: phrase.Logger{To: log}}
-	table, err := o.parse()
+	table, err := r.parse()
 	check(t, err)
 	t.Cleanup(func() { r.close(nil) })
 	check(t, r.start(t.Context(), table.Settings))
 	r.job, err = prepare.Table(table, r.log)
 	check(t, err)
-	x, err := exchange.New(o.Exchange, r.job.Settings, &r.job.Job, r.job.Shards, r.cpu, r.group)
-	check(t, err)
-	return r, x
+	return r, r.newTrainer()
 }
 
-func (r *run) newTraining(x fit.Exchange) *ensemble.Training {
+func (r *run) newTraining(x fit.Trainer) *ensemble.Training {
 	return ensemble.New(r.job.Settings, r.job.Members, r.job.Plan, r.job.Validation, x)
 }
 
-func ignore(fit.Report) error { return nil }
+func ignore([]fit.Report) error { return nil }
 
 // trainInBackground returns a function that waits for the networks. Any workers are told when the training ends.
-func (r *run) trainInBackground(t *testing.T, x fit.Exchange) (networks func() []nn.Trained) {
+func (r *run) trainInBackground(t *testing.T, x fit.Trainer) (networks func() []nn.Trained) {
 	training, done := r.newTraining(x), make(chan error, 1)
 	go func() {
 		_, err := r.waitFor(t.Context(), r.Workers)
-		if err = cmp.Or(err, training.Run(t.Context(), ignore)); r.group != nil {
-			r.group.Close(err)
-			r.group = nil
+		if err = cmp.Or(err, training.Run(t.Context(), ignore)); r.cluster != nil {
+			r.cluster.Close(err)
+			r.cluster = nil
 		}
 		done <- err
 	}()
@@ -102,4 +102,18 @@ func (r *run) trainInBackground(t *testing.T, x fit.Exchange) (networks func() [
 func trainedAlone(t *testing.T, o Options) []nn.Trained {
 	r, x := prepared(t, o, nil)
 	return r.trainInBackground(t, x)()
+}
+
+// sideBySide is a trainer that takes all fits through one exchange, and observes each step.
+type sideBySide struct {
+	fit.Exchange
+	*exchange.Job
+}
+
+func (s sideBySide) Train(ctx context.Context, fits []*fit.Fit, validation *fit.Validation, observe fit.Observer) error {
+	return fit.Train(ctx, fits, s.Exchange, validation, observe)
+}
+
+func (r *run) stepByStep() sideBySide {
+	return sideBySide{exchange.NewLocal(&r.job.Job, r.job.Shards, r.cpu.Kernels()).Exchange(r.cpu), &r.job.Job}
 }

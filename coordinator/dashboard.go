@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep-train/lockstep/internal/ui/report"
 )
 
-// openDashboard serves the board, unless that is turned off. It comes after the group listens, which may
+// openDashboard serves the board, unless that is turned off. It comes after the cluster listens, which may
 // create the token, and whose ports it must not take.
 func (r *run) openDashboard() (stop func(), err error) {
 	o, nothing := &r.Options, func() {}

@@ -4,12 +4,22 @@ import (
 	"fmt"
 
 	"github.com/lockstep-train/lockstep/internal/phrase"
-	"github.com/lockstep-train/lockstep/internal/training/fit"
 	"github.com/lockstep-train/lockstep/internal/training/recipe"
 )
 
-// sayDiverged tells what becomes of a member that has.
-func (m *monitor) sayDiverged(f *fit.Fit, noneLeft bool) {
+// sayDiverged tells what becomes of each member that has newly diverged, and reports whether that leaves the search with none.
+func (m *monitor) sayDiverged() (noneLeft bool) {
+	noneLeft = m.training.Weights == nil && m.training.Diverged() == len(m.diverged)
+	for i, member := range m.training.Members {
+		if member.Diverged && !m.diverged[i] {
+			m.diverged[i] = true
+			m.sayOutcome(i, member.Step, noneLeft)
+		}
+	}
+	return noneLeft
+}
+
+func (m *monitor) sayOutcome(member, step int, noneLeft bool) {
 	outcome := "It is left out, and the others go on."
 	switch {
 	case m.training.Weights != nil:
@@ -19,7 +29,7 @@ func (m *monitor) sayDiverged(f *fit.Fit, noneLeft bool) {
 	case noneLeft:
 		outcome = "None is left, so the starting model is kept."
 	}
-	m.log.Printf("Warning: network %d diverged after %s. %s A lower --lr may prevent that.", f.Member+1, phrase.Count(f.Step, "step"), outcome)
+	m.log.Printf("Warning: network %d diverged after %s. %s A lower --lr may prevent that.", member+1, phrase.Count(step, "step"), outcome)
 }
 
 // remedy names the likeliest causes of a divergence after a step.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/cluster/dispatch"
 	"github.com/lockstep-train/lockstep/internal/store/progress"
 	"github.com/lockstep-train/lockstep/internal/store/rundir"
 	"github.com/lockstep-train/lockstep/internal/training/ensemble"
@@ -17,21 +18,16 @@ import (
 // A monitor gives a training what it lacks by design: a clock, checkpoints and a record of its progress.
 type monitor struct {
 	*run
-	fit.Exchange
+	trainer  dispatch.Trainer
 	training *ensemble.Training
 	timing   rundir.Timing
 
-	// A round lasts from the end of the last. For the longest step, a validation's ends when its logits have come.
-	began, answered time.Time
-}
-
-func (m *monitor) Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error) {
-	defer func() { m.answered = time.Now() }()
-	return m.Exchange.Logits(ctx, members, weights)
+	observed, shown time.Time // when the time was last counted, and the fits last posted
+	diverged        []bool    // by member: that has been said
 }
 
 func (m *monitor) checkpoint() rundir.Checkpoint {
-	return rundir.Checkpoint{State: m.training.State, Timing: m.timing, Inputs: m.job.Inputs}
+	return rundir.Checkpoint{State: m.training.State, Step: m.training.Step(), Timing: m.timing, Inputs: m.job.Inputs}
 }
 
 // resume takes up the latest checkpoint, if there is one, and returns the workers to wait for.
@@ -47,7 +43,7 @@ func (m *monitor) resume() (workers int, err error) {
 	step, steps := m.training.Progress()
 	if resumed {
 		m.log.Printf("Resuming after step %d of %d.", step, steps)
-		workers, err = 1, m.board.Resume(m.dir.File(rundir.Progress), step)
+		workers, err = 1, m.board.Resume(m.dir.File(rundir.Progress))
 		if m.training.Done() {
 			workers = 0
 		}
@@ -65,19 +61,31 @@ func (m *monitor) follow(ctx context.Context, workers int) error {
 	}
 	step, steps := m.training.Progress()
 	recorder := progress.Record(file, m.log, &m.board, step, steps, workers)
-	saver := m.dir.NewSaver(m.job.Members, cmp.Or(m.CheckpointEvery, DefaultCheckpointEvery))
-	if m.group != nil {
-		m.group.Counted = recorder.SetWorkers
+	saver := m.dir.NewSaver(m.job.Members, m.CheckpointEvery)
+	if m.cluster != nil {
+		m.cluster.Count(recorder.SetWorkers)
+	}
+	for _, member := range m.training.Members {
+		m.diverged = append(m.diverged, member.Diverged)
+	}
+	if m.timing.StepsByWorkers == nil {
+		m.timing.StepsByWorkers = map[int]int{}
 	}
 	m.board.Enter(progress.Training)
-	m.began = time.Now()
-	err = m.training.Run(ctx, func(report fit.Report) error { return m.observe(ctx, report, recorder, saver) })
+	m.observed = time.Now()
+	err = m.training.Run(ctx, func(reports []fit.Report) error { return m.observe(ctx, reports, recorder, saver) })
 
-	_ = m.Sync(ctx) // the training's error is the one to tell
+	_ = m.trainer.Sync(ctx) // the training's error is the one to tell
+	if m.showFits(); m.cluster != nil {
+		m.cluster.Count(nil)
+	}
+	if !errors.Is(err, nn.ErrDiverged) {
+		step, steps = m.training.Progress()
+		_ = recorder.Advance(step, steps, nil, 0, false) // Stop returns its error
+	}
 	if err = cmp.Or(err, errors.Join(recorder.Stop(), saver.Wait())); errors.Is(err, nn.ErrDiverged) {
 		return err
 	}
-	step, steps = m.training.Progress()
 	if failed := m.dir.Save(m.job.Members, m.checkpoint()); failed != nil {
 		return fmt.Errorf("%w\nThe earlier checkpoints are unharmed: fix this, and the same command resumes from them", failed)
 	} else if err != nil {
@@ -86,29 +94,45 @@ func (m *monitor) follow(ctx context.Context, workers int) error {
 	return nil
 }
 
-// observe follows each step and validation. The state changes only between them, so it is sound to save.
-func (m *monitor) observe(ctx context.Context, report fit.Report, recorder *progress.Recorder, saver *rundir.Saver) error {
+// showEvery is the time between posts of the fits, unless they have moved.
+const showEvery = 100 * time.Millisecond
+
+// observe follows the steps and validations. The state does not change meanwhile, so it is sound to save.
+func (m *monitor) observe(ctx context.Context, reports []fit.Report, recorder *progress.Recorder, saver *rundir.Saver) error {
 	now := time.Now()
-	if m.answered.Before(m.began) {
-		m.answered = now
+	m.timing.TrainSeconds, m.observed = m.timing.TrainSeconds+now.Sub(m.observed).Seconds(), now
+	m.timing.LongestStepSeconds = max(m.timing.LongestStepSeconds, m.trainer.LongestStep().Seconds())
+	for _, r := range reports {
+		if r.Steps > 0 {
+			m.timing.StepsByWorkers[r.Workers] += r.Steps
+		}
 	}
-	m.timing.TrainSeconds += now.Sub(m.began).Seconds()
-	m.timing.LongestStepSeconds, m.began, m.answered = max(m.timing.LongestStepSeconds, m.answered.Sub(m.began).Seconds()), now, time.Time{}
-	if len(report.Diverged) > 0 {
-		noneLeft := m.training.Weights == nil && m.training.Diverged() == len(m.training.Members)
-		for _, f := range report.Diverged {
-			m.sayDiverged(f, noneLeft)
-		}
-		if noneLeft {
-			return nil // which is no progress, though no step is left
-		}
+	if m.sayDiverged() {
+		return nil // which is no progress, though no step is left
+	}
+	if len(reports) == 0 || now.Sub(m.shown) > showEvery {
+		m.shown = now
+		m.showFits()
 	}
 	step, steps := m.training.Progress()
-	if err := cmp.Or(recorder.Advance(step, steps, report, m.training.Weights != nil), saver.Check()); err != nil || !saver.Due(now) {
+	if err := cmp.Or(recorder.Advance(step, steps, reports, m.training.Searched, m.training.Weights != nil), saver.Check()); err != nil || !saver.Due(now) {
 		return err
 	}
-	err := m.Sync(ctx)
+	err := m.trainer.Sync(ctx)
 	saver.Start(m.checkpoint())
 	recorder.Hurry() // so that a resume finds the curves up to its checkpoint
 	return err
+}
+
+func (m *monitor) showFits() {
+	var fits []progress.Fit
+	for _, f := range m.training.Fits() {
+		shown := dispatch.Show(m.trainer.Place(f.Member))
+		if f.Step >= f.End() {
+			shown = progress.Fit{State: progress.Ended, Workers: []int{}}
+		}
+		shown.Network, shown.Step, shown.Steps = f.Member+1, min(f.Step+f.Ahead, f.End()), f.End()
+		fits = append(fits, shown)
+	}
+	m.board.SetFits(fits)
 }

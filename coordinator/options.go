@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/lockstep-train/lockstep/coordinator/internal/prepare"
-	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
+	"github.com/lockstep-train/lockstep/internal/cluster/dispatch"
 	"github.com/lockstep-train/lockstep/internal/data/table"
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/option"
@@ -41,7 +41,7 @@ type Options struct {
 	Kernels string // by default, the fastest here
 
 	Workers           int    // to wait for
-	Exchange          string // "coordinator", the default, or "peers"
+	Exchange          string // "auto", the default, "coordinator" or "peers"
 	Listen, Advertise string // HOST:PORT
 	TokenFile         string
 
@@ -59,7 +59,7 @@ const DefaultCheckpointEvery = 5 * time.Second
 // parse checks the options, and returns those that the table's preparation needs.
 func (o *Options) parse() (_ *prepare.Options, err error) {
 	s, reading := recipe.Default(), table.Options{}
-	s.Target = o.Target
+	s.Target, o.CheckpointEvery = o.Target, cmp.Or(o.CheckpointEvery, DefaultCheckpointEvery)
 	for _, name := range slices.Sorted(maps.Keys(o.Params)) {
 		flag, text := strings.ReplaceAll(name, "_", "-"), option.Spell(o.Params[name])
 		if param, found := reading.List().Find(flag); found {
@@ -84,8 +84,8 @@ func (o *Options) parse() (_ *prepare.Options, err error) {
 		err = inputerr.Errorf("Target is %q, and Params has the target %q", o.Target, s.Target)
 	case o.Spawn && o.Workers == 0:
 		err = inputerr.Errorf("--spawn needs --workers N")
-	case o.Exchange != "" && !slices.Contains(exchange.Names, o.Exchange):
-		err = inputerr.Errorf("--exchange must be one of %q", exchange.Names)
+	case o.Exchange != "" && !slices.Contains(dispatch.Names, o.Exchange):
+		err = inputerr.Errorf("--exchange must be one of %q", dispatch.Names)
 	case s.Group != "" && s.Split == "last":
 		err = inputerr.Errorf("--group needs --split random")
 	case o.TestData == "-" || isPipe(o.TestData):

@@ -23,18 +23,19 @@ func TestResumingAfterEveryStepGivesTheSameWeights(t *testing.T) {
 	stop, steps, validations := errors.New("stopped"), 0, 0
 	var got *ensemble.Training
 	for err = stop; errors.Is(err, stop) && steps < 100; {
-		got = r.newTraining(x)
+		got = r.newTraining(r.stepByStep())
 		saved, failed := dir.Latest(r.job.Members, rundir.Checkpoint{State: got.State, Inputs: r.job.Inputs}, func(_ string, why error) { t.Error(why) })
 		check(t, failed)
 		got.State = saved.State
-		err = got.Run(t.Context(), func(report fit.Report) error {
-			if report.Validation > 0 {
+		err = got.Run(t.Context(), func(reports []fit.Report) error {
+			if len(reports) > 0 && reports[0].Validation > 0 {
 				validations++
 			} else {
 				steps++
 			}
 			return stop
 		})
+		saved.Step = got.Step()
 		check(t, dir.Save(r.job.Members, saved))
 	}
 	if check(t, err); steps < 32 || validations != 3 || !reflect.DeepEqual(got.Networks(), want.Networks()) {

@@ -23,7 +23,7 @@ func hello(protocol uint32) *pb.TrainRequest {
 
 // Each misbehaving worker is dropped in turn, and then an honest one trains the model that one process would.
 func TestBadWorkersAreDroppedAndTheRunGoesOn(t *testing.T) {
-	o := Options{Threads: 1, Params: map[string]any{"hidden": 64, "epochs": 2}}
+	o := Options{Threads: 1, Exchange: "coordinator", Params: map[string]any{"hidden": 64, "epochs": 2}}
 	want := trainedAlone(t, o)
 
 	log, joiner := withWorker(t, &o)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
+	"github.com/lockstep-train/lockstep/internal/cluster/dispatch"
 	"github.com/lockstep-train/lockstep/internal/data/sample"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/store/progress"
@@ -17,18 +17,16 @@ import (
 // train takes the run from its last checkpoint, or its start, to the end of its training, and then calls finish.
 func (r *run) train(ctx context.Context, finish func(*ensemble.Training, rundir.Timing) error) error {
 	j := r.job
-	x, err := exchange.New(r.Exchange, j.Settings, &j.Job, j.Shards, r.cpu, r.group)
-	if err == nil {
-		err = r.checkMemory()
-	}
+	x := r.newTrainer()
+	err := r.checkMemory()
 	if err == nil && r.Data == "" {
 		err = r.dir.Add(sample.File, sample.CSV(sample.Rows))
 	}
 	if err != nil {
 		return err
 	}
-	m := &monitor{run: r, Exchange: x}
-	m.training = ensemble.New(j.Settings, j.Members, j.Plan, j.Validation, m)
+	m := &monitor{run: r, trainer: x}
+	m.training = ensemble.New(j.Settings, j.Members, j.Plan, j.Validation, x)
 
 	workers, err := m.resume()
 	if err == nil {
@@ -52,4 +50,10 @@ func (r *run) train(ctx context.Context, finish func(*ensemble.Training, rundir.
 		return errors.Join(fmt.Errorf("training diverged after %s: %w.\nNo model was written. %s", phrase.Count(step, "step"), err, remedy(j.Settings, step)), r.dir.Clear())
 	}
 	return err
+}
+
+func (r *run) newTrainer() dispatch.Trainer {
+	return dispatch.New(dispatch.Options{
+		Exchange: r.Exchange, Job: &r.job.Job, Shards: r.job.Shards, CPU: r.cpu, Cluster: r.cluster, CheckpointEvery: r.CheckpointEvery, Log: r.log,
+	})
 }

@@ -47,7 +47,8 @@ func TestTutorialsFollowTheFloat64Reference(t *testing.T) {
 
 // followReference takes 100 steps of full-batch gradient descent both ways, from equal weights and inputs.
 func followReference(t *testing.T, o Options) {
-	r, exchange := prepared(t, o, nil)
+	r, _ := prepared(t, o, nil)
+	exchange := r.stepByStep()
 	j, fits := r.job, r.newTraining(exchange).Fits()
 	s, net, state := j.Settings, j.Members[0].Network, fits[0].State
 

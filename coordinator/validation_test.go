@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
 	"github.com/lockstep-train/lockstep/internal/cluster/group"
 	"github.com/lockstep-train/lockstep/internal/cluster/transport"
 	"github.com/lockstep-train/lockstep/internal/training/fit"
@@ -16,14 +17,14 @@ import (
 // An ambushed exchange has a worker join before each validation, take a share of it, and vanish.
 type ambushed struct {
 	fit.Exchange
-	group  *group.Group
-	client pb.CoordinatorServiceClient
-	lost   chan *pb.Task // what each was asked
+	cluster *group.Cluster
+	client  pb.CoordinatorServiceClient
+	lost    chan *pb.Task // what each was asked
 }
 
 func (a *ambushed) Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error) {
 	go a.vanish(ctx)
-	if err := a.group.Wait(ctx, 2); err != nil {
+	if _, err := a.cluster.Wait(ctx, 2); err != nil {
 		return nil, err
 	}
 	return a.Exchange.Logits(ctx, members, weights)
@@ -47,17 +48,17 @@ func (a *ambushed) vanish(ctx context.Context) {
 }
 
 func TestLosingAWorkerInEveryValidationChangesNothing(t *testing.T) {
-	o := Options{Threads: 1, Params: map[string]any{"hidden": 8, "epochs": 4}}
+	o := Options{Threads: 1, Exchange: "coordinator", Params: map[string]any{"hidden": 8, "epochs": 4}}
 	want := trainedAlone(t, o)
 
 	log, joiner := withWorker(t, &o)
-	r, x := prepared(t, o, log)
+	r, _ := prepared(t, o, log)
 	honest := joiner()
 	conn, err := transport.Dial(honest.Token.WorkerTLS(), fmt.Sprint("127.0.0.1:", honest.Join.Port+1))
 	check(t, err)
 	defer func() { _ = conn.Close() }()
-	a := &ambushed{x, r.group, pb.NewCoordinatorServiceClient(conn), make(chan *pb.Task, 100)}
-	networks := r.trainInBackground(t, a)
+	a := &ambushed{exchange.NewShared(&r.job.Job, r.cpu, r.cluster, nil, false), r.cluster, pb.NewCoordinatorServiceClient(conn), make(chan *pb.Task, 100)}
+	networks := r.trainInBackground(t, sideBySide{a, &r.job.Job})
 	check(t, worker.Run(t.Context(), honest, nil))
 	if !reflect.DeepEqual(networks(), want) || len(a.lost) < 3 {
 		t.Errorf("the networks differ, after %d workers were lost", len(a.lost))

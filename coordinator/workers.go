@@ -35,7 +35,7 @@ func (r *run) listen(ctx context.Context, precision nn.Precision) (err error) {
 		}
 		o.Spawn, o.Command = r.Workers, slices.Concat(command[:1], []string{spawn.Verb, "--threads", fmt.Sprint(r.spawnedThreads()), "--kernels", r.Kernels}, command[1:])
 	}
-	r.group, err = group.Listen(ctx, o, &r.board, r.log)
+	r.cluster, err = group.Listen(ctx, o, &r.board, r.log)
 	return err
 }
 
@@ -45,10 +45,9 @@ func (r *run) spawnedThreads() int { return cmp.Or(r.Threads, max(1, runtime.GOM
 // waitFor returns the number of workers, once so many have come. Without a cluster, this process is the one worker.
 func (r *run) waitFor(ctx context.Context, workers int) (int, error) {
 	r.board.Enter(progress.Waiting)
-	if r.group != nil {
-		r.group.Offer()
-		err := r.group.Wait(ctx, workers)
-		return r.group.Schedule.Present(), err
+	if r.cluster != nil {
+		r.cluster.Offer(r.job.Encode(), r.job.Shards)
+		return r.cluster.Wait(ctx, workers)
 	}
 	r.board.SetWorkers(progress.Worker{ID: progress.InProcess, Name: "this process", State: progress.Working, Shards: len(r.job.Shards)})
 	r.log.Printf("Computing in this process, with %s on %s kernels.", phrase.Count(r.cpu.Threads(), "thread"), r.cpu.Kernels())

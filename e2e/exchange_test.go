@@ -37,7 +37,7 @@ func TestReplicasGiveOneModelOnAnyCluster(t *testing.T) {
 
 func TestFailuresUnderOtherExchanges(t *testing.T) {
 	t.Parallel()
-	for name, mode := range map[string]string{"peers": "--exchange peers", "replicas": "--sync-every 5 --replicas 3"} {
+	for name, mode := range map[string]string{"coordinator": "--exchange coordinator", "peers": "--exchange peers", "replicas": "--sync-every 5 --replicas 3"} {
 		t.Run(name, func(t *testing.T) {
 			c := lasting(t, 4)
 			c.options += " " + mode

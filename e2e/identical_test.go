@@ -107,7 +107,11 @@ func TestThreeRowsOnEightWorkers(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "--data three.csv --target y --holdout 0 --epochs 5")
 	c.write("three.csv", "x,y\n1,a\n2,b\n3,a\n")
-	c.finishes(c.start("coordinator --out run --workers 8 --spawn %s", c.options).says("A larger --batch makes more shards").says("ms of exchanging").says("not paying for itself"))
+	c.finishes(c.start("coordinator --out run --workers 8 --spawn %s", c.options).says("runs on worker"))
+	c.run("coordinator --out shared --workers 8 --spawn --exchange coordinator %s", c.options).says("are spares").says("ms of exchanging")
+	if c.model("shared") != c.model("run") {
+		t.Error("the models differ")
+	}
 }
 
 func TestSixtyFourWorkersAllCompute(t *testing.T) {
@@ -115,7 +119,7 @@ func TestSixtyFourWorkersAllCompute(t *testing.T) {
 		t.Skip("65 processes under the race detector are too slow to keep up their heartbeats")
 	}
 	c := newCluster(t, "--recipe plain --hidden 8 --epochs 30 --batch 4096 --holdout 0")
-	c.finishes(c.start("coordinator --out run --workers 64 --spawn %s", c.options).says("Starting with 64 workers and 64 shards"))
+	c.finishes(c.start("coordinator --out run --workers 64 --spawn --exchange coordinator %s", c.options).says("Starting with 64 workers and 64 shards"))
 }
 
 // 50 million parameters are 200 MB, far beyond gRPC's limit on a message.

@@ -78,7 +78,7 @@ func (p *process) logsJSON() (lines []map[string]any) {
 
 func TestAClusterIsWatchedThroughALossAndAResume(t *testing.T) {
 	const secret = "a-token-for-the-tests"
-	c := newCluster(t, "--recipe plain --hidden 8 --batch 256 --epochs 1000000 --dashboard 0.0.0.0:0")
+	c := newCluster(t, "--recipe plain --hidden 8 --batch 256 --epochs 1000000 --dashboard 0.0.0.0:0 --exchange coordinator")
 	c.machine = c.with("LOCKSTEP_TOKEN=" + secret)
 	first := c.worker("--monitor 0.0.0.0:0 --log-format json")
 	monitor := first.site("Metrics")
@@ -114,7 +114,8 @@ func TestAClusterIsWatchedThroughALossAndAResume(t *testing.T) {
 
 	resumed := c.coordinator(2).site("Dashboard")
 	after := resumed.shows("the resume", func(s progress.Status) bool { return s.Step > 0 })
-	if resumed.password != dashboard.password || !slices.Contains(after.Events, lost) || !slices.Equal(after.Training[:len(before.Training)], before.Training) {
+	whole := len(before.Training) - 1 // the last point was still taking in steps
+	if resumed.password != dashboard.password || !slices.Contains(after.Events, lost) || !slices.Equal(after.Training[:whole], before.Training[:whole]) {
 		t.Errorf("the password, the events or the curve changed, to %+v", after)
 	}
 	if first.signal(syscall.SIGTERM).exits(0); len(first.logsJSON()) < 3 || coordinator.said(secret) > 0 {

@@ -27,14 +27,9 @@ type Trainer struct {
 	localSum   *Sum
 }
 
-// NewEnsemble returns an ensemble, or the error of [Objective.Check].
-func NewEnsemble(members []Member, cpu *CPU) (*Ensemble, error) {
-	for _, m := range members {
-		if err := m.Objective.Check(m.Network); err != nil {
-			return nil, err
-		}
-	}
-	return &Ensemble{members, cpu, make([]Trainer, len(members))}, nil
+// NewEnsemble returns an ensemble of members that have passed [Objective.Check].
+func NewEnsemble(members []Member, cpu *CPU) *Ensemble {
+	return &Ensemble{members, cpu, make([]Trainer, len(members))}
 }
 
 // Each calls job for some of the members at once, with the member's place in that list.
@@ -52,7 +47,7 @@ func (e *Ensemble) Each(members []int, job func(i int, t *Trainer)) {
 // Engine returns the member's engine. The CPU must have passed [CPU.Check] for its precision.
 func (t *Trainer) Engine() *Engine {
 	if t.engine == nil {
-		t.engine, _ = NewEngine(t.Network, t.Objective, t.cpu) // NewEnsemble has checked
+		t.engine, _ = NewEngine(t.Network, t.Objective, t.cpu) // both have been checked
 	}
 	t.engine.cpu = t.cpu
 	return t.engine

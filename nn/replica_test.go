@@ -17,7 +17,7 @@ func TestTheOuterStepAveragesReplicas(t *testing.T) {
 		outer := newTrainer(net, objective, Rule{Method: SGD}, cpu)
 		outer.state.Step = 70
 		outer.state.Scales.SuitReplicas(2)
-		ensemble := must(NewEnsemble([]Member{{net, objective, rule}}, cpu))
+		ensemble := NewEnsemble([]Member{{net, objective, rule}}, cpu)
 		want, wantLoss := make([]float64, net.Parameters()), 0.0
 		for range 2 {
 			blocks, alone := cut(embeddedExamples(r, net, 90), inOrder(90), 30), newTrainer(net, objective, rule, cpu)

@@ -1,6 +1,9 @@
 package worker
 
 import (
+	"context"
+	"errors"
+	"io"
 	"strings"
 
 	"google.golang.org/grpc/codes"
@@ -27,6 +30,16 @@ func (s *session) fail(cause error, m *pb.TrainResponse) error {
 		return cause
 	}
 	return ownFailure{cause}
+}
+
+// failCall follows the end of a call. If that was for an error of this worker's own, it tells the coordinator, which then ends the session.
+// Any other is the connection's, which the session sees too, or says that the coordinator has ended the call.
+func (s *session) failCall(cause error) {
+	if _, remote := status.FromError(cause); remote || errors.Is(cause, io.EOF) || errors.Is(cause, context.Canceled) {
+		return
+	}
+	s.callFailed.CompareAndSwap(nil, &ownFailure{cause})
+	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{Failure: printable(cause)}}})
 }
 
 // warn reports an error that the worker may be able to work around.

@@ -36,10 +36,12 @@ type session struct {
 
 	sending sync.Mutex   // a stream takes one sender at a time
 	working sync.Mutex   // held from a task to its result, so that leaving waits for it
+	calling sync.RWMutex // likewise, held for reading by each call
 	quiet   atomic.Int32 // heartbeat intervals spent waiting on the coordinator; negative while computing
 	served  bool
 
 	spoolFailed sync.Once
+	callFailed  atomic.Pointer[ownFailure]
 
 	job   *exchange.Job    // nil until the run has come
 	tasks *exchange.Worker // likewise
@@ -75,12 +77,15 @@ func (w *worker) serve(stop context.Context, t token.Token, coordinator netip.Ad
 		}
 	})
 	err = s.converse(ctx, stop)
+	if own := s.callFailed.Load(); own != nil && err != nil {
+		err = *own
+	}
 	w.activity.Leave()
 	if s.rest(); s.peers != nil {
 		s.peers.Close()
 	}
 	if _, own := errors.AsType[ownFailure](err); own {
-		s.computer, s.tasks = nil, nil
+		s.shards, s.tasks = nil, nil
 		runtime.GC() // which gives back the disk that its shards took
 		return true, err
 	}
@@ -142,6 +147,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 	}}})
 	go every(ctx, func() { s.send(&pb.TrainRequest{}) })
 	defer context.AfterFunc(stop, func() {
+		s.calling.Lock() // for good, so that no call is taken up meanwhile
 		s.working.Lock()
 		defer s.working.Unlock()
 		s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{}}})
@@ -167,13 +173,15 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 			}
 		case *pb.TrainResponse_Task:
 			err = s.perform(ctx, event.Task)
+		case *pb.TrainResponse_Ticket:
+			err = s.answer(ctx, stop, event.Ticket)
 		}
 		if err != nil {
 			err = s.fail(err, m)
 		}
 		if end := m.GetEnd(); end != nil {
 			s.rest()
-			s.computer, s.tasks = nil, nil
+			s.shards, s.tasks = nil, nil
 			if end.GetFailure() != "" {
 				return runFailure{end.GetFailure()}
 			}
@@ -191,7 +199,9 @@ func (s *session) Busy(f func()) {
 }
 
 // Computed is for [exchange.Link].
-func (s *session) Computed(shards int, took time.Duration) { s.activity.Computed(shards, took) }
+func (s *session) Computed(tasks, shards int, took time.Duration) {
+	s.activity.Computed(tasks, shards, took)
+}
 
 func (s *session) place(length int) ([]byte, error) {
 	if s.tasks == nil {
@@ -210,17 +220,20 @@ func (s *session) begin(m *pb.Run) error {
 	} else if err := CheckMemory(job.WorkerBytes(s.cpu.Threads()), 0); err != nil {
 		return fmt.Errorf("the run's networks need %w", err)
 	}
-	if s.computer, err = exchange.NewComputer(job, s.cpu, s.computer); err != nil {
+	if err := s.cpu.Check(job.Members[0].Objective.Precision); err != nil {
 		return err
 	}
 	ready := &pb.Ready{}
-	s.job = job
-	s.Busy(func() { s.tasks = exchange.NewWorker(s.computer, s) })
+	s.job, s.shards = job, exchange.NewShards(job, s.shards)
+	s.Busy(func() { s.tasks = exchange.NewWorker(job, s.shards, s.cpu, s) })
 	if job.Peers {
-		if ready.PeerAddress, err = s.listenForPeers(); err != nil {
+		if ready.PeerAddress, err = s.listenForPeers(); err == nil {
+			s.Busy(func() { s.tasks.UsePeers(s.peers) })
+		} else if job.NeedsPeers {
 			return err
+		} else {
+			s.warn(err)
 		}
-		s.Busy(func() { s.tasks.UsePeers(s.peers) })
 	}
 	s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Ready{Ready: ready}})
 	return nil
@@ -234,7 +247,7 @@ func (s *session) listenForPeers() (string, error) {
 	}
 	listener, err := net.Listen("tcp", bind.String())
 	if err != nil {
-		return "", fmt.Errorf("the run has --exchange peers, which needs the port after that of --listen: %w", err)
+		return "", fmt.Errorf("all-reduce needs the port after that of --listen: %w", err)
 	}
 	if s.peers = allreduce.Serve(s.token, listener); public.Port() != 0 {
 		return gossip.RPCAddress(public).String(), nil

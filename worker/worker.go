@@ -1,4 +1,4 @@
-// Package worker joins a cluster, holds shards and computes their gradients.
+// Package worker joins a cluster, holds shards, and trains whole networks on them or computes their gradients.
 package worker
 
 import (
@@ -39,9 +39,9 @@ type worker struct {
 	log phrase.Logger
 	cpu *nn.CPU
 
-	relayed      netip.AddrPort     // the coordinator that a worker at --join named, in case that worker goes
-	bind, public netip.AddrPort     // of the latest gossip node, with a port of 0 if any would do
-	computer     *exchange.Computer // outlives a connection, so that its shards do
+	relayed      netip.AddrPort   // the coordinator that a worker at --join named, in case that worker goes
+	bind, public netip.AddrPort   // of the latest gossip node, with a port of 0 if any would do
+	shards       *exchange.Shards // they outlive a connection
 
 	activity dashboard.Activity
 	password atomic.Value // a string, once there is a token

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep-train/lockstep/coordinator"
-	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
+	"github.com/lockstep-train/lockstep/internal/cluster/dispatch"
 	"github.com/lockstep-train/lockstep/internal/cluster/gossip"
 	"github.com/lockstep-train/lockstep/internal/cluster/token"
 	"github.com/lockstep-train/lockstep/internal/data/table"
@@ -31,7 +31,7 @@ type flags struct {
 const maxWorkers = 1024
 
 func (f *flags) groups() []cli.Group {
-	f.Exchange, f.dashboard, f.params = exchange.Names[0], dashboard.DefaultAddress, new(table.Options).List()
+	f.Exchange, f.dashboard, f.params = dispatch.Names[0], dashboard.DefaultAddress, new(table.Options).List()
 	groups := []cli.Group{
 		{Title: "Run", Declare: f.declareRun}, cli.Listed("Reading", f.params),
 		{Title: "Cluster", Declare: f.declareCluster},
@@ -60,7 +60,7 @@ func (f *flags) declareRun(s *pflag.FlagSet) {
 func (f *flags) declareCluster(s *pflag.FlagSet) {
 	s.Var(option.Int(&f.Workers, 0, maxWorkers), "workers", "start once this many workers have joined (default: train in this process)")
 	s.BoolVar(&f.Spawn, "spawn", false, "start the workers on this machine")
-	s.Var(option.Choice(&f.Exchange, exchange.Names...), "exchange", "average gradients on the coordinator, or by all-reduce among peers, whose traffic does not grow with their number. The model is the same")
+	s.Var(option.Choice(&f.Exchange, dispatch.Names...), "exchange", "auto gives workers whole networks, and splits batches over them where that is faster. The others average every step over all workers: on the coordinator, or by all-reduce among peers. The model is the same")
 	s.Var(&f.listen, "listen", "gossip on PORT and gRPC on PORT+1 (default: 7946 on every interface; with --spawn, free loopback ports)")
 	s.Var(&f.advertise, "advertise", "the address to tell workers (default: --listen, or this machine's outward address)")
 	s.StringVar(&f.TokenFile, "token-file", "", "the `FILE` with the cluster's token (default: "+token.Variable+", else a file created on first use)")

@@ -145,6 +145,10 @@ func (j *Job) layOut(t *columns) error {
 			return err
 		}
 		j.Members = append(j.Members, nn.Member{Network: net, Objective: member.Objective, Rule: member.StepRule()})
+		j.Rates = append(j.Rates, member.LearningRate())
+	}
+	if s.SyncEvery > 1 {
+		j.LocalSGD = &exchange.LocalSGD{Stride: s.SyncEvery, Replicas: s.Replicas, Outer: nn.Outer{Rate: s.OuterRate, Momentum: s.OuterMomentum}}
 	}
 	if most := exchange.MaxLogits / j.Members[0].Outputs(); j.Rows.Validation > most {
 		return inputerr.Errorf("--validation %g takes %d rows, and the most is %d", s.Validation, j.Rows.Validation, most)

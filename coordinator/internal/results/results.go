@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -222,7 +224,7 @@ func (r *Writer) Report() (o *Outcome, err error) {
 	if scores == nil {
 		scores = []string{"No rows were held out; --test-data or lockstep eval scores the model on another file.\n"}
 	}
-	o.Text = fmt.Sprintf("%s\nTrained in %.2f s, at %.0f rows a second.\nModel: %s\n", strings.Join(scores, "\n"), o.TrainSeconds, o.RowsPerSecond, r.Dir.File(rundir.Model))
+	o.Text = fmt.Sprintf("%s\nTrained in %.2f s, at %.0f rows a second.%s\nModel: %s\n", strings.Join(scores, "\n"), o.TrainSeconds, o.RowsPerSecond, averaged(o.StepsByWorkers), r.Dir.File(rundir.Model))
 	if stale {
 		if err := r.writeReport(o, pool); err != nil {
 			return o, fmt.Errorf("%w\nThe model is unharmed: fix this, and the same command writes the report", err)
@@ -230,4 +232,21 @@ func (r *Writer) Report() (o *Outcome, err error) {
 	}
 	o.Text += fmt.Sprintf("Report: %s\n", r.Dir.File(rundir.Report))
 	return o, nil
+}
+
+// averaged says, after a space, how many steps had their gradients averaged over how many workers.
+func averaged(stepsByWorkers map[int]int) string {
+	total, parts := 0, []string{}
+	for _, workers := range slices.Sorted(maps.Keys(stepsByWorkers)) {
+		if total += stepsByWorkers[workers]; workers > 1 {
+			parts = append(parts, fmt.Sprintf("%d over %d workers", stepsByWorkers[workers], workers))
+		}
+	}
+	switch {
+	case total == 0:
+		return ""
+	case len(parts) == 0:
+		return fmt.Sprintf(" The networks took %s, none of them averaged over several workers.", phrase.Count(total, "step"))
+	}
+	return fmt.Sprintf(" The networks took %s, and averaged %s.", phrase.Count(total, "step"), strings.Join(parts, ", "))
 }

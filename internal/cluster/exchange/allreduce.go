@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/cluster/allreduce"
@@ -26,29 +27,35 @@ import (
 type allReduce struct {
 	*averaging
 	remote  *remote
-	first   uint64      // added to the numbers of attempts, so that no other coordinator's are the same
-	states  []*nn.State // of every member
+	members []int
+	states  []*nn.State // of those
 	fetched []nn.State  // the step and scales that go with their vectors
 	rates   []float64   // of the step in progress
 
+	attempt   int             // the schedule's latest
+	number    uint64          // by which the peers know that
 	peers     []*group.Worker // of the latest attempt, by rank
 	informed  []bool          // by rank: it has been sent their addresses
 	commit    *pb.Commit      // of the latest step that they summed
 	committed map[*group.Worker]bool
 }
 
-func newAllReduce(job *Job, ensemble *nn.Ensemble, shards []*nn.Examples, cpu *nn.CPU, g *group.Group) *allReduce {
-	job.Peers, job.Copies = true, job.Members[0].Rule.Vectors()+1 // the state and the total
-	x := &allReduce{remote: newRemote(job, shards, cpu, g, job.Plan.Shards, 1), first: rand.Uint64() / 2, committed: map[*group.Worker]bool{}}
-	x.averaging, x.remote.wrap = newAveraging(job, ensemble, x.remote), func(r group.Round) group.Round { return peerRound{x, r} }
-	g.Schedule.AllowAllReduce()
+// attempts numbers the all-reduces of every group, since a worker takes them in order. It starts where no other coordinator's is likely to.
+var attempts atomic.Uint64
+
+func init() { attempts.Store(rand.Uint64() / 2) }
+
+func newAllReduce(job *Job, ensemble *nn.Ensemble, r *remote) *allReduce {
+	x := &allReduce{averaging: newAveraging(job, ensemble, r), remote: r, committed: map[*group.Worker]bool{}}
+	r.wrap = func(r group.Round) group.Round { return peerRound{x, r} }
+	r.Schedule.AllowAllReduce()
 	return x
 }
 
 func (x *allReduce) Begin(fits []*fit.Fit) {
-	x.states = nil
+	x.members, x.states = nil, nil
 	for _, f := range fits {
-		x.states = append(x.states, f.State)
+		x.members, x.states = append(x.members, f.Member), append(x.states, f.State)
 	}
 	x.remote.Schedule.Forget()
 }
@@ -62,11 +69,11 @@ func (x *allReduce) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, e
 	for _, f := range fits {
 		x.rates = append(x.rates, f.Rate(f.Step, f.Steps))
 	}
-	total, err := x.sum(ctx, &x.gradient)
+	total, workers, err := x.sum(ctx, &x.gradient)
 	if err = x.rewindOn(err); err != nil {
 		return nil, err
 	} else if _, mode := x.remote.Schedule.Attempt(); mode != placement.AllReduce {
-		return x.update(fits, total), nil
+		return x.update(fits, total, workers), nil
 	}
 	x.commit = &pb.Commit{Peaks: slices.Clone(total.Peaks)}
 	clear(x.committed)
@@ -77,7 +84,8 @@ func (x *allReduce) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, e
 	x.parts = x.job.divide(x.parts[:0], total, x.gradient.members, lossSize)
 	rows, blocks := x.gradient.size()
 	for i, f := range fits {
-		x.outcomes[i] = outcome(f.Advance(&x.parts[i], rows, blocks))
+		loss, applied, err := f.Advance(&x.parts[i], rows, blocks)
+		x.outcomes[i] = fit.Outcome{Loss: loss, Workers: workers, Applied: applied, Diverged: err != nil}
 	}
 	return x.outcomes[:len(fits)], nil
 }
@@ -146,11 +154,12 @@ type peerRound struct {
 func (r peerRound) Request(w *group.Worker, a placement.Assignment) (request group.Request) {
 	switch a.Mode {
 	case placement.FetchState:
-		request = group.Request{Task: &pb.Task{Kind: &pb.Task_FetchState{FetchState: &pb.FetchState{}}}, Reply: spool.Bytes(w.Floats(r.job.stateSize()))}
+		task := &pb.Task{Members: Convert[uint32](r.members), Kind: &pb.Task_FetchState{FetchState: &pb.FetchState{}}}
+		request = group.Request{Task: task, Reply: spool.Bytes(w.Floats(r.job.stateSize(r.members)))}
 	case placement.AllReduce:
 		task := &pb.Task{Kind: &pb.Task_AllReduce{AllReduce: r.message(w, a)}}
 		if request = r.remote.requestSum(w, a, task, r.gradient.members, lossSize); a.Lacks {
-			request.Vectors = nn.Vectors(r.states)
+			request.Vectors, task.GetAllReduce().States = nn.Vectors(r.states), Convert[uint32](r.members)
 		}
 	default:
 		request = r.central.Request(w, a)
@@ -166,8 +175,10 @@ func (x *allReduce) message(w *group.Worker, a placement.Assignment) *pb.AllRedu
 	if peers := x.remote.Workers(a.Peers); !slices.Equal(peers, x.peers) {
 		x.peers, x.informed = peers, make([]bool, len(peers))
 	}
-	attempt, _ := x.remote.Schedule.Attempt()
-	m := &pb.AllReduce{Gradient: x.gradient.encode(), Rates: x.rates, Attempt: x.first + uint64(attempt), Rank: uint32(slices.Index(x.peers, w))}
+	if attempt, _ := x.remote.Schedule.Attempt(); attempt != x.attempt {
+		x.attempt, x.number = attempt, attempts.Add(1)
+	}
+	m := &pb.AllReduce{Gradient: x.gradient.encode(), Rates: x.rates, Attempt: x.number, Rank: uint32(slices.Index(x.peers, w))}
 	for i := 0; i < len(x.peers) && !x.informed[m.Rank]; i++ {
 		m.Addresses = append(m.Addresses, x.peers[i].PeerAddress)
 	}
@@ -180,15 +191,15 @@ func (r peerRound) Take(w *group.Worker, a placement.Assignment, result *pb.Resu
 		r.central.Take(w, a, result)
 		return
 	}
-	transport.Scatter(nn.Vectors(r.states), w.Floats(r.job.stateSize()))
+	transport.Scatter(nn.Vectors(r.states), w.Floats(r.job.stateSize(r.members)))
 	r.mark()
 }
 
-// A peer is a worker's side of allReduce. It holds every member's state, and changes that only when the coordinator commits a step.
+// A peer is a worker's side of allReduce. It holds the states of the members that it has been sent, and changes them only when the coordinator commits a step.
 type peer struct {
 	*allreduce.Peers
-	addresses []string // of the latest attempt
-	states    []*nn.State
+	addresses []string          // of the latest attempt
+	states    map[int]*nn.State // by member
 
 	// These are of the latest task.
 	gradient *gradient
@@ -200,10 +211,18 @@ type peer struct {
 
 // UsePeers readies the worker of a job that has Peers.
 func (w *Worker) UsePeers(peers *allreduce.Peers) {
-	w.peer = &peer{Peers: peers, total: w.job.newSum(), abort: func() {}}
-	for _, m := range w.job.Members {
-		w.peer.states = append(w.peer.states, m.NewState(nn.NewVector[float32](m.Size()), m.Rule))
+	w.peer = &peer{Peers: peers, total: w.job.newSum(count(len(w.job.Members))), abort: func() {}}
+}
+
+// held returns the states of some members, or nil if the worker lacks any.
+func (p *peer) held(members []uint32) (states []*nn.State) {
+	for _, m := range members {
+		if p == nil || p.states[int(m)] == nil {
+			return nil
+		}
+		states = append(states, p.states[int(m)])
 	}
+	return states
 }
 
 // Abort gives up any all-reduce that is under way. Its task is answered all the same.
@@ -237,11 +256,12 @@ func (w *Worker) commit(c *pb.Commit) error {
 	return nil
 }
 
-func (w *Worker) answerFetchState() error {
-	if w.peer == nil {
+func (w *Worker) answerFetchState(task *pb.Task) error {
+	states := w.peer.held(task.GetMembers())
+	if states == nil {
 		return errTask
 	}
-	for _, vector := range nn.Vectors(w.peer.states) { // they change only at a commit, which follows the answer
+	for _, vector := range nn.Vectors(states) { // they change only at a commit, which follows the answer
 		_ = transport.Send(w.link, spool.Bytes(vector), nil) // answer returns any error
 	}
 	return w.answer(nil, &pb.Result{})
@@ -282,13 +302,16 @@ func (w *Worker) adopt(task *pb.Task) error {
 		return errTask
 	}
 	if w.Parts.Started() {
-		if err := w.Parts.Finish(len(w.Parts.Vector)); err != nil {
+		if err := w.takeStates(m.GetStates()); err != nil {
 			return err
 		}
-		transport.Scatter(nn.Vectors(p.states), w.received)
 	}
-	for i, member := range g.members {
-		p.states[member].Step, p.states[member].Scales, g.states[i] = g.states[i].Step, g.states[i].Scales, p.states[member]
+	states := p.held(task.GetMembers())
+	if states == nil {
+		return errTurn
+	}
+	for i, s := range states {
+		s.Step, s.Scales, g.states[i] = g.states[i].Step, g.states[i].Scales, s
 	}
 	if len(m.GetAddresses()) > 0 {
 		p.addresses = m.GetAddresses()
@@ -299,15 +322,35 @@ func (w *Worker) adopt(task *pb.Task) error {
 	return nil
 }
 
+// takeStates replaces the peer's states with those of some members, which have just come.
+func (w *Worker) takeStates(members []uint32) error {
+	if !w.job.accepts(&pb.Task{Members: members}) {
+		return errTask
+	} else if err := w.Parts.Finish(4 * w.job.stateSize(Convert[int](members))); err != nil {
+		return err
+	}
+	states := map[int]*nn.State{}
+	for _, m := range Convert[int](members) {
+		if member := w.job.Members[m]; w.peer.states[m] == nil {
+			states[m] = member.NewState(nn.NewVector[float32](member.Size()), member.Rule)
+		} else {
+			states[m] = w.peer.states[m]
+		}
+	}
+	w.peer.states = states
+	transport.Scatter(nn.Vectors(w.peer.held(members)), w.received)
+	return nil
+}
+
 // allReduce sends each part of the gradient to the peers as soon as backpropagation has finished it.
 func (w *Worker) allReduce(ctx, attempt context.Context, task *pb.Task) (*pb.Result, error) {
 	p, m := w.peer, task.GetAllReduce()
-	if err := p.gradient.load(ctx, w.Computer, Convert[int](task.GetShards()), w.link.Fetch); err != nil {
+	if err := p.gradient.load(ctx, w.computer, Convert[int](task.GetShards()), w.link.Fetch); err != nil {
 		return nil, fmt.Errorf("cannot get its rows: %w", err)
 	}
 	w.job.divide(nil, p.total, p.gradient.members, (*nn.Network).SumSize)
 	sum := p.Begin(attempt, allreduce.Group{Attempt: m.GetAttempt(), Addresses: p.addresses, Rank: int(m.GetRank())}, w.sum.Values, p.total.Values)
-	result := w.timed(task, func() { p.gradient.stream(w.Computer, w.sum, sum.Ready) })
+	result := w.timed(task, func() { p.gradient.stream(w.computer, w.sum, sum.Ready) })
 	err := sum.Wait()
 	if err == nil {
 		p.summed = sum

@@ -30,32 +30,25 @@ func (*averaging) Begin([]*fit.Fit)           {}
 func (*averaging) Stride() int                { return 1 }
 func (*averaging) Sync(context.Context) error { return nil }
 
-func (a *averaging) NewState(member int, weights []float32) *nn.State {
-	return a.job.Members[member].NewState(weights, a.job.Members[member].Rule)
-}
-
 func (a *averaging) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, error) {
 	a.gradient.set(a.job, fits)
-	total, err := a.sum(ctx, &a.gradient)
+	total, workers, err := a.sum(ctx, &a.gradient)
 	if err != nil {
 		return nil, err
 	}
-	return a.update(fits, total), nil
+	return a.update(fits, total, workers), nil
 }
 
 // update is where gradients are averaged: each optimizer divides the total over all shards by the step's rows.
-func (a *averaging) update(fits []*fit.Fit, total *nn.Sum) []fit.Outcome {
+func (a *averaging) update(fits []*fit.Fit, total *nn.Sum, workers int) []fit.Outcome {
 	a.parts = a.job.divide(a.parts[:0], total, a.gradient.members, (*nn.Network).SumSize)
 	rows, blocks := a.gradient.size()
 	a.ensemble.Each(a.gradient.members, func(i int, t *nn.Trainer) {
 		f := fits[i]
-		a.outcomes[i] = outcome(t.Optimizer().Apply(f.State, &a.parts[i], rows, blocks, f.Rate(f.Step, f.Steps)))
+		loss, applied, err := t.Optimizer().Apply(f.State, &a.parts[i], rows, blocks, f.Rate(f.Step, f.Steps))
+		a.outcomes[i] = fit.Outcome{Loss: loss, Workers: workers, Applied: applied, Diverged: err != nil}
 	})
 	return a.outcomes[:len(fits)]
-}
-
-func outcome(loss float64, applied bool, err error) fit.Outcome {
-	return fit.Outcome{Loss: loss, Applied: applied, Diverged: err != nil}
 }
 
 // A gradient is the task of summing some members' gradients over the rows of one step.
@@ -94,10 +87,7 @@ func (g *gradient) message() *pb.Task { return &pb.Task{Kind: &pb.Task_Gradient{
 
 // decodeGradient checks and undoes encode. The states have no weights yet.
 func (j *Job) decodeGradient(task *pb.Task, m *pb.Gradient) (*gradient, error) {
-	g, scales, step := &gradient{members: Convert[int](task.GetMembers()), plan: j.Plan, refit: m.GetRefit()}, m.GetScales(), int(m.GetStep())
-	if g.refit {
-		g.plan = j.Plan.Whole()
-	}
+	g, scales, step := &gradient{members: Convert[int](task.GetMembers()), plan: j.plan(m.GetRefit()), refit: m.GetRefit()}, m.GetScales(), int(m.GetStep())
 	if !j.accepts(task) || step < 0 {
 		return nil, errTask
 	}
@@ -111,16 +101,16 @@ func (j *Job) decodeGradient(task *pb.Task, m *pb.Gradient) (*gradient, error) {
 	return g, nil
 }
 
-func (g *gradient) load(ctx context.Context, c *Computer, shards []int, fetch Fetch) error {
+func (g *gradient) load(ctx context.Context, c *computer, shards []int, fetch Fetch) error {
 	return c.load(ctx, shards, fetch, func(shard int) []int32 { return c.cursor(shard, g.plan).Slice(g.step()) })
 }
 
-func (g *gradient) compute(_ context.Context, c *Computer, sum *nn.Sum, _ func([]int32)) {
+func (g *gradient) compute(_ context.Context, c *computer, sum *nn.Sum, _ func([]int32)) {
 	g.stream(c, sum, nil)
 }
 
 // stream runs backpropagation over the loaded rows. It tells ready, unless that is nil, as [nn.Engine.Stream] does.
-func (g *gradient) stream(c *Computer, sum *nn.Sum, ready func(from, to int)) {
+func (g *gradient) stream(c *computer, sum *nn.Sum, ready func(from, to int)) {
 	c.parts, c.blocks = c.job.divide(c.parts[:0], sum, g.members, (*nn.Network).SumSize), c.blocks[:0]
 	for _, s := range c.slices {
 		c.blocks = shard.AppendBlocks(c.blocks, s.shard, s.examples, s.rows)

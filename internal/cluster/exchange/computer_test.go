@@ -21,8 +21,7 @@ func TestANewShardIsUsedBeforeItHasAllCome(t *testing.T) {
 	}
 	cpu, _ := nn.NewCPU(1, "")
 	defer cpu.Close()
-	holder, _ := NewComputer(job, cpu, nil)
-	holder.holding(1).examples.Store(all)
+	holder := NewLocal(job, []*nn.Examples{nil, all}, "").on(cpu).computer
 
 	var slices atomic.Int32
 	slow := make(chan struct{})
@@ -38,26 +37,26 @@ func TestANewShardIsUsedBeforeItHasAllCome(t *testing.T) {
 		}
 		return some, nil
 	}
-	newcomer, _ := NewComputer(job, cpu, nil)
+	newcomer := newComputer(job, NewShards(job, nil), cpu)
 	state := net.NewState(net.Initialize(nn.Init{Weights: nn.FanIn, Scale: 1}, 1), nn.Rule{})
 	state.Scales = nn.Scales{20, 20, 20, 20, 20}
 	for ; state.Step < 6; state.Step++ {
 		if state.Step == 3 {
 			close(slow)
-			for newcomer.held[1].downloading.Load() {
+			for newcomer.shards.held[1].downloading.Load() {
 				time.Sleep(time.Millisecond)
 			}
 		}
 		var answers [2]any
-		for i, c := range []*Computer{holder, newcomer} {
+		for i, c := range []*computer{holder, newcomer} {
 			var err error
 			if state.Step%3 == 2 {
 				l := &logits{job, []int{0}, [][]float32{state.Weights}}
 				err, answers[i] = l.load(t.Context(), c, []int{1}, fetch), l.compute(c, []int{1})
 			} else {
-				g, sum := &gradient{members: []int{0}, states: []*nn.State{state}, plan: []shard.Plan{job.Plan, job.Plan.Whole()}[state.Step%3]}, job.newSum()
+				g, sum := &gradient{members: []int{0}, states: []*nn.State{state}, plan: []shard.Plan{job.Plan, job.Plan.Whole()}[state.Step%3]}, job.newSum([]int{0})
 				err, answers[i] = g.load(t.Context(), c, []int{1}, fetch), sum
-				if g.compute(t.Context(), c, sum, nil); reflect.DeepEqual(sum.Values, job.newSum().Values) {
+				if g.compute(t.Context(), c, sum, nil); reflect.DeepEqual(sum.Values, job.newSum([]int{0}).Values) {
 					t.Errorf("step %d: the sum is empty", state.Step)
 				}
 			}

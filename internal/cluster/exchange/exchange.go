@@ -1,57 +1,76 @@
-// Package exchange has the ways in which workers' gradients become an update of the weights. Each is a
-// [fit.Exchange], with its coordinator's side and its workers' in one file:
+// Package exchange has the ways in which a fit's steps are computed. Each has its coordinator's side and its workers' in one file.
+// These are the [fit.Exchange] values, by which gradients become an update of the weights:
 //
 //   - average.go: the coordinator averages the gradients at every step, and updates the weights.
 //   - allreduce.go: the workers do both, with package allreduce. The model has the same bytes.
 //   - localsgd.go: replicas take many steps alone, and the coordinator averages their weights.
 //
-// A new exchange needs such a file, a case in each of the two switches here, and any new task in cluster.proto.
+// A [FitTask] trains one fit through one of those, in this process or on a group, or has a worker train it whole, in whole.go.
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/cluster/group"
+	"github.com/lockstep-train/lockstep/internal/cluster/transport"
 	"github.com/lockstep-train/lockstep/internal/training/fit"
-	"github.com/lockstep-train/lockstep/internal/training/recipe"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
-// Names are the values of --exchange. The first is the default.
-var Names = []string{"coordinator", "peers"}
-
-// An Exchange is a [fit.Exchange] that can also tell where its time went.
-type Exchange interface {
+// Shared is an exchange whose workers split each batch.
+type Shared struct {
 	fit.Exchange
-
-	// Timings is empty unless the steps were taken on other processes.
-	Timings() string
+	*group.Group
+	timings *timings
 }
 
-// New returns the exchange of a name for a job's shards, and completes the job. It computes in this process if g is nil.
-func New(name string, settings *recipe.Settings, job *Job, shards []*nn.Examples, cpu *nn.CPU, g *group.Group) (Exchange, error) {
-	ensemble, err := nn.NewEnsemble(job.Members, cpu)
-	if err != nil {
-		return nil, err
+// NewShared returns the exchange over some workers, or over all that there ever are if they are nil. Any update of the weights here is on cpu.
+func NewShared(job *Job, cpu *nn.CPU, c *group.Cluster, workers []*group.Worker, allReduce bool) Shared {
+	r, ensemble := newRemote(job, cpu, c, workers), nn.NewEnsemble(job.Members, cpu)
+	if allReduce {
+		return Shared{newAllReduce(job, ensemble, r), r.Group, &r.timings}
 	}
-	on := func(units, stride int) workers {
-		if g == nil {
-			return newInProcess(job, shards, ensemble)
-		}
-		return newRemote(job, shards, cpu, g, units, stride)
+	return Shared{job.exchange(ensemble, r), r.Group, &r.timings}
+}
+
+// Timings says where the steps' time went, or is empty if there were none.
+func (s Shared) Timings() string { return s.timings.String() }
+
+// exchange returns the one that updates the weights here.
+func (j *Job) exchange(ensemble *nn.Ensemble, w workers) fit.Exchange {
+	a := newAveraging(j, ensemble, w)
+	if j.LocalSGD != nil {
+		return &localSGD{a, localSteps{replicas: j.LocalSGD.Replicas, stride: j.LocalSGD.Stride}, j.LocalSGD.Outer}
 	}
-	switch {
-	case settings.SyncEvery > 1:
-		if name == "peers" && g != nil {
-			g.Log.Printf("--exchange peers has no effect with --sync-every, whose averagings go through the coordinator.")
-		}
-		return newLocalSGD(job, settings, ensemble, on), nil
-	case name == "peers" && g != nil:
-		return newAllReduce(job, ensemble, shards, cpu, g), nil
-	}
-	return newAveraging(job, ensemble, on(job.Plan.Shards, 1)), nil
+	return a
+}
+
+// workers are those who compute for an exchange: the threads of this process, or a group of other processes.
+type workers interface {
+	// sum returns the total of a task over all shards, which is valid until the next call, and counts the workers that shared it.
+	sum(ctx context.Context, task sumTask) (*nn.Sum, int, error)
+
+	Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error)
+}
+
+// A sumTask is one whose answers are integers, so that they add up to the same total in any order.
+type sumTask interface {
+	// start returns the members, and the step and weights that they start from.
+	start() *gradient
+
+	// cost returns its steps, and its size over an ordinary task's.
+	cost() (steps int, size float64)
+
+	message() *pb.Task
+	load(ctx context.Context, c *computer, shards []int, fetch Fetch) error
+
+	// compute sets sum to the answer for the loaded rows, which is of no use if ctx has ended. It may
+	// give early, unless that is nil, those of the first values that are final long before the rest.
+	compute(ctx context.Context, c *computer, sum *nn.Sum, early func(values []int32))
 }
 
 var errTask = errors.New("the coordinator sent a task that does not fit the run")
@@ -73,7 +92,29 @@ func (w *Worker) Perform(ctx context.Context, task *pb.Task, done func()) error 
 	case *pb.Task_Logits:
 		return w.answerLogits(ctx, task)
 	case *pb.Task_FetchState:
-		return w.answerFetchState()
+		return w.answerFetchState(task)
 	}
 	return errTask
+}
+
+// Answer serves a call of the coordinator's, beside any others, until the coordinator ends it. Once leave ends, it hands back any fit.
+func (w *Worker) Answer(ctx, leave context.Context, stream transport.Stream) error {
+	var filler []byte
+	m := new(pb.CallResponse)
+	in := transport.Incoming{Message: m, Place: func(length int) ([]byte, error) {
+		filler = slices.Grow(filler[:0], length)[:length]
+		return filler, nil
+	}}
+	for {
+		err := stream.RecvMsg(in)
+		switch event := m.GetEvent().(type) {
+		case *pb.CallResponse_Fit:
+			return w.answerFit(ctx, leave, stream, event.Fit)
+		case *pb.CallResponse_Probe:
+			err = cmp.Or(err, stream.SendMsg(&pb.CallRequest{}))
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

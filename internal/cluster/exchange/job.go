@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/data/shard"
+	"github.com/lockstep-train/lockstep/internal/training/recipe"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
@@ -17,19 +18,44 @@ type Job struct {
 	Members []nn.Member
 	Plan    shard.Plan
 	Layout  nn.Layout
+	Rates   []recipe.LearningRate // by member
 
-	// The exchange sets these.
-	Peers  bool // workers listen for each other, and may be sent whole states
-	Copies int  // of the weights that it keeps on a worker
+	// LocalSGD is nil unless there are replicas. Workers learn of it from their tasks.
+	LocalSGD *LocalSGD
+
+	// How the fits are placed decides these.
+	Peers      bool // workers listen for each other, and may be sent whole states
+	NeedsPeers bool // one that cannot listen has failed
+	Copies     int  // of the weights that a worker may keep
+}
+
+// NewState returns a member's state before its first step.
+func (j *Job) NewState(member int, weights []float32) *nn.State {
+	m := j.Members[member]
+	if j.LocalSGD == nil {
+		return m.NewState(weights, m.Rule)
+	}
+	m.Rule.Method = nn.SGD // the outer step's. A replica's own moments start anew at every stride
+	state := m.NewState(weights, m.Rule)
+	state.Scales.SuitReplicas(j.LocalSGD.Replicas)
+	return state
+}
+
+// plan is that of a search, or of a refit, whose epochs take the validation rows too.
+func (j *Job) plan(refit bool) shard.Plan {
+	if refit {
+		return j.Plan.Whole()
+	}
+	return j.Plan
 }
 
 // MaxLogits bounds the validation rows times the outputs, which travel for each member.
 const MaxLogits = 1 << 26
 
-// stateSize is the length of all members' vectors.
-func (j *Job) stateSize() (size int) {
-	for _, member := range j.Members {
-		size += member.Rule.Vectors() * member.Size()
+// stateSize is the length of some members' vectors.
+func (j *Job) stateSize(members []int) (size int) {
+	for _, m := range members {
+		size += j.Members[m].Rule.Vectors() * j.Members[m].Size()
 	}
 	return size
 }
@@ -37,9 +63,9 @@ func (j *Job) stateSize() (size int) {
 // room is the most that the coordinator sends with a task.
 func (j *Job) room() int {
 	if j.Peers {
-		return j.stateSize()
+		return j.stateSize(count(len(j.Members)))
 	}
-	size, _ := j.lengths(j.everyMember(), (*nn.Network).Size)
+	size, _ := j.lengths(count(len(j.Members)), (*nn.Network).Size)
 	return size
 }
 
@@ -53,13 +79,6 @@ func (j *Job) WorkerBytes(threads int) int {
 	return bytes
 }
 
-func (j *Job) everyMember() (members []int) {
-	for m := range j.Members {
-		members = append(members, m)
-	}
-	return members
-}
-
 // lengths returns those of a sum that has, for each of some members in turn, a part of some size.
 func (j *Job) lengths(members []int, size func(*nn.Network) int) (values, peaks int) {
 	for _, m := range members {
@@ -68,9 +87,9 @@ func (j *Job) lengths(members []int, size func(*nn.Network) int) (values, peaks 
 	return values, peaks
 }
 
-// newSum returns a sum with room for any task.
-func (j *Job) newSum() *nn.Sum {
-	values, peaks := j.lengths(j.everyMember(), (*nn.Network).SumSize)
+// newSum returns a sum with room for any task about some members.
+func (j *Job) newSum(members []int) *nn.Sum {
+	values, peaks := j.lengths(members, (*nn.Network).SumSize)
 	return &nn.Sum{Values: nn.NewVector[int32](values), Peaks: make([]uint32, peaks)}
 }
 
@@ -100,19 +119,20 @@ func (j *Job) accepts(task *pb.Task) bool {
 func (j *Job) Encode() *pb.Run {
 	l := &j.Layout
 	m := &pb.Run{
-		Id: j.ID, Seed: j.Plan.Seed, Peers: j.Peers, Copies: uint32(j.Copies),
+		Id: j.ID, Seed: j.Plan.Seed, Peers: j.Peers, NeedsPeers: j.NeedsPeers, Copies: uint32(j.Copies),
 		Rows: uint64(j.Plan.Rows), ValidationRows: uint64(j.Plan.Validation), Batch: uint64(j.Plan.Batch), Shards: uint32(j.Plan.Shards),
 		Numbers: uint32(l.Numbers), Embedded: l.Embedded, Clip: l.Clip, Categories: uint32(l.Categories), Lookups: uint32(l.Lookups), Weighted: l.Weighted,
 	}
 	for _, x := range l.Expansions {
 		m.Expansions = append(m.Expansions, &pb.Expansion{Number: uint32(x.Number), Flag: x.Flag, Fill: x.Fill, Edges: x.Edges})
 	}
-	for _, member := range j.Members {
+	for i, member := range j.Members {
 		architecture, _ := json.Marshal(member.Architecture) // its numbers are finite
 		o, rule := member.Objective, member.Rule
 		m.Members = append(m.Members, &pb.Member{
 			Architecture: string(architecture), Loss: string(o.Loss), Dropout: o.Dropout, Seed: o.Seed, Precision: string(o.Precision),
 			Method: string(rule.Method), Momentum: rule.Momentum, Beta2: rule.Beta2, WeightDecay: rule.WeightDecay, Summed: rule.Summed, Averaged: rule.Averaged,
+			Schedule: j.Rates[i].Schedule, Rate: j.Rates[i].Peak,
 		})
 	}
 	return m
@@ -123,7 +143,7 @@ var errCounts = errors.New("the run's counts of rows, shards and cells do not fi
 // DecodeJob checks and undoes Encode.
 func DecodeJob(m *pb.Run) (*Job, error) {
 	j := &Job{
-		ID: m.GetId(), Peers: m.GetPeers(), Copies: int(m.GetCopies()),
+		ID: m.GetId(), Peers: m.GetPeers(), NeedsPeers: m.GetNeedsPeers(), Copies: int(m.GetCopies()),
 		Plan: shard.Plan{Rows: int(m.GetRows()), Validation: int(m.GetValidationRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
 		Layout: nn.Layout{
 			Numbers: int(m.GetNumbers()), Embedded: m.GetEmbedded(), Clip: m.GetClip(),
@@ -153,6 +173,7 @@ func DecodeJob(m *pb.Run) (*Job, error) {
 		if err := objective.Check(net); err != nil {
 			return nil, err
 		}
+		j.Rates = append(j.Rates, recipe.LearningRate{Schedule: member.GetSchedule(), Peak: member.GetRate()})
 		j.Members = append(j.Members, nn.Member{Network: net, Objective: objective, Rule: nn.Rule{
 			Method: nn.Method(member.GetMethod()), Momentum: member.GetMomentum(), Beta2: member.GetBeta2(),
 			WeightDecay: member.GetWeightDecay(), Summed: member.GetSummed(), Averaged: member.GetAveraged(),

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lockstep-train/lockstep/internal/data/shard"
+	"github.com/lockstep-train/lockstep/internal/training/recipe"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
@@ -14,7 +15,7 @@ import (
 func FuzzDecode(f *testing.F) {
 	net, _ := nn.NewNetwork(nn.Architecture{Widths: []int{3, 4, 2}, Hidden: nn.ReLU, Output: nn.Softmax})
 	job := &Job{
-		ID: "id", Members: []nn.Member{{Network: net, Objective: nn.Objective{Loss: nn.CrossEntropy}}}, Plan: shard.NewPlan(1000, 100, 300, 1),
+		ID: "id", Rates: []recipe.LearningRate{{Schedule: "warm", Peak: 0.1}}, Members: []nn.Member{{Network: net, Objective: nn.Objective{Loss: nn.CrossEntropy}}}, Plan: shard.NewPlan(1000, 100, 300, 1),
 		Layout: nn.Layout{Numbers: 1, Expansions: []nn.Expansion{{Edges: []float32{0, 1}}}, Categories: 1},
 	}
 	task := (&gradient{states: []*nn.State{{Scales: make(nn.Scales, 5)}}}).message()
@@ -29,7 +30,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		if g, err := job.decodeGradient(m.GetTask(), m.GetTask().GetGradient()); err == nil {
-			job.divide(nil, job.newSum(), g.members, (*nn.Network).SumSize)
+			job.divide(nil, job.newSum(g.members), g.members, (*nn.Network).SumSize)
 		}
 		job, err := DecodeJob(m.GetRun())
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/data/shard"
 	"github.com/lockstep-train/lockstep/internal/training/fit"
-	"github.com/lockstep-train/lockstep/internal/training/recipe"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
@@ -20,24 +19,13 @@ type localSGD struct {
 	outer      nn.Outer
 }
 
-func newLocalSGD(job *Job, s *recipe.Settings, ensemble *nn.Ensemble, on func(units, stride int) workers) *localSGD {
-	job.Copies = job.Members[0].Rule.Vectors() + 1 // a replica's state and gradient
-	return &localSGD{
-		newAveraging(job, ensemble, on(s.Replicas, s.SyncEvery)),
-		localSteps{replicas: s.Replicas, stride: s.SyncEvery}, nn.Outer{Rate: s.OuterRate, Momentum: s.OuterMomentum},
-	}
+// LocalSGD is the settings of a job that has replicas.
+type LocalSGD struct {
+	Stride, Replicas int
+	Outer            nn.Outer
 }
 
 func (l *localSGD) Stride() int { return l.task.stride }
-
-// NewState has the vectors of the outer step, which is SGD. A replica's own moments start anew at every stride.
-func (l *localSGD) NewState(member int, weights []float32) *nn.State {
-	rule := l.job.Members[member].Rule
-	rule.Method = nn.SGD
-	state := l.job.Members[member].NewState(weights, rule)
-	state.Scales.SuitReplicas(l.task.replicas)
-	return state
-}
 
 func (l *localSGD) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, error) {
 	task := &l.task
@@ -48,14 +36,14 @@ func (l *localSGD) Step(ctx context.Context, fits []*fit.Fit) ([]fit.Outcome, er
 			task.rates[i] = append(task.rates[i], f.Rate(step, f.Steps))
 		}
 	}
-	total, err := l.sum(ctx, task)
+	total, workers, err := l.sum(ctx, task)
 	if err != nil {
 		return nil, err
 	}
 	l.parts, l.outer.Round = l.job.divide(l.parts[:0], total, task.members, (*nn.Network).SumSize), task.step()/task.stride
 	l.ensemble.Each(task.members, func(i int, t *nn.Trainer) {
-		l.outcomes[i] = outcome(t.OuterStep(fits[i].State, &l.parts[i], task.replicas, l.outer))
-		if l.outcomes[i].Applied {
+		loss, applied, err := t.OuterStep(fits[i].State, &l.parts[i], task.replicas, l.outer)
+		if l.outcomes[i] = (fit.Outcome{Loss: loss, Workers: workers, Applied: applied, Diverged: err != nil}); applied {
 			fits[i].Step += len(task.rates[i])
 		}
 	})
@@ -99,11 +87,11 @@ func (w *Worker) answerLocalSteps(ctx context.Context, task *pb.Task) error {
 	return w.answerSum(ctx, task, l)
 }
 
-func (*localSteps) load(ctx context.Context, c *Computer, shards []int, fetch Fetch) error {
+func (*localSteps) load(ctx context.Context, c *computer, shards []int, fetch Fetch) error {
 	return c.load(ctx, shards, fetch, nil)
 }
 
-func (l *localSteps) compute(ctx context.Context, c *Computer, sum *nn.Sum, early func([]int32)) {
+func (l *localSteps) compute(ctx context.Context, c *computer, sum *nn.Sum, early func([]int32)) {
 	c.parts = c.job.divide(c.parts[:0], sum, l.members, (*nn.Network).SumSize)
 	clear(sum.Values)
 	clear(sum.Peaks)

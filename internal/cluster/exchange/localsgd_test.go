@@ -27,13 +27,12 @@ func TestAllMembersButTheLastAreGivenEarlyAndInOrder(t *testing.T) {
 	for _, threads := range []int{1, 3} {
 		cpu, _ := nn.NewCPU(threads, "")
 		t.Cleanup(cpu.Close)
-		c, _ := NewComputer(job, cpu, nil)
-		c.holding(0).examples.Store(rows)
+		c := NewLocal(job, []*nn.Examples{rows}, "").on(cpu).computer
 		if err := task.load(t.Context(), c, []int{0}, nil); err != nil {
 			t.Fatal(err)
 		}
 		var given []int32
-		sum := job.newSum()
+		sum := job.newSum(task.members)
 		task.compute(t.Context(), c, sum, func(values []int32) { given = append(given, values...) })
 		if want := sum.Values[:len(sum.Values)-job.Members[2].SumSize()]; !slices.Equal(given, want) || slices.Max(want) == 0 {
 			t.Errorf("on %d threads, the %d values given early are not the first %d, or are empty", threads, len(given), len(want))

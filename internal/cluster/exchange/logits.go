@@ -35,7 +35,7 @@ func (l *logits) length(shards []int) (length int) {
 	return length
 }
 
-func (l *logits) load(ctx context.Context, c *Computer, shards []int, fetch Fetch) error {
+func (l *logits) load(ctx context.Context, c *computer, shards []int, fetch Fetch) error {
 	return c.load(ctx, shards, fetch, func(shard int) []int32 {
 		rows, _ := l.job.Plan.Validating(shard)
 		return rows
@@ -43,7 +43,7 @@ func (l *logits) load(ctx context.Context, c *Computer, shards []int, fetch Fetc
 }
 
 // compute returns the answer for the loaded shards, which is valid until the next.
-func (l *logits) compute(c *Computer, shards []int) []float32 {
+func (l *logits) compute(c *computer, shards []int) []float32 {
 	c.logits = slices.Grow(c.logits[:0], l.length(shards))[:l.length(shards)]
 	c.ensemble.Each(l.members, func(i int, t *nn.Trainer) {
 		out := c.logits[i*len(c.logits)/len(l.members):]
@@ -62,10 +62,10 @@ func (l *logits) byMember(all []float32) [][]float32 {
 
 func (p *inProcess) Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error) {
 	l := &logits{p.job, members, weights}
-	if err := l.load(ctx, p.Computer, p.shards, nil); err != nil {
+	if err := l.load(ctx, p.computer, p.all, p.fetch); err != nil {
 		return nil, err
 	}
-	return l.byMember(l.compute(p.Computer, p.shards)), nil
+	return l.byMember(l.compute(p.computer, p.all)), nil
 }
 
 func (r *remote) Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error) {
@@ -104,11 +104,11 @@ func (w *Worker) answerLogits(ctx context.Context, task *pb.Task) (err error) {
 	}
 	l, shards := &logits{job: w.job, members: Convert[int](task.GetMembers())}, Convert[int](task.GetShards())
 	if l.weights, err = w.weights(l.members); err == nil {
-		err = l.load(ctx, w.Computer, shards, w.link.Fetch)
+		err = l.load(ctx, w.computer, shards, w.link.Fetch)
 	}
 	if err != nil {
 		return err
 	}
-	result := w.timed(task, func() { l.compute(w.Computer, shards) })
+	result := w.timed(task, func() { l.compute(w.computer, shards) })
 	return w.answer(spool.Bytes(w.logits), result)
 }

@@ -2,10 +2,12 @@ package exchange
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/cluster/transport"
 	"github.com/lockstep-train/lockstep/internal/data/spool"
+	"github.com/lockstep-train/lockstep/internal/training/ensemble"
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
@@ -18,14 +20,21 @@ type Link interface {
 	// Busy runs work that keeps the worker from listening, so that the coordinator is not taken for silent meanwhile.
 	Busy(work func())
 
-	// Computed notes a task, for the worker's metrics.
-	Computed(shards int, took time.Duration)
+	// Computed notes some steps or validations over so many shards, for the worker's metrics.
+	Computed(tasks, shards int, took time.Duration)
 }
 
 // A Worker answers the tasks that come over one connection.
 type Worker struct {
-	*Computer
-	link Link
+	*computer
+	link    Link
+	threads int
+	kernels string
+
+	validation struct {
+		sync.Mutex
+		rows *ensemble.Rows // nil until a fit needs them
+	}
 
 	Parts    transport.Assembly // of the vector that comes with a task
 	received []float32          // where they go
@@ -33,9 +42,12 @@ type Worker struct {
 	peer     *peer // nil unless the job has peers
 }
 
-// NewWorker returns a worker for a computer's job.
-func NewWorker(c *Computer, link Link) *Worker {
-	w := &Worker{Computer: c, link: link, received: nn.NewVector[float32](c.job.room()), sum: c.job.newSum()}
+// NewWorker returns a worker for a job, whose precision the CPU must have.
+func NewWorker(job *Job, shards *Shards, cpu *nn.CPU, link Link) *Worker {
+	w := &Worker{
+		computer: newComputer(job, shards, cpu), link: link, threads: cpu.Threads(), kernels: cpu.Kernels(),
+		received: nn.NewVector[float32](job.room()), sum: job.newSum(count(len(job.Members))),
+	}
 	w.Parts.Vector = spool.Bytes(w.received)
 	return w
 }
@@ -56,7 +68,7 @@ func (w *Worker) weights(members []int) (weights [][]float32, err error) {
 func (w *Worker) answerSum(ctx context.Context, message *pb.Task, task sumTask) error {
 	weights, err := w.weights(task.start().members)
 	if err == nil {
-		err = task.load(ctx, w.Computer, Convert[int](message.GetShards()), w.link.Fetch)
+		err = task.load(ctx, w.computer, Convert[int](message.GetShards()), w.link.Fetch)
 	}
 	if err != nil {
 		return err
@@ -66,7 +78,7 @@ func (w *Worker) answerSum(ctx context.Context, message *pb.Task, task sumTask) 
 	}
 	sent := 0
 	result := w.timed(message, func() {
-		task.compute(ctx, w.Computer, w.sum, func(values []int32) {
+		task.compute(ctx, w.computer, w.sum, func(values []int32) {
 			sent += len(values)
 			_ = transport.Send(w.link, spool.Bytes(values), nil) // answer returns any error
 		})
@@ -80,7 +92,7 @@ func (w *Worker) timed(task *pb.Task, compute func()) *pb.Result {
 	start := time.Now()
 	w.link.Busy(compute)
 	took := time.Since(start)
-	w.link.Computed(len(task.GetShards()), took)
+	w.link.Computed(1, len(task.GetShards()), took)
 	return &pb.Result{ComputeNanoseconds: uint64(took)}
 }
 

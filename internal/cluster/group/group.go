@@ -1,53 +1,55 @@
-// Package group is the coordinator's side of a cluster: it admits workers, follows who is present, and has them answer rounds.
-// It does not know what a round computes.
 package group
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/lockstep-train/lockstep/internal/cluster/gossip"
 	"github.com/lockstep-train/lockstep/internal/cluster/placement"
-	"github.com/lockstep-train/lockstep/internal/cluster/spawn"
-	"github.com/lockstep-train/lockstep/internal/cluster/token"
-	"github.com/lockstep-train/lockstep/internal/cluster/transport"
-	"github.com/lockstep-train/lockstep/internal/phrase"
-	"github.com/lockstep-train/lockstep/internal/store/progress"
-	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
-// A Group is a coordinator's workers. It feeds their events to the schedule and carries out its assignments, all on its caller's goroutine.
+// A Group is some workers that share each round. It feeds their events to a schedule and carries
+// out its assignments, all on its caller's goroutine. A worker is in one group at a time.
 type Group struct {
-	*service
-	Schedule *placement.Schedule // nil until Assign
-	Counted  func(workers int)   // is told of each change in their number; it may be nil
+	*Cluster
+	Schedule *placement.Schedule
 
-	node    *gossip.Node
-	spawned *spawn.Group // nil without --spawn
-	private bool         // only the spawned workers can join
-	board   *progress.Board
+	work    Work
+	chosen  []*Worker // nil for all, whenever they join
+	members map[placement.ID]*member
+	changed <-chan struct{} // the cluster's, as of the last look at its workers
+	answers chan answer
+	ticker  *time.Ticker
 
-	work      Work
 	round     Round // the one in progress
-	workers   map[placement.ID]*Worker
-	present   int       // as last announced
-	epoch     time.Time // the schedule's times count from here
-	ticker    *time.Ticker
 	snapshots snapshots
-	stall     stall
-	failed    map[string]bool // the names of workers that have failed
 }
+
+// A member is what a group knows of one of its workers.
+type member struct {
+	*Worker
+	noticed int64 // of its messages
+
+	// These are of its latest task.
+	assignment placement.Assignment
+	attempt    int
+	weights    *snapshot // those on their way, until the result shows that they came
+}
+
+type answer struct {
+	from   placement.ID
+	result *pb.Result
+}
+
+// mostAnswers is more than there can be workers with a task, so that no stream waits for its group.
+const mostAnswers = 1024
 
 // Work is what a group shares out.
 type Work struct {
-	Run      func() *pb.Run // is called by Offer
-	Shards   []*nn.Examples
-	Units    int  // in which the shards are assigned
-	Rows     int  // of an ordinary round, over all units
-	Replicas bool // the units are replicas, and not single shards
+	Units int // in which the shards are assigned
+	Rows  int // of an ordinary round, over all units
 }
 
 // A Round is one question that every unit answers once.
@@ -67,171 +69,149 @@ type Request struct {
 	Peaks   int         // that the result must have
 }
 
-func newGroup(t token.Token, p ports, precision nn.Precision, board *progress.Board, log phrase.Logger) *Group {
+// NewGroup returns a group of some workers, or of all that there ever are if they are nil.
+func (c *Cluster) NewGroup(workers []*Worker, work Work) *Group {
 	return &Group{
-		service: serve(t, p.rpc, precision, log), node: p.node, board: board,
-		workers: map[placement.ID]*Worker{}, failed: map[string]bool{}, epoch: time.Now(), ticker: time.NewTicker(transport.Heartbeat / 2),
+		Cluster: c, Schedule: placement.New(work.Units), work: work, chosen: workers,
+		members: map[placement.ID]*member{}, answers: make(chan answer, mostAnswers), ticker: time.NewTicker(tickEvery),
+	}
+}
+
+// Disband frees the workers for another group. Any answer that is still due goes unread.
+func (g *Group) Disband() {
+	g.ticker.Stop()
+	for _, m := range g.members {
+		if g.ShowLoad(m.Worker, 0, 0); m.asked.Load() && m.assignment.Mode == placement.AllReduce {
+			m.orders <- order{}
+		}
 	}
 }
 
 func (g *Group) now() time.Duration { return time.Since(g.epoch) }
 
-// Assign gives the group its work.
-func (g *Group) Assign(work Work) { g.work, g.Schedule = work, placement.New(work.Units) }
-
 // Workers returns those that an assignment names.
 func (g *Group) Workers(ids []placement.ID) (workers []*Worker) {
 	for _, id := range ids {
-		workers = append(workers, g.workers[id])
+		workers = append(workers, g.members[id].Worker)
 	}
 	return workers
-}
-
-// Offer lets workers join, and tells them of the work.
-func (g *Group) Offer() { g.offer(g.work.Run(), g.work.Shards) }
-
-// Wait returns once so many workers have joined or failed.
-func (g *Group) Wait(ctx context.Context, workers int) error {
-	if workers > 0 && g.spawned == nil {
-		g.Log.Printf("Waiting for %s.", phrase.Count(workers, "worker"))
-	}
-	for g.Schedule.Present()+len(g.failed) < workers {
-		if g.spawned != nil { // one that has died will never come
-			workers = min(workers, max(g.spawned.Running(), 1))
-		}
-		if err := g.await(ctx); err != nil {
-			return err
-		}
-	}
-	if g.Schedule.Present() > 0 {
-		g.Log.Printf("Starting with %s and %s.", phrase.Count(g.Schedule.Present(), "worker"), phrase.Count(len(g.shards), "shard"))
-	}
-	return nil
 }
 
 // Run carries out the schedule's assignments until a round is done. Its size and need are as for [placement.Schedule.Begin].
 func (g *Group) Run(ctx context.Context, size float64, need placement.Need, round Round) error {
 	g.round = round
-	for g.Schedule.Begin(size, need); ; {
-		g.announce()
+	if g.Schedule.Begin(size, need); g.changed == nil || closed(g.changed) {
+		g.enrol()
+	}
+	for {
 		for _, a := range g.Schedule.Assign(g.now()) {
-			g.workers[a.Worker].orders <- g.order(g.workers[a.Worker], a)
-		}
-		if g.Schedule.Done() && need == placement.Step && !g.Schedule.Lost() {
-			g.stall = stall{}
+			g.members[a.Worker].orders <- g.order(g.members[a.Worker], a)
 		}
 		if g.Schedule.Done() {
+			if need == placement.Step && !g.Schedule.Lost() {
+				g.Advanced()
+			}
 			return nil
-		} else if err := g.stall.verdict(g.now()); err != nil && len(g.workers) == 0 {
-			return err
-		} else if err := g.await(ctx); err != nil {
-			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case a := <-g.answers:
+			g.take(a)
+		case <-g.changed:
+			g.enrol()
+		case <-g.ticker.C:
+			if g.tick(); g.Err() != nil {
+				return g.Err()
+			}
+		}
+	}
+}
+
+// enrol tells the schedule who has come and gone. A worker that still owes another group an answer comes once it has given that.
+func (g *Group) enrol() {
+	g.mu.Lock()
+	workers := slices.Clone(g.workers)
+	g.changed = g.Cluster.changed
+	g.mu.Unlock()
+	for len(g.answers) > 0 { // a worker that leaves answers first
+		g.take(<-g.answers)
+	}
+	for id, m := range g.members {
+		if !slices.Contains(workers, m.Worker) {
+			g.Schedule.Leave(id)
+			delete(g.members, id)
+		}
+	}
+	for _, w := range workers {
+		if g.members[w.ID] == nil && (g.chosen == nil || slices.Contains(g.chosen, w)) && !w.asked.Load() {
+			g.Schedule.Join(w.ID, g.now())
+			if g.members[w.ID] = (&member{Worker: w}); len(g.members) == g.work.Units+1 {
+				g.Log.Printf("Workers beyond %d are spares, since a step has no more parts to share out.", g.work.Units)
+			}
 		}
 	}
 }
 
 // order readies a worker's stream for the answer to an assignment.
-func (g *Group) order(w *Worker, a placement.Assignment) order {
+func (g *Group) order(m *member, a placement.Assignment) order {
 	if a.Mode == placement.Abort {
 		return order{}
 	}
 	attempt, _ := g.Schedule.Attempt()
-	request := g.round.Request(w, a)
+	request := g.round.Request(m.Worker, a)
 	o := order{task: request.Task}
-	if request.Vectors != nil && w.attempt != attempt {
-		w.weights = g.snapshots.take(attempt, request.Vectors)
-		o.weights = w.weights.weights
+	if request.Vectors != nil && m.attempt != attempt {
+		m.weights = g.snapshots.take(attempt, request.Vectors)
+		o.weights = m.weights.weights
 	}
-	w.attempt, w.assignment, w.reply.Vector, w.peaks = attempt, a, request.Reply, request.Peaks
-	w.asked.Store(true)
+	m.attempt, m.assignment = attempt, a
+	m.reply.Vector, m.peaks, m.mayFail, m.answerTo = request.Reply, request.Peaks, a.Mode == placement.AllReduce, g.answers
+	m.asked.Store(true)
 	return o
 }
 
-// await handles one event.
-func (g *Group) await(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-g.ticker.C:
-		return g.tick()
-	case e := <-g.events:
-		g.handle(e)
-		return nil
+func (g *Group) take(a answer) {
+	m := g.members[a.from]
+	if m == nil { // it has been dropped
+		return
+	} else if m.weights != nil {
+		m.weights.users--
+		m.weights = nil
+	}
+	if failure := a.result.GetFailure(); failure != "" {
+		g.sayFallback(fmt.Sprintf("Worker %d %s", m.ID, quote(failure)), g.Schedule.Fail(m.ID, g.now()))
+	} else if g.Schedule.Answer(m.ID, time.Duration(a.result.GetComputeNanoseconds()), g.now()) {
+		g.round.Take(m.Worker, m.assignment, a.result)
 	}
 }
 
-func (g *Group) handle(e event) {
-	switch w := e.worker; {
-	case e.result != nil:
-		if w.weights != nil {
-			w.weights.users--
-			w.weights = nil
-		}
-		g.noteReturn(w, func() { g.take(w, e.result) })
-	case e.departure != "":
-		if g.workers[w.id] != nil {
-			g.Schedule.Leave(w.id)
-			delete(g.workers, w.id)
-			g.note(w, progress.Lost, e.departure)
-			if len(g.workers) == 0 && e.departure != hasLeft {
-				g.stall.losses++
-			}
-		}
-		if e.failed {
-			g.failed[w.name] = true
-			g.stall.fail(fmt.Sprintf("worker %d (%s) %s", w.id, w.name, e.departure), g.now())
-		}
-		g.Log.Printf("Worker %d %s.", w.id, e.departure)
-	default:
-		g.Schedule.Join(w.id, g.now())
-		g.workers[w.id] = w
-		g.note(w, progress.Joined, "")
+func (g *Group) tick() {
+	if len(g.members) != len(g.chosen) {
+		g.enrol()
 	}
-}
-
-func (g *Group) take(w *Worker, result *pb.Result) {
-	if failure := result.GetFailure(); failure != "" {
-		g.sayFallback(fmt.Sprintf("Worker %d %s", w.id, quote(failure)), g.Schedule.Fail(w.id, g.now()))
-	} else if g.Schedule.Answer(w.id, time.Duration(result.GetComputeNanoseconds()), g.now()) {
-		g.round.Take(w, w.assignment, result)
-	}
-}
-
-func (g *Group) tick() error {
-	for _, w := range g.workers {
-		if w.heard.Swap(false) {
-			g.noteReturn(w, func() { g.Schedule.Heard(w.id, g.now()) })
+	for _, m := range g.members {
+		if messages := m.messages.Load(); messages != m.noticed {
+			m.noticed = messages
+			g.Schedule.Heard(m.ID, g.now())
 		}
 	}
 	timeouts, pause := g.Schedule.Tick(g.now())
 	g.sayFallback("The workers' exchange with each other has stalled", pause)
 	for _, timeout := range timeouts {
-		g.Log.Printf("Worker %d %s, so its shards go to the others.", timeout.Worker, timeout.Reason)
-		g.note(g.workers[timeout.Worker], progress.TimedOut, timeout.Reason)
+		g.Suspend(g.members[timeout.Worker].Worker, timeout.Reason, 0)
 	}
-	g.showWorkers()
-	if g.private && g.spawned.Running() == 0 {
-		return errors.New("every spawned worker has exited")
+	for _, load := range g.Schedule.Loads() {
+		speed := 0.0
+		if load.Cost > 0 {
+			speed = float64(g.work.Rows) / float64(g.work.Units) / load.Cost
+		}
+		g.ShowLoad(g.members[load.Worker].Worker, load.Shards*len(g.shards)/g.work.Units, speed)
 	}
-	return nil
 }
 
-// Close tells the workers if the run is over for good. Otherwise they wait for a coordinator to resume it.
-func (g *Group) Close(outcome error) {
-	defer g.node.Close()
-	g.ticker.Stop()
-	if g.spawned != nil {
-		g.spawned.Stop()
+func (g *Group) sayFallback(why string, pause time.Duration) {
+	if pause > 0 {
+		g.Log.Printf("%s. Gradients go through the coordinator for %v.", why, pause)
 	}
-	var end *pb.End
-	if outcome == nil {
-		end = &pb.End{}
-	} else if errors.Is(outcome, nn.ErrDiverged) {
-		end = &pb.End{Failure: nn.ErrDiverged.Error()}
-	}
-	var linger time.Duration
-	if end != nil && g.spawned == nil {
-		linger = 3*transport.RetryEvery - g.now() // so that waiting workers hear of the end of a very short run
-	}
-	g.stop(end, linger)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// Options say where a group listens, and whether it starts its own workers.
+// Options say where a cluster listens, and whether it starts its own workers.
 type Options struct {
 	Listen, Advertise gossip.Address
 	TokenFile         string
@@ -27,8 +27,8 @@ type Options struct {
 	Command []string // that starts one, given --join
 }
 
-// Listen opens a group to workers, and either starts them or says how to.
-func Listen(ctx context.Context, o *Options, board *progress.Board, log phrase.Logger) (*Group, error) {
+// Listen opens a cluster to workers, and either starts them or says how to.
+func Listen(ctx context.Context, o *Options, board *progress.Board, log phrase.Logger) (*Cluster, error) {
 	fallback := netip.AddrPortFrom(netip.IPv4Unspecified(), gossip.DefaultPort)
 	here := o.Spawn > 0 && o.Listen == gossip.Address{}
 	if here {
@@ -50,7 +50,7 @@ func Listen(ctx context.Context, o *Options, board *progress.Board, log phrase.L
 	if err != nil {
 		return nil, inputerr.Listen(fmt.Errorf("cannot listen on ports %d and %d of %v; is another coordinator there? --listen chooses others.\n%w", bind.Port(), bind.Port()+1, bind.Addr(), err))
 	}
-	g := newGroup(t, ports, o.Precision, board, log)
+	c := newCluster(t, ports, o.Precision, board, log)
 	if !private {
 		invite(log, o, t, ports.bind, ports.public)
 	}
@@ -59,13 +59,13 @@ func Listen(ctx context.Context, o *Options, board *progress.Board, log phrase.L
 		if join.Addr().IsUnspecified() {
 			join = netip.AddrPortFrom(gossip.Loopback, join.Port())
 		}
-		g.private = private
-		if g.spawned, err = spawn.Start(o.Spawn, append(o.Command, "--join", join.String()), t); err != nil {
-			g.Close(err)
+		c.private = private
+		if c.spawned, err = spawn.Start(o.Spawn, append(o.Command, "--join", join.String()), t); err != nil {
+			c.Close(err)
 			return nil, fmt.Errorf("--spawn: %w", err)
 		}
 	}
-	return g, nil
+	return c, nil
 }
 
 // ports are a coordinator's two, and the gossip port's addresses.

@@ -2,6 +2,7 @@ package group
 
 import (
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +29,11 @@ type service struct {
 	lastID atomic.Int64
 	events chan event
 
+	calls      sync.Map // by ticket, those that a worker has yet to open
+	lastTicket atomic.Uint64
+	rowsSent   atomic.Int64 // when a call of Rows last ended, in Unix nanoseconds
+	rowsOpen   atomic.Int64
+
 	precision nn.Precision // known before the job is
 
 	offered chan struct{} // closed once these are set
@@ -38,10 +44,9 @@ type service struct {
 	end      *pb.End
 }
 
-// An event is a worker's result or departure, or else its readiness.
+// An event is a worker's departure, or else its readiness.
 type event struct {
 	worker    *Worker
-	result    *pb.Result
 	departure string // completes "Worker N ..."
 	failed    bool   // the departure is for an error of the worker's own
 }
@@ -59,7 +64,7 @@ func serve(t token.Token, listener net.Listener, precision nn.Precision, log phr
 	return s
 }
 
-func closed(c chan struct{}) bool {
+func closed(c <-chan struct{}) bool {
 	select {
 	case <-c:
 		return true
@@ -68,8 +73,8 @@ func closed(c chan struct{}) bool {
 	}
 }
 
-// offer gives the job to the workers that are waiting and those yet to come.
-func (s *service) offer(run *pb.Run, shards []*nn.Examples) {
+// Offer gives the job to the workers that are waiting and those yet to come.
+func (s *service) Offer(run *pb.Run, shards []*nn.Examples) {
 	s.run, s.shards = run, shards
 	close(s.offered)
 	s.health.SetServingStatus(pb.CoordinatorService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_SERVING)
@@ -78,13 +83,9 @@ func (s *service) offer(run *pb.Run, shards []*nn.Examples) {
 // farewell is how long workers get to hear that the run has ended. A frozen one must not hold up the exit.
 const farewell = time.Second
 
-// stop sends every worker end, unless that is nil, and closes the port after linger.
-func (s *service) stop(end *pb.End, linger time.Duration) {
-	s.health.Shutdown()
-	s.end = end
-	close(s.stopping)
-	time.Sleep(linger)
-	if end == nil {
+// stop closes the port.
+func (s *service) stop() {
+	if s.end == nil {
 		s.server.Stop()
 		return
 	}
@@ -99,11 +100,21 @@ func (s *service) post(e event) {
 	}
 }
 
+// SentRows reports whether rows have been on their way to any worker since a time. They slow the links, and the steps that wait for them.
+func (s *service) SentRows(since time.Time) bool {
+	return s.rowsOpen.Load() > 0 || s.rowsSent.Load() > since.UnixNano()
+}
+
 // Rows sends a shard, or some of its rows.
 func (s *service) Rows(request *pb.RowsRequest, stream pb.CoordinatorService_RowsServer) error {
 	if !closed(s.offered) || request.GetRunId() != s.run.GetId() || request.GetShard() >= uint32(len(s.shards)) || len(request.GetRows()) > transport.MaxRowsAsked {
 		return status.Error(codes.NotFound, "no such shard in this run")
 	}
+	s.rowsOpen.Add(1)
+	defer func() {
+		s.rowsSent.Store(time.Now().UnixNano())
+		s.rowsOpen.Add(-1)
+	}()
 	shard := s.shards[request.GetShard()]
 	cells := shard.Cells
 	if rows := request.GetRows(); len(rows) > 0 {

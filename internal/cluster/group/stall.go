@@ -9,11 +9,11 @@ const (
 	// failureGrace is how long a run whose last worker has failed waits for another. Those that are running rejoin well within it.
 	failureGrace = 5 * time.Second
 
-	// mostLosses is how often one round may lose every worker. A worker that runs out of memory cannot say why it went.
+	// mostLosses is how often one step may lose every worker. A worker that runs out of memory cannot say why it went.
 	mostLosses = 5
 )
 
-// A stall is what has gone wrong since a round was last completed. It decides when a run without workers stops waiting for them.
+// A stall is what has gone wrong since a step was last taken. It decides when a run without workers stops waiting for them.
 type stall struct {
 	failure  string        // the latest that a worker reported, or was dropped for
 	failedAt time.Duration // of the first

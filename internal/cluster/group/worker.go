@@ -3,6 +3,7 @@ package group
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"slices"
 	"sync"
@@ -24,30 +25,41 @@ import (
 // A Worker is the coordinator's end of one worker's stream. It has a goroutine for
 // each direction, so a worker that stops reading blocks nobody else.
 type Worker struct {
-	PeerAddress string // at which other workers reach it, if the run has peers
+	ID          placement.ID
+	Threads     int
+	PeerAddress string // at which other workers reach it; empty if they cannot
 
 	// Sum and Floats are room for its answers, which a Round may use as it likes between them.
 	Sum    nn.Sum
 	floats []float32
 
 	*service
-	id     placement.ID
-	name   string // safe to print
-	stream pb.CoordinatorService_TrainServer
-	orders chan order
-	heard  atomic.Bool // since the group last looked
-	ready  bool        // the receiver's
+	name     string // safe to print
+	stream   pb.CoordinatorService_TrainServer
+	orders   chan order
+	tickets  chan uint64
+	ending   chan event    // takes the first departure
+	gone     chan struct{} // closed after that
+	messages atomic.Int64  // that it has sent
+	ready    bool          // the receiver's
 
 	// asked passes these between the goroutines: they are the receiver's from an order until the result, and then the group's.
-	asked      atomic.Bool
-	reply      transport.Assembly
-	peaks      int // that the result has
-	assignment placement.Assignment
+	asked    atomic.Bool
+	reply    transport.Assembly
+	peaks    int // that the result has
+	mayFail  bool
+	answerTo chan<- answer
 
-	// These are the group's.
-	attempt int       // of the latest task
-	weights *snapshot // those on their way, until the result shows that they came
+	// These are the cluster's, under its lock.
+	noticed                 int64 // of its messages
+	heardAt, suspendedUntil time.Time
+	absent                  bool
+	load                    int
+	rowsPerSecond           float64
 }
+
+// mostThreads bounds what a worker may claim.
+const mostThreads = 1 << 12
 
 // Floats returns room for an answer of n floats.
 func (w *Worker) Floats(n int) []float32 {
@@ -55,8 +67,8 @@ func (w *Worker) Floats(n int) []float32 {
 	return w.floats
 }
 
-// queuedOrders is the most that can wait: an abort that its task's answer has crossed, the next task, and that one's abort.
-const queuedOrders = 3
+// queuedOrders is the most that can wait: an abort that its task's answer has crossed, the next task, that one's abort, and its group's last.
+const queuedOrders = 4
 
 // An order without a task is to abort the last.
 type order struct {
@@ -78,18 +90,21 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 		s.Log.Printf("Refused %s: %s.", who, reason)
 		return status.Error(codes.FailedPrecondition, reason)
 	}
-	w := &Worker{service: s, id: placement.ID(s.lastID.Add(1)), name: name, stream: stream, orders: make(chan order, queuedOrders)}
-	s.Log.Printf("Worker %d joined from %s, with %s on %s kernels.", w.id, who,
-		phrase.Count(int(hello.GetThreads()), "thread"), phrase.Printable(fmt.Sprintf("%.20s", hello.GetKernels())))
+	w := &Worker{
+		ID: placement.ID(s.lastID.Add(1)), Threads: int(min(max(hello.GetThreads(), 1), mostThreads)), service: s, name: name, stream: stream,
+		orders: make(chan order, queuedOrders), tickets: make(chan uint64), ending: make(chan event, 1), gone: make(chan struct{}),
+	}
+	s.Log.Printf("Worker %d joined from %s, with %s on %s kernels.", w.ID, who,
+		phrase.Count(w.Threads, "thread"), phrase.Printable(fmt.Sprintf("%.20s", hello.GetKernels())))
 
 	var sending sync.WaitGroup
-	done := make(chan struct{})
-	sending.Go(func() { w.send(done) })
-	departure, failed := w.receive()
-	close(done)
-	s.post(event{worker: w, departure: departure, failed: failed})
+	sending.Go(w.send)
+	go w.receive()
+	e := <-w.ending
+	s.post(e)
+	close(w.gone)
 	sending.Wait()
-	return status.Error(codes.Aborted, "this worker "+departure)
+	return status.Error(codes.Aborted, "this worker "+e.departure)
 }
 
 // refusal says why a worker cannot take part, if it cannot.
@@ -110,25 +125,43 @@ const hasLeft = "has left"
 // quote makes a worker's words fit for the log.
 func quote(text string) string { return phrase.Printable(fmt.Sprintf("%.500s", text)) }
 
-// receive returns how the worker went, and whether that was for an error of its own.
-func (w *Worker) receive() (departure string, failed bool) {
+// depart ends the worker's stream, unless that has been done. failed says that the cause is an error of its own.
+func (w *Worker) depart(departure string, failed bool) {
+	select {
+	case w.ending <- event{w, departure, failed}:
+	default:
+	}
+}
+
+// drop is depart for an error in reading one of the worker's streams, or in what it said.
+func (w *Worker) drop(err error) {
+	s, remote := status.FromError(err)
+	if code := s.Code(); errors.Is(err, io.EOF) || remote && code != codes.ResourceExhausted && code != codes.Internal { // those two are oversized and malformed messages
+		w.depart("is lost: its connection closed", false)
+	} else {
+		w.depart("is dropped for a bad message: "+s.Message(), true)
+	}
+	<-w.gone
+}
+
+func (w *Worker) receive() {
 	m := new(pb.TrainRequest)
-	in := transport.Incoming{Message: m, Place: w.place}
-	for {
+	for in := (transport.Incoming{Message: m, Place: w.place}); ; {
 		err := w.stream.RecvMsg(in)
-		switch code := status.Code(err); {
+		switch {
 		case err == nil && m.GetLeaving().GetFailure() != "":
-			return "has failed: " + quote(m.GetLeaving().GetFailure()), true
+			w.depart("has failed: "+quote(m.GetLeaving().GetFailure()), true)
+			return
 		case err == nil && m.GetLeaving() != nil:
-			return hasLeft, false
+			w.depart(hasLeft, false)
+			return
 		case err == nil:
-			w.heard.Store(true)
+			w.messages.Add(1)
 			err = w.accept(m)
-		case code != codes.ResourceExhausted && code != codes.Internal: // those two are oversized and malformed messages
-			return "is lost: its connection closed", false
 		}
 		if err != nil {
-			return "is dropped for a bad message: " + status.Convert(err).Message(), true
+			w.drop(err)
+			return
 		}
 	}
 }
@@ -148,10 +181,10 @@ func (w *Worker) accept(m *pb.TrainRequest) error {
 	case m.GetEvent() == nil:
 		return nil
 	case m.GetWarning() != nil:
-		w.Log.Printf("Worker %d warns: %s.", w.id, quote(m.GetWarning().GetText()))
+		w.Log.Printf("Worker %d warns: %s.", w.ID, quote(m.GetWarning().GetText()))
 		return nil
 	case m.GetReady() != nil && !w.ready && closed(w.offered):
-		if w.PeerAddress = m.GetReady().GetPeerAddress(); w.run.GetPeers() {
+		if w.PeerAddress = m.GetReady().GetPeerAddress(); w.PeerAddress != "" || w.run.GetNeedsPeers() {
 			if _, err := netip.ParseAddrPort(w.PeerAddress); err != nil {
 				return errors.New("it gave no address for its peers")
 			}
@@ -159,24 +192,25 @@ func (w *Worker) accept(m *pb.TrainRequest) error {
 		w.ready = true
 		w.post(event{worker: w})
 		return nil
-	case result == nil || !w.asked.Load() || result.GetFailure() != "" && w.assignment.Mode != placement.AllReduce:
+	case result == nil || !w.asked.Load() || result.GetFailure() != "" && !w.mayFail:
 		return errOutOfTurn
 	}
 	if w.reply.Finish(len(w.reply.Vector)) != nil || len(result.GetPeaks()) != w.peaks {
 		return transport.ErrLength
 	}
+	to := w.answerTo
 	w.asked.Store(false)
-	w.post(event{worker: w, result: result})
+	to <- answer{w.ID, result}
 	return nil
 }
 
 // send ends at its first error, whose cause the receiver sees too.
-func (w *Worker) send(done <-chan struct{}) {
+func (w *Worker) send() {
 	heartbeat := time.NewTicker(transport.Heartbeat)
 	defer heartbeat.Stop()
 	for offered, err := w.offered, error(nil); err == nil; {
 		select {
-		case <-done:
+		case <-w.gone:
 			return
 		case <-w.stopping:
 			if w.end != nil {
@@ -187,6 +221,8 @@ func (w *Worker) send(done <-chan struct{}) {
 			err = w.stream.Send(&pb.TrainResponse{})
 		case <-offered:
 			offered, err = nil, w.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_Run{Run: w.run}})
+		case ticket := <-w.tickets:
+			err = w.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_Ticket{Ticket: ticket}})
 		case o := <-w.orders:
 			m := &pb.TrainResponse{Event: &pb.TrainResponse_Task{Task: o.task}}
 			if o.task == nil {

@@ -1,11 +1,3 @@
-// Package placement decides which worker computes which shards. It is a state
-// machine with no clock or I/O: callers report events, passing the time, and
-// then ask for assignments.
-//
-// Any worker gets the same integers from a shard, so work can be moved or
-// repeated freely. The one rule is that a worker's sum counts whole or not at
-// all: it counts if none of its shards has been counted in this attempt at
-// the round. Where a run has replicas, they are what is here called shards.
 package placement
 
 import (

@@ -12,7 +12,7 @@ import (
 )
 
 // ProtocolVersion changes whenever an older peer would misread a message.
-const ProtocolVersion = 6
+const ProtocolVersion = 7
 
 // Heartbeat is the time between signs of life, several to the shortest silence that either side acts on.
 const Heartbeat = 100 * time.Millisecond

@@ -16,6 +16,12 @@ const partBytes = 128 << 10
 // A Sender is a gRPC stream.
 type Sender interface{ SendMsg(any) error }
 
+// A Stream is one that goes both ways.
+type Stream interface {
+	Sender
+	RecvMsg(any) error
+}
+
 // Send sends a vector in parts, the last of them in the message last, which may be nil. The
 // vector must not change until the peer has answered.
 func Send(stream Sender, vector []byte, last proto.Message) error {
@@ -55,6 +61,14 @@ func (a *Assembly) Finish(length int) error {
 	}
 	a.filled = 0
 	return nil
+}
+
+// Receive fills a vector from messages that hold nothing else, which it reads into m.
+func Receive(stream Stream, m proto.Message, vector []byte) (err error) {
+	for parts := (Assembly{Vector: vector}); err == nil && parts.filled < len(vector); {
+		err = stream.RecvMsg(Incoming{m, parts.Place})
+	}
+	return err
 }
 
 // MaxRowsAsked keeps a request for rows far below the limit on a message.

@@ -26,6 +26,7 @@ func (b *Board) Status() Status {
 	defer b.mu.Unlock()
 	s := b.status
 	s.Phase, s.History, s.Workers = cmp.Or(s.Phase, Reading), b.timeline.history(), clone(s.Workers)
+	s.Fits = clone(s.Fits)
 	s.EventCounts = map[EventKind]int{Joined: 0, Left: 0, Lost: 0, TimedOut: 0, Returned: 0}
 	maps.Copy(s.EventCounts, b.status.EventCounts)
 	if len(s.Workers) == 1 && s.Workers[0].ID == InProcess {
@@ -58,11 +59,10 @@ func (b *Board) Enter(phase Phase) {
 	b.status.Phase = phase
 }
 
-// Resume takes the history up to a step from a progress.jsonl.
-func (b *Board) Resume(path string, step int) error {
+// Resume takes the history from a progress.jsonl.
+func (b *Board) Resume(path string) error {
 	var c timeline
 	err := c.read(path)
-	c.reach(step)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.timeline = c
@@ -87,6 +87,20 @@ func (b *Board) SetWorkers(workers ...Worker) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.status.Workers = workers
+}
+
+// SetFits replaces the list of fits, and keeps the slice.
+func (b *Board) SetFits(fits []Fit) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.status.Fits = fits
+}
+
+// fits is Status().Fits, without the cost of the rest.
+func (b *Board) fits() []Fit {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.status.Fits
 }
 
 // Note adds an event, and gives it the present time and step.

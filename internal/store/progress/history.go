@@ -2,31 +2,35 @@ package progress
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 )
 
 // A Line is one of progress.jsonl.
 type Line struct {
-	Step    int      `json:"step"`
-	Steps   int      `json:"steps"`
-	Workers int      `json:"workers"`
-	Loss    *float64 `json:"loss"` // the mean since the line before; nil until a step has ended
+	Step    int `json:"step"`
+	Steps   int `json:"steps"`
+	Workers int `json:"workers"`
 
-	Validation float64 `json:"validation_loss,omitempty"` // the latest
-	Validated  bool    `json:"validated,omitempty"`       // Validation is new, and of the members
-	Weighted   bool    `json:"blended,omitempty"`         // Validation is new, and of their ensemble
+	// The losses are of one network, counted from 1, at a step of its own. A refit's steps follow the search's.
+	Network     int      `json:"network,omitempty"`
+	NetworkStep int      `json:"network_step,omitempty"`
+	Loss        *float64 `json:"loss"` // the mean since its line before; nil until a step has ended
+
+	Validation float64 `json:"validation_loss,omitempty"` // its latest
+	Validated  bool    `json:"validated,omitempty"`       // Validation is new
+	Weighted   bool    `json:"blended,omitempty"`         // Validation is new, and of the ensemble
 	Events     []Event `json:"events,omitempty"`          // since the last line that had any
 }
 
 // A History is a run from its first step, over any resumes, in bounded space.
 type History struct {
-	Training   []Point `json:"training"`   // each the mean since the one before
-	Validation []Point `json:"validation"` // of the best member still searching
+	Training   []Point `json:"training"`   // each the networks' mean since the one before
+	Validation []Point `json:"validation"` // of the best network at each step
 
 	// Ensemble is the end of the search, or nil. Training after it is of networks begun anew, so that curve jumps.
 	Ensemble *Point `json:"blend"`
@@ -39,36 +43,22 @@ const maxEvents = 500
 
 // A timeline makes a History of lines and events.
 type timeline struct {
-	step                 int
 	training, validation curve
 	ensemble             *Point
 	events               []Event
 }
 
 func (c *timeline) add(l Line) {
-	c.reach(l.Step)
+	step := cmp.Or(l.NetworkStep, l.Step)
 	if l.Loss != nil {
-		c.training.add(Point{l.Step, *l.Loss}, mean)
+		c.training.add(l.Network, Point{step, *l.Loss}, mean)
 	}
 	if l.Validated {
-		c.validation.add(Point{l.Step, l.Validation}, lowest)
+		c.validation.add(l.Network, Point{step, l.Validation}, lowest)
 	}
 	if l.Weighted {
 		c.ensemble = &Point{l.Step, l.Validation}
 	}
-}
-
-// reach forgets the steps that a resume will take again.
-func (c *timeline) reach(step int) {
-	if step < c.step {
-		later := func(p Point) bool { return p.Step > step }
-		c.training.points = slices.DeleteFunc(c.training.points, later)
-		c.validation.points = slices.DeleteFunc(c.validation.points, later)
-		if c.ensemble != nil && later(*c.ensemble) {
-			c.ensemble = nil
-		}
-	}
-	c.step = step
 }
 
 // latest appends events, and drops the oldest beyond maxEvents.
@@ -78,7 +68,7 @@ func latest(events []Event, more ...Event) []Event {
 }
 
 func (c *timeline) history() History {
-	h := History{Training: clone(c.training.points), Validation: clone(c.validation.points), Events: clone(c.events)}
+	h := History{Training: c.training.points(), Validation: c.validation.points(), Events: clone(c.events)}
 	if c.ensemble != nil {
 		h.Ensemble = new(*c.ensemble)
 	}

@@ -12,21 +12,30 @@ import (
 func TestLongCurvesKeepTheirEndsTheirMeanAndTheBestValidation(t *testing.T) {
 	const steps, best = 50_000, 12_345
 	var c timeline
-	for step := 1; step <= steps; step++ {
-		c.add(Line{Step: step, Loss: new(float64(step)), Validation: 1 + math.Abs(float64(step-best)), Validated: true})
+	for network := 1; network <= 3; network++ { // in turn, with losses around the step
+		for step := 1; step <= steps; step++ {
+			c.add(Line{Network: network, NetworkStep: step, Loss: new(float64(step + network - 2)), Validation: float64(network) + math.Abs(float64(step-best)), Validated: true})
+		}
 	}
 	h := c.history()
-	if n := len(h.Training); n > maxPoints || n < maxPoints/2 || h.Training[0] != (Point{1, 1}) || h.Training[n-1].Step != steps {
+	if n := len(h.Training); n < 300 || h.Training[0] != (Point{1, 1}) || h.Training[n-1].Step != steps {
 		t.Fatalf("got %d points, from %v to %v", n, h.Training[0], h.Training[n-1])
 	}
 	for i, p := range h.Training[1:] {
 		from := h.Training[i].Step
-		if want := float64(from+1+p.Step) / 2; math.Abs(p.Loss-want) > 1e-6 || p.Step-from > 2*steps/maxPoints {
+		if want := float64(from+1+p.Step) / 2; math.Abs(p.Loss-want) > 1e-6 || p.Step-from > 1+from/spansPerDoubling {
 			t.Fatalf("after step %d comes %v, want a loss of %g", from, p, want)
 		}
 	}
-	if len(h.Validation) > maxPoints || !slices.Contains(h.Validation, Point{best, 1}) {
+	if !slices.Contains(h.Validation, Point{best, 1}) {
 		t.Errorf("of %d validations, the best is missing", len(h.Validation))
+	}
+	spans := 0
+	for step := 0; step < math.MaxInt32; step = spanEnd(step + 1) {
+		spans++
+	}
+	if spans > 1000 {
+		t.Errorf("a curve may have %d points", spans)
 	}
 }
 
@@ -41,13 +50,13 @@ func TestAHistoryHasEachStepOnceAfterACrash(t *testing.T) {
 {"step":20,"loss":8,"validation_loss":4,"validated":true,"events":[{"kind":"lost","worker":1,"step":15}]}
 {"step":20,"loss":8,"validation_loss":3,"blended":true}
 ` + "\x00\x00\n{}\n" + `{"step":11,"loss":7}
-{"step":20,"loss":6,"validation_loss":4,"validated":true}
+{"step":20,"loss":8,"validation_loss":4,"validated":true}
 {"step":30,"lo`
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	want := History{
-		Training: []Point{{10, 9}, {11, 7}, {20, 6}}, Validation: []Point{{10, 5}, {20, 4}},
+		Training: []Point{{10, 9}, {20, 8}}, Validation: []Point{{10, 5}, {20, 4}}, Ensemble: &Point{20, 3},
 		Events: []Event{{Kind: Joined, Worker: 1}, {Kind: Lost, Worker: 1, Step: 15}},
 	}
 	if got, err := ReadHistory(path); err != nil || !reflect.DeepEqual(got, want) {
@@ -55,9 +64,8 @@ func TestAHistoryHasEachStepOnceAfterACrash(t *testing.T) {
 	}
 
 	var b Board
-	want.Training, want.Validation = want.Training[:2], want.Validation[:1]
-	if err := b.Resume(path, 12); err != nil || !reflect.DeepEqual(b.Status().History, want) {
-		t.Errorf("resuming after step 12, got %+v and %v", b.Status().History, err)
+	if err := b.Resume(path); err != nil || !reflect.DeepEqual(b.Status().History, want) {
+		t.Errorf("resuming, got %+v and %v", b.Status().History, err)
 	}
 }
 

@@ -1,7 +1,14 @@
 // Package progress keeps a run's status for those who watch it, and its history in progress.jsonl.
 package progress
 
-import "time"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lockstep-train/lockstep/internal/phrase"
+)
 
 // A Status is a run at one moment. It shares no memory with the run.
 type Status struct {
@@ -11,6 +18,7 @@ type Status struct {
 	Pace
 	History
 	Workers []Worker `json:"workers"` // those connected, in order of joining
+	Fits    []Fit    `json:"fits"`    // one for each network, once training has begun
 
 	// EventCounts has every event since this process started, however many the history has dropped.
 	EventCounts map[EventKind]int `json:"event_counts"`
@@ -38,6 +46,51 @@ type Pace struct {
 	SecondsLeft    float64 `json:"seconds_left"`
 }
 
+// A Fit is the training of one network, in the search or in the refit.
+type Fit struct {
+	Network int      `json:"network"` // counted from 1
+	State   FitState `json:"state"`
+	Step    int      `json:"step"`
+	Steps   int      `json:"steps"` // the most that it would take
+
+	// While it runs, it has some threads of one worker, or each of its batches is split over several.
+	Workers   []int `json:"workers"`
+	Threads   int   `json:"threads,omitempty"`
+	AllReduce bool  `json:"all_reduce,omitempty"`
+}
+
+// A FitState says whether a fit has a place.
+type FitState string
+
+// The states of a fit.
+const (
+	Queued  FitState = "waiting"
+	Running FitState = "running"
+	Ended   FitState = "done"
+)
+
+// Where spells the place of a fit that runs, as in "on worker 2".
+func (f Fit) Where() string {
+	var ids []string
+	for _, id := range f.Workers {
+		ids = append(ids, strconv.Itoa(id))
+	}
+	switch list := strings.Join(ids, ", "); {
+	case len(ids) == 0:
+		return ""
+	case f.Workers[0] == InProcess:
+		return "on " + phrase.Count(f.Threads, "thread")
+	case len(ids) == 1 && f.Threads > 1:
+		return fmt.Sprintf("on %d threads of worker %s", f.Threads, list)
+	case len(ids) == 1:
+		return "on worker " + list
+	case f.AllReduce:
+		return "on workers " + list + ", which split each batch and all-reduce the gradients"
+	default:
+		return "on workers " + list + ", which split each batch while the coordinator averages the gradients"
+	}
+}
+
 // A Worker is one that computes for the run.
 type Worker struct {
 	ID            int         `json:"id"`   // as in the log, or InProcess
@@ -57,7 +110,7 @@ type WorkerState string
 const (
 	Working WorkerState = "working"
 	Idle    WorkerState = "idle"   // it has no shards: the run has yet to start, or it is a spare
-	Absent  WorkerState = "absent" // it is silent or late, and its shards have moved
+	Absent  WorkerState = "absent" // it is silent or late, and its work has moved
 )
 
 // An Event is a change in who works on the run. Its JSON is part of progress.jsonl.

@@ -20,6 +20,7 @@ import (
 type Checkpoint struct {
 	*ensemble.State
 	Timing
+	Step   int     // by which its file is named; 0 in one that was read
 	Inputs *Inputs // nil in one that was read from a file of version 1 or 2
 }
 
@@ -27,6 +28,9 @@ type Checkpoint struct {
 type Timing struct {
 	TrainSeconds       float64 `json:"train_seconds"`
 	LongestStepSeconds float64 `json:"longest_step_seconds"`
+
+	// StepsByWorkers counts the steps of all networks, by the number of workers whose gradients were averaged.
+	StepsByWorkers map[int]int `json:"steps_by_workers,omitempty"`
 }
 
 // docs/formats.md describes the file.
@@ -124,5 +128,5 @@ func decode(file []byte, members []nn.Member, run string, first Checkpoint) (c C
 			}
 		}
 	}
-	return Checkpoint{h.State, h.Timing, c.Inputs}, nil
+	return Checkpoint{State: h.State, Timing: h.Timing, Inputs: c.Inputs}, nil
 }

@@ -60,13 +60,14 @@ func at(step int) Checkpoint {
 	}
 	plain, searched := &fit.Snapshot{State: state(step)}, &fit.Snapshot{State: state(step + 50), Best: draw(98)}
 	searched.Average, searched.EarlyStopping = draw(97), fit.EarlyStopping{BestStep: 3, BestLoss: 0.1, GainStep: 2, GainLoss: 0.3, Validated: 4, Stopped: true}
-	return Checkpoint{&ensemble.State{Members: []*fit.Snapshot{plain, searched}, Weights: &ensemble.Weights{Members: []float64{0.7, 0}}, Loss: 0.2}, Timing{1.5, 0.25}, inputs}
+	return Checkpoint{&ensemble.State{Members: []*fit.Snapshot{plain, searched}, Weights: &ensemble.Weights{Members: []float64{0.7, 0}}, Loss: 0.2}, Timing{1.5, 0.25, map[int]int{2: step}}, step, inputs}
 }
 
 func latest(t *testing.T, d *Dir) (c Checkpoint, skipped []string) {
 	t.Helper()
 	c, err := d.Latest(members, at(0), func(path string, _ error) { skipped = append(skipped, path) })
 	check(t, err)
+	c.Step = c.Members[0].Step
 	return c, skipped
 }
 
@@ -77,11 +78,11 @@ func TestTheLastFewAreKeptAndADamagedOneIsPassedOver(t *testing.T) {
 	}
 	names := d.checkpointNames()
 	if c, _ := latest(t, d); len(names) != kept || !reflect.DeepEqual(c, at(12)) {
-		t.Fatalf("kept %v, and the latest is at step %d or differs", names, c.Step())
+		t.Fatalf("kept %v, and the latest is at step %d or differs", names, c.Step)
 	}
 	check(t, os.Truncate(d.File(names[2]), 700))
 	if c, skipped := latest(t, d); !reflect.DeepEqual(c, at(11)) || len(skipped) != 1 || skipped[0] != d.File(names[2]) {
-		t.Errorf("resumed at step %d, passing over %v", c.Step(), skipped)
+		t.Errorf("resumed at step %d, passing over %v", c.Step, skipped)
 	}
 }
 
@@ -158,8 +159,8 @@ func TestFailingTheNthDiskOperationLosesNothingSaved(t *testing.T) {
 			if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), d.Path) {
 				t.Fatalf("operation %d failed, and the error is %v", n, err)
 			}
-			if c, skipped := latest(t, d); c.Step() < saved || skipped != nil || c.Step() > 0 && !reflect.DeepEqual(c, at(c.Step())) {
-				t.Fatalf("operation %d: saved step %d, but resumed at %d, passing over %v", n, saved, c.Step(), skipped)
+			if c, skipped := latest(t, d); c.Step < saved || skipped != nil || c.Step > 0 && !reflect.DeepEqual(c, at(c.Step)) {
+				t.Fatalf("operation %d: saved step %d, but resumed at %d, passing over %v", n, saved, c.Step, skipped)
 			}
 			if model, err := os.ReadFile(d.File(Model)); err == nil && string(model) != "whole" {
 				t.Fatalf("operation %d left the model as %q", n, model)
@@ -203,7 +204,7 @@ func TestADirectoryServesOneRunAndOneCoordinator(t *testing.T) {
 
 	next, err := Open(d.Path, identity("2"), true)
 	check(t, err)
-	if c, _ := latest(t, next); next.Finished() || c.Step() != 0 || !d.Finished() {
+	if c, _ := latest(t, next); next.Finished() || c.Step != 0 || !d.Finished() {
 		t.Error("--overwrite must ignore the old run, and keep it")
 	}
 	check(t, finish(next, 2))
@@ -259,7 +260,7 @@ func TestACrashAtAnyPointOfAReplacementLeavesAModel(t *testing.T) {
 		d, err = Open(old.Path, identity("2"), true)
 		check(t, err)
 		check(t, finish(d, 2))
-		if c, skipped := latest(t, d); !d.Finished() || c.Step() != 2 || skipped != nil || len(d.checkpointNames()) != 1 || d.has(replacement) {
+		if c, skipped := latest(t, d); !d.Finished() || c.Step != 2 || skipped != nil || len(d.checkpointNames()) != 1 || d.has(replacement) {
 			t.Fatalf("after operation %d, the same command ended with %v", n, d.checkpointNames())
 		}
 		d.Close()
@@ -270,8 +271,8 @@ func TestACheckpointOnOtherInputsIsPassedOver(t *testing.T) {
 	d, c := begin(t), at(5)
 	c.Inputs = &Inputs{Encoding: inputs.Encoding, Split: []byte{0b01_11_10_01}}
 	check(t, d.Save(members, c))
-	if c, skipped := latest(t, d); c.Step() != 0 || len(skipped) != 1 {
-		t.Errorf("resumed at step %d", c.Step())
+	if c, skipped := latest(t, d); c.Step != 0 || len(skipped) != 1 {
+		t.Errorf("resumed at step %d", c.Step)
 	}
 }
 
@@ -315,8 +316,8 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 		var written bytes.Buffer
 		check(t, c.write(&written, members, storedRun))
 		again := written.Bytes()
-		if c.Step() != 48 || c.TrainSeconds == 0 || !bytes.Equal(tensors(again), tensors(file)) || version == checkpointFormat.Version && !bytes.Equal(again, file) {
-			t.Errorf("version %d opens at step %d, or does not encode to the same bytes", version, c.Step())
+		if c.Members[0].Step != 48 || c.TrainSeconds == 0 || !bytes.Equal(tensors(again), tensors(file)) || version == checkpointFormat.Version && !bytes.Equal(again, file) {
+			t.Errorf("version %d opens at step %d, or does not encode to the same bytes", version, c.Members[0].Step)
 		}
 		if _, err := decode(file, members, "another", first); err == nil {
 			t.Error("another run accepts it")

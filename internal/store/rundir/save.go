@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -52,7 +53,7 @@ func (f folder) freeName(name string) string {
 
 // Save writes a checkpoint, and only then removes the oldest.
 func (d *Dir) Save(members []nn.Member, c Checkpoint) error {
-	name := d.freeName(path.Join(checkpoints, fmt.Sprintf("step-%012d.safetensors", c.Step())))
+	name := d.freeName(path.Join(checkpoints, fmt.Sprintf("step-%012d.safetensors", c.Step)))
 	if err := d.Write(name, func(w io.Writer) error { return c.write(w, members, d.Identity.ID()) }); err != nil {
 		return err
 	}
@@ -126,7 +127,7 @@ func (s *Saver) Due(now time.Time) bool { return s.writing == nil && now.After(s
 // Start begins a write, which must be due.
 func (s *Saver) Start(c Checkpoint) {
 	s.copy.Set(c.State)
-	c.State, s.writing = &s.copy, make(chan error, 1)
+	c.State, c.StepsByWorkers, s.writing = &s.copy, maps.Clone(c.StepsByWorkers), make(chan error, 1)
 	go s.write(c, s.writing)
 }
 

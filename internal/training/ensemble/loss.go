@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/internal/parallel"
+	"github.com/lockstep-train/lockstep/internal/training/fit"
 	"github.com/lockstep-train/lockstep/nn"
 )
 
@@ -97,6 +98,11 @@ func (r *Rows) measure(z, wanted []float64) (loss float64) {
 		z[0] -= wanted[0]
 		return float64(z[0] * z[0] / 2)
 	}
+}
+
+// Validation returns the early stopping that goes by these rows.
+func (r *Rows) Validation(pretrained bool) *fit.Validation {
+	return &fit.Validation{Loss: r.Loss, Outputs: r.width, Pretrained: pretrained}
 }
 
 // Loss is one network's mean loss, for classes at the best of a few temperatures.

@@ -30,7 +30,7 @@ func (t *Training) best(m int) []float32 {
 }
 
 // validateStart sets the losses that each member, and in the end the ensemble, must beat.
-func (t *Training) validateStart(ctx context.Context, observe func(fit.Report) error) error {
+func (t *Training) validateStart(ctx context.Context, observe fit.Observer) error {
 	logits, err := t.bestLogits(ctx)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (t *Training) validateStart(ctx context.Context, observe func(fit.Report) e
 		}
 	}
 	t.StartLoss = new(t.validation.Loss(mean))
-	return observe(fit.Report{Validation: *t.StartLoss})
+	return observe([]fit.Report{{Member: All, Validation: *t.StartLoss}})
 }
 
 // keepStart ends the search with the starting model as its outcome.

@@ -21,16 +21,6 @@ type State struct {
 	KeptStart bool     `json:"kept_start,omitempty"` // the ensemble was no better than that model
 }
 
-// Step counts the steps of the whole training, up to the member that is furthest on.
-func (s *State) Step() (step int) {
-	for _, m := range s.Members {
-		if !m.Stopped || s.Weights == nil {
-			step = max(step, m.Step)
-		}
-	}
-	return s.Searched + step
-}
-
 // Valid reports whether a state read from a file has every part that a training relies on, its vectors aside.
 func (s *State) Valid() bool {
 	earliest := 1 // of a best step
@@ -66,7 +56,14 @@ func (s *State) survivors() (members []int) {
 }
 
 // Diverged counts the members that have.
-func (s *State) Diverged() int { return len(s.Members) - len(s.survivors()) }
+func (s *State) Diverged() (count int) {
+	for _, m := range s.Members {
+		if m.Diverged {
+			count++
+		}
+	}
+	return count
+}
 
 // spread turns weights for the survivors into weights for all members.
 func (s *State) spread(w Weights) Weights {

@@ -25,22 +25,25 @@ type Training struct {
 	networks   []nn.Member
 	plan       shard.Plan
 	validation *Rows // nil if there are none
-	exchange   fit.Exchange
+	trainer    fit.Trainer
 	fits       []*fit.Fit // of the present part
 }
 
+// All is the Member of a report about the ensemble as a whole.
+const All = -1
+
 // New returns a training at its start. Its State may be replaced by a checkpoint's before it runs.
-func New(settings *recipe.Settings, networks []nn.Member, plan shard.Plan, validation *Rows, x fit.Exchange) *Training {
-	t := &Training{State: &State{}, settings: settings, networks: networks, plan: plan, validation: validation, exchange: x}
+func New(settings *recipe.Settings, networks []nn.Member, plan shard.Plan, validation *Rows, trainer fit.Trainer) *Training {
+	t := &Training{State: &State{}, settings: settings, networks: networks, plan: plan, validation: validation, trainer: trainer}
 	for m := range networks {
-		t.Members = append(t.Members, &fit.Snapshot{State: x.NewState(m, t.initial(m, 0))})
+		t.Members = append(t.Members, &fit.Snapshot{State: trainer.NewState(m, t.initial(m, 0))})
 	}
 	return t
 }
 
-// Run trains to the end, from wherever the State is, and calls observe after every step and validation.
+// Run trains to the end, from wherever the State is, and tells observe of every step and validation.
 // It returns nn.ErrDiverged if every member has diverged and there is no starting model.
-func (t *Training) Run(ctx context.Context, observe func(fit.Report) error) error {
+func (t *Training) Run(ctx context.Context, observe fit.Observer) error {
 	if t.Weights == nil {
 		if err := t.search(ctx, observe); err != nil {
 			return err
@@ -49,20 +52,20 @@ func (t *Training) Run(ctx context.Context, observe func(fit.Report) error) erro
 	if t.Weights == nil { // there are no validation rows
 		return nil
 	}
-	return fit.Train(ctx, t.Fits(), t.exchange, nil, observe)
+	return t.trainer.Train(ctx, t.Fits(), nil, observe)
 }
 
-func (t *Training) search(ctx context.Context, observe func(fit.Report) error) error {
+func (t *Training) search(ctx context.Context, observe fit.Observer) error {
 	var validation *fit.Validation
 	if t.validation != nil {
-		validation = &fit.Validation{Loss: t.validation.Loss, Outputs: t.networks[0].Outputs(), Pretrained: t.settings.Start != nil}
+		validation = t.validation.Validation(t.settings.Start != nil)
 		if validation.Pretrained && t.StartLoss == nil {
 			if err := t.validateStart(ctx, observe); err != nil {
 				return err
 			}
 		}
 	}
-	switch err := fit.Train(ctx, t.Fits(), t.exchange, validation, observe); {
+	switch err := t.trainer.Train(ctx, t.Fits(), validation, observe); {
 	case err != nil:
 		return err
 	case t.survivors() == nil && t.settings.Start == nil:
@@ -93,7 +96,7 @@ func (t *Training) Fits() []*fit.Fit {
 }
 
 // fitWeights ends the search, and starts the refits.
-func (t *Training) fitWeights(ctx context.Context, observe func(fit.Report) error) error {
+func (t *Training) fitWeights(ctx context.Context, observe fit.Observer) error {
 	logits, err := t.bestLogits(ctx)
 	if err != nil {
 		return err
@@ -105,10 +108,10 @@ func (t *Training) fitWeights(ctx context.Context, observe func(fit.Report) erro
 	}
 	for m, member := range t.Members {
 		if t.refitSteps(m) > 0 {
-			member.State, member.Stopped = t.exchange.NewState(m, t.initial(m, 1)), false
+			member.State, member.Stopped = t.trainer.NewState(m, t.initial(m, 1)), false
 		}
 	}
-	return observe(fit.Report{Validation: t.Loss})
+	return observe([]fit.Report{{Member: All, Validation: t.Loss}})
 }
 
 func (t *Training) endSearch(w Weights, loss float64) {
@@ -122,7 +125,7 @@ func (t *Training) bestLogits(ctx context.Context) ([][]float32, error) {
 	for _, m := range t.survivors() {
 		weights = append(weights, t.best(m))
 	}
-	return t.exchange.Logits(ctx, t.survivors(), weights)
+	return t.trainer.Logits(ctx, t.survivors(), weights)
 }
 
 // refitSteps gives a member as many passes over all rows as it needed over the training rows.
@@ -135,12 +138,18 @@ func (t *Training) refitSteps(m int) int {
 
 // Progress counts the steps taken, and the most that the training would take on what is known so far.
 func (t *Training) Progress() (step, steps int) {
-	step, steps = fit.Progress(t.Fits())
+	step, steps = fit.Progress(t.Fits(), func(f *fit.Fit) int { return f.Step + f.Ahead })
 	refit := 0
 	for m := 0; m < len(t.Members) && t.Weights == nil; m++ {
 		refit = max(refit, t.refitSteps(m))
 	}
 	return t.Searched + step, t.Searched + steps + refit
+}
+
+// Step counts the steps that the State holds, as Progress does.
+func (t *Training) Step() int {
+	step, _ := fit.Progress(t.Fits(), func(f *fit.Fit) int { return f.Step })
+	return t.Searched + step
 }
 
 // Done reports whether Run would need no worker.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -18,8 +19,21 @@ const validationRows = 100
 // A script is an exchange whose step adds 1 to a member's only weight, which so tells the steps behind it.
 // The function says how wrong a member is with such a weight.
 type script struct {
-	miss func(member int, weight float64) float64
-	net  *nn.Network
+	miss   func(member int, weight float64) float64
+	net    *nn.Network
+	inTurn bool // the fits go one after another, the last first
+}
+
+func (s *script) Train(ctx context.Context, fits []*fit.Fit, validation *fit.Validation, observe fit.Observer) error {
+	if !s.inTurn {
+		return fit.Train(ctx, fits, s, validation, observe)
+	}
+	for _, f := range slices.Backward(fits) {
+		if err := fit.Train(ctx, []*fit.Fit{f}, s, validation, observe); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (*script) Begin([]*fit.Fit)           {}
@@ -62,13 +76,17 @@ func scripted(members int, refit, continues bool) *Training {
 }
 
 func play(c *Training, miss func(member int, weight float64) float64) error {
-	c.exchange.(*script).miss = miss
-	taken := 0
-	return c.Run(context.Background(), func(report fit.Report) error {
-		taken += min(report.Rows, 1)
-		if step, steps := c.Progress(); step != taken || step > steps || c.Step() != taken {
+	c.trainer.(*script).miss = miss
+	taken, before := 0, 0
+	return c.Run(context.Background(), func(reports []fit.Report) error {
+		step, steps := c.Progress()
+		if len(reports) > 0 && reports[0].Steps > 0 {
+			taken++
+		}
+		if step < before || step > steps || c.Step() != step || step != taken && !c.trainer.(*script).inTurn {
 			return errors.New("the count of steps is wrong")
 		}
+		before = step
 		return nil
 	})
 }
@@ -83,7 +101,7 @@ func TestMembersStopSeparatelyAndTheChosenAreRefitted(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := c.Summary().Members
-		if got[0].BestStep != 200 || got[0].LastStep != 450 || got[1].BestStep != 2000 || got[2].LastStep > 200 || got[2].Weight != 0 || got[3].LastStep != 500 {
+		if got[0].BestStep != 200 || got[0].LastStep != 450 || got[1].BestStep != 2000 || got[2].LastStep > 200 || got[2].Weight != 0 || got[3].LastStep != 2000 {
 			t.Errorf("got %+v", got)
 		}
 		networks, passes := c.Networks(), map[bool]float64{false: 1, true: 1.1}[refit]
@@ -98,6 +116,15 @@ func TestMembersStopSeparatelyAndTheChosenAreRefitted(t *testing.T) {
 		if want := map[bool]int{false: 200_000, true: 420_000}[refit]; c.Rows() != want {
 			t.Errorf("refit %t: %d rows, want %d", refit, c.Rows(), want)
 		}
+	}
+}
+
+func TestTheOrderOfTheFitsChangesNothing(t *testing.T) {
+	misses := func(member int, steps float64) float64 { return 1 + math.Abs(steps-100*float64(1+3*member))/1000 }
+	together, inTurn := scripted(3, true, false), scripted(3, true, false)
+	inTurn.trainer.(*script).inTurn = true
+	if err := errors.Join(play(together, misses), play(inTurn, misses)); err != nil || !reflect.DeepEqual(together.State, inTurn.State) || together.Step() != inTurn.Step() {
+		t.Errorf("got %+v and %+v (%v)", together.Summary(), inTurn.Summary(), err)
 	}
 }
 

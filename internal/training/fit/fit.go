@@ -1,4 +1,5 @@
 // Package fit trains networks. A fit is one network on one set of rows, with its optimizer, its early stopping and its snapshot.
+// No fit depends on another, so each may be trained anywhere, at any time.
 //
 // [Train] is the step loop. It has no clock or I/O, and leaves the arithmetic to an [Exchange], so it is
 // the same whether one thread, one worker or a group of workers computes. It resumes from any snapshot.
@@ -19,6 +20,7 @@ type Fit struct {
 	Rate func(step, steps int) float64
 
 	*Snapshot
+	Ahead int // the steps that it has taken elsewhere since that snapshot
 }
 
 // A Snapshot is all that training changes in a fit. Its JSON is part of the checkpoint format.
@@ -42,16 +44,29 @@ func (f *Fit) End() int {
 	return f.Steps
 }
 
-// Progress returns the step that every unfinished fit has reached, and the last step of any.
-func Progress(fits []*Fit) (step, end int) {
+// Finished reports whether the fit has no step or validation left.
+func (f *Fit) Finished(v *Validation) bool { return f.Stopped || v == nil && f.Step >= f.Steps }
+
+// Progress returns how far some fits have come, and the last step of any. They may be at different steps,
+// so the first is the step that as much training would have reached if they had gone side by side.
+func Progress(fits []*Fit, reached func(*Fit) int) (step, end int) {
+	taken := 0
 	for _, f := range fits {
-		end = max(end, f.End())
+		taken, end = taken+min(reached(f), f.End()), max(end, f.End())
 	}
-	step = end
-	for _, f := range fits {
-		if f.Step < f.End() {
-			step = min(step, f.Step)
+	for step < end {
+		rest, going := taken, 0
+		for _, f := range fits {
+			if f.End() <= step {
+				rest -= f.End()
+			} else {
+				going++
+			}
 		}
+		if rest/going == step {
+			break
+		}
+		step = rest / going
 	}
 	return step, end
 }

@@ -1,9 +1,7 @@
 package fit
 
 import (
-	"cmp"
 	"context"
-	"math"
 
 	"github.com/lockstep-train/lockstep/internal/parallel"
 )
@@ -32,12 +30,9 @@ const (
 
 	// margin is the share of the loss that makes a gain worth going on for.
 	margin = 0.001
-
-	// A fit is given up if, a quarter of the way or later, its loss is this many times the leader's.
-	hopelessRatio = 1.25
 )
 
-// A Validation decides when fits stop. It looks only at steps and losses, never at the time.
+// A Validation decides when fits stop. It looks only at a fit's own steps and losses, never at the time or at other fits.
 type Validation struct {
 	Loss    func(logits []float32) float64 // of the validation rows
 	Outputs int                            // of the networks
@@ -57,49 +52,51 @@ func (v *Validation) interval(f *Fit, stride int) int {
 	return max((v.spacing(f)+stride/2)/stride, 1) * stride
 }
 
-func (v *Validation) due(f *Fit, step, stride int) bool {
-	return !f.Stopped && f.Validated < step && (step%v.interval(f, stride) == 0 || step == f.Steps)
+func (v *Validation) due(f *Fit, stride int) bool {
+	return !f.Stopped && f.Validated < f.Step && (f.Step%v.interval(f, stride) == 0 || f.Step == f.Steps)
 }
 
 // validate keeps each due fit's best weights, and stops those for which more steps will not help.
-func (v *Validation) validate(ctx context.Context, due, all []*Fit, x Exchange) (r Report, err error) {
+func (v *Validation) validate(ctx context.Context, due []*Fit, x Exchange, reports []Report) ([]Report, error) {
 	members, weights, losses := make([]int, len(due)), make([][]float32, len(due)), make([]float64, len(due))
 	for i, f := range due {
 		members[i], weights[i] = f.Member, f.Result()
 	}
 	logits, err := x.Logits(ctx, members, weights)
 	if err != nil {
-		return r, err
+		return nil, err
 	}
 	parallel.For(len(due), func(i int) { losses[i] = v.Loss(logits[i]) })
 	for i, f := range due {
-		loss := losses[i]
-		if loss-loss != 0 { // not finite
-			r.diverge(f)
-			continue
-		}
-		f.record(loss, f.Validated == 0 && !v.Pretrained)
-		r.Validation = min(loss, cmp.Or(r.Validation, loss))
-	}
-	leader := math.Inf(1)
-	for _, f := range all {
-		if !f.Diverged {
-			leader = min(leader, f.BestLoss)
+		if loss := losses[i]; loss-loss != 0 { // not finite
+			f.diverge()
+		} else {
+			f.record(loss, f.Validated == 0 && !v.Pretrained)
+			f.Stopped, reports = f.Step >= v.lastStep(f, x.Stride()), append(reports, Report{Member: f.Member, Step: f.Step, Validation: loss})
 		}
 	}
-	for _, f := range due {
-		f.Stopped = f.Diverged || v.shouldStop(f, leader, x.Stride())
-	}
-	return r, nil
+	return reports, nil
 }
 
-// shouldStop is the rule of early stopping. leader is the best loss that any of the fits has had.
-func (v *Validation) shouldStop(f *Fit, leader float64, stride int) bool {
+// lastStep is the rule of early stopping: the step from which a fit stops, unless it gains before that.
+func (v *Validation) lastStep(f *Fit, stride int) int {
 	// One poor validation may be chance, so it takes three, or two of those that a long stride has spaced out.
 	patience := max(leastPatience, 3*v.spacing(f), 2*v.interval(f, stride)) + f.GainStep/2
-	hopeless := f.Step >= f.Steps/4 && f.BestLoss > hopelessRatio*leader
-	return f.Step == f.Steps || f.Step-f.GainStep >= patience || hopeless
+	return min(f.GainStep+patience, f.Steps)
 }
+
+// StepsLeft guesses how many more steps a fit will take. It only serves to place the fit. v may be nil.
+func (v *Validation) StepsLeft(f *Fit) int {
+	if v == nil {
+		return max(f.Steps-f.Step, 1)
+	}
+	// A fit that has just gained tends to gain again, and one that has barely begun tends to go a third of the way.
+	end := v.lastStep(f, 1)
+	end = max(end+(end-f.Step), f.Steps/3)
+	return max(min(end, f.Steps)-f.Step, min(v.spacing(f), f.Steps-f.Step), 1)
+}
+
+func (s *Snapshot) diverge() { s.Diverged, s.Stopped = true, true }
 
 func (s *Snapshot) record(loss float64, first bool) {
 	if first || loss < s.GainLoss*(1-margin) {

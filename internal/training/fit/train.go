@@ -3,21 +3,31 @@ package fit
 import (
 	"context"
 	"errors"
+	"math"
 )
 
-// A Report is what one step or one validation found.
+// A Report is what one step or one validation of a fit found.
 type Report struct {
-	Rows       int     // that it trained on: none if it validated, or must be repeated
-	Loss       float64 // their mean, over the fits
-	Validation float64 // the lowest validation loss, or 0 if it did not validate
-	Diverged   []*Fit  // those that it stopped because their loss was not finite
+	Member int
+	Step   int // that the fit has then reached
+
+	// These are 0 for a validation.
+	Steps, Rows int     // that it took
+	Workers     int     // whose gradients were averaged
+	Loss        float64 // the mean over those rows
+
+	Validation float64 // the loss, or 0 for a step
 }
 
+// An Observer is given reports, which are valid until it returns. The snapshots do not change meanwhile. Its error ends the training.
+type Observer func([]Report) error
+
 // Train takes fits side by side until each has ended, and calls observe after every step and validation.
-// With no validation, each takes all its steps. An error from observe ends the training.
-func Train(ctx context.Context, fits []*Fit, x Exchange, validation *Validation, observe func(Report) error) error {
+// With no validation, each takes all its steps.
+func Train(ctx context.Context, fits []*Fit, x Exchange, validation *Validation, observe Observer) error {
 	x.Begin(fits)
 	var picked []*Fit
+	var reports []Report
 	pick := func(wanted func(*Fit) bool) bool {
 		picked = picked[:0]
 		for _, f := range fits {
@@ -28,13 +38,12 @@ func Train(ctx context.Context, fits []*Fit, x Exchange, validation *Validation,
 		return len(picked) > 0
 	}
 	for synced := false; ; {
-		var report Report
 		var err error
-		switch step, _ := Progress(fits); {
-		case validation != nil && pick(func(f *Fit) bool { return validation.due(f, step, x.Stride()) }):
-			report, err = validation.validate(ctx, picked, fits, x)
+		switch step := hindmost(fits); {
+		case validation != nil && pick(func(f *Fit) bool { return validation.due(f, x.Stride()) }):
+			reports, err = validation.validate(ctx, picked, x, reports[:0])
 		case pick(func(f *Fit) bool { return f.Step == step && step < f.End() }):
-			report, err = takeStep(ctx, picked, x)
+			reports, err = takeStep(ctx, picked, x, reports[:0])
 		case synced:
 			return nil
 		default:
@@ -46,7 +55,7 @@ func Train(ctx context.Context, fits []*Fit, x Exchange, validation *Validation,
 		}
 		synced = false
 		if err == nil {
-			err = observe(report)
+			err = observe(reports)
 		}
 		if err != nil && !errors.Is(err, ErrRewound) {
 			return err
@@ -54,26 +63,29 @@ func Train(ctx context.Context, fits []*Fit, x Exchange, validation *Validation,
 	}
 }
 
-// takeStep leaves behind a fit whose step must be repeated, which is then the next to be picked.
-func takeStep(ctx context.Context, fits []*Fit, x Exchange) (r Report, err error) {
-	first, plan := fits[0].Step, fits[0].Plan
-	outcomes, err := x.Step(ctx, fits)
-	if err != nil {
-		return r, err
-	}
-	repeated := false
-	for i, o := range outcomes {
-		r.Loss, r.Rows, repeated = r.Loss+o.Loss/float64(len(fits)), max(r.Rows, plan.Seen(fits[i].Step)-plan.Seen(first)), repeated || !o.Applied
-		if o.Diverged {
-			r.diverge(fits[i])
+// hindmost returns the earliest step of any fit that has steps left.
+func hindmost(fits []*Fit) int {
+	step := math.MaxInt
+	for _, f := range fits {
+		if f.Step < f.End() {
+			step = min(step, f.Step)
 		}
 	}
-	if repeated {
-		r.Rows = 0
-	}
-	return r, nil
+	return step
 }
 
-func (r *Report) diverge(f *Fit) {
-	f.Diverged, f.Stopped, r.Diverged = true, true, append(r.Diverged, f)
+// takeStep leaves behind a fit whose step must be repeated, which is then the next to be picked.
+func takeStep(ctx context.Context, fits []*Fit, x Exchange, reports []Report) ([]Report, error) {
+	first := fits[0].Step
+	outcomes, err := x.Step(ctx, fits)
+	for i, o := range outcomes {
+		if f := fits[i]; o.Diverged {
+			f.diverge()
+		} else if o.Applied {
+			reports = append(reports, Report{
+				Member: f.Member, Step: f.Step, Steps: f.Step - first, Rows: f.Plan.Seen(f.Step) - f.Plan.Seen(first), Workers: o.Workers, Loss: o.Loss,
+			})
+		}
+	}
+	return reports, err
 }

@@ -179,16 +179,26 @@ func (s *Settings) layOut(e *features.Encoding) (*nn.Network, error) {
 
 // RateAt returns the learning rate of a step, counted from 0.
 func (s *Settings) RateAt(step, steps int) float64 {
-	return s.scheduled(step, steps) * s.localShare(step)
+	return s.LearningRate().At(step, steps) * s.localShare(step)
 }
 
-func (s *Settings) scheduled(step, steps int) float64 {
-	switch s.Schedule {
+// A LearningRate is a schedule with its highest rate.
+type LearningRate struct {
+	Schedule string
+	Peak     float64
+}
+
+// LearningRate is that of a fit without replicas.
+func (s *Settings) LearningRate() LearningRate { return LearningRate{s.Schedule, s.Rate} }
+
+// At returns the rate of a step, counted from 0.
+func (r LearningRate) At(step, steps int) float64 {
+	switch r.Schedule {
 	case "constant":
-		return s.Rate
+		return r.Peak
 	case "warm":
-		return s.Rate * min(float64(step+1)/warmSteps, 1)
+		return r.Peak * min(float64(step+1)/warmSteps, 1)
 	}
 	warm := 1 + steps/20
-	return s.Rate * min(float64(step+1)/float64(warm), float64(steps-step)/float64(steps-warm+1))
+	return r.Peak * min(float64(step+1)/float64(warm), float64(steps-step)/float64(steps-warm+1))
 }

@@ -76,9 +76,9 @@ func (a *Activity) Leave() {
 	a.shards.Store(0)
 }
 
-// Computed notes a task.
-func (a *Activity) Computed(shards int, took time.Duration) {
-	a.tasks.Add(1)
+// Computed notes some steps or validations over so many shards.
+func (a *Activity) Computed(tasks, shards int, took time.Duration) {
+	a.tasks.Add(int64(tasks))
 	a.shards.Store(int64(shards))
 	a.computing.Add(int64(took))
 }

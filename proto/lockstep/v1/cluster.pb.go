@@ -270,6 +270,7 @@ type TrainResponse struct {
 	//	*TrainResponse_Task
 	//	*TrainResponse_End
 	//	*TrainResponse_Abort
+	//	*TrainResponse_Ticket
 	Event         isTrainResponse_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -355,6 +356,15 @@ func (x *TrainResponse) GetAbort() *Abort {
 	return nil
 }
 
+func (x *TrainResponse) GetTicket() uint64 {
+	if x != nil {
+		if x, ok := x.Event.(*TrainResponse_Ticket); ok {
+			return x.Ticket
+		}
+	}
+	return 0
+}
+
 type isTrainResponse_Event interface {
 	isTrainResponse_Event()
 }
@@ -375,6 +385,11 @@ type TrainResponse_Abort struct {
 	Abort *Abort `protobuf:"bytes,5,opt,name=abort,proto3,oneof"`
 }
 
+type TrainResponse_Ticket struct {
+	// Asks the worker to open a Call.
+	Ticket uint64 `protobuf:"varint,6,opt,name=ticket,proto3,oneof"`
+}
+
 func (*TrainResponse_Run) isTrainResponse_Event() {}
 
 func (*TrainResponse_Task) isTrainResponse_Event() {}
@@ -382,6 +397,8 @@ func (*TrainResponse_Task) isTrainResponse_Event() {}
 func (*TrainResponse_End) isTrainResponse_Event() {}
 
 func (*TrainResponse_Abort) isTrainResponse_Event() {}
+
+func (*TrainResponse_Ticket) isTrainResponse_Event() {}
 
 type Hello struct {
 	state             protoimpl.MessageState `protogen:"open.v1"`
@@ -489,8 +506,9 @@ type Run struct {
 	Categories uint32       `protobuf:"varint,12,opt,name=categories,proto3" json:"categories,omitempty"`
 	Lookups    uint32       `protobuf:"varint,13,opt,name=lookups,proto3" json:"lookups,omitempty"`
 	Weighted   bool         `protobuf:"varint,14,opt,name=weighted,proto3" json:"weighted,omitempty"`
-	// Whether the worker is to serve PeerService.
-	Peers bool `protobuf:"varint,15,opt,name=peers,proto3" json:"peers,omitempty"`
+	// Whether the worker is to serve PeerService, and whether it is to fail if it cannot.
+	Peers      bool `protobuf:"varint,15,opt,name=peers,proto3" json:"peers,omitempty"`
+	NeedsPeers bool `protobuf:"varint,17,opt,name=needs_peers,json=needsPeers,proto3" json:"needs_peers,omitempty"`
 	// The copies of the weights that the run's exchange keeps on a worker, for which it must have memory.
 	Copies        uint32 `protobuf:"varint,16,opt,name=copies,proto3" json:"copies,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -632,6 +650,13 @@ func (x *Run) GetPeers() bool {
 	return false
 }
 
+func (x *Run) GetNeedsPeers() bool {
+	if x != nil {
+		return x.NeedsPeers
+	}
+	return false
+}
+
 func (x *Run) GetCopies() uint32 {
 	if x != nil {
 		return x.Copies
@@ -649,12 +674,15 @@ type Member struct {
 	Seed         uint64  `protobuf:"varint,4,opt,name=seed,proto3" json:"seed,omitempty"`
 	Precision    string  `protobuf:"bytes,5,opt,name=precision,proto3" json:"precision,omitempty"`
 	// These are nn.Rule.
-	Method        string  `protobuf:"bytes,6,opt,name=method,proto3" json:"method,omitempty"`
-	Momentum      float64 `protobuf:"fixed64,7,opt,name=momentum,proto3" json:"momentum,omitempty"`
-	Beta2         float64 `protobuf:"fixed64,8,opt,name=beta2,proto3" json:"beta2,omitempty"`
-	WeightDecay   float64 `protobuf:"fixed64,9,opt,name=weight_decay,json=weightDecay,proto3" json:"weight_decay,omitempty"`
-	Summed        bool    `protobuf:"varint,10,opt,name=summed,proto3" json:"summed,omitempty"`
-	Averaged      bool    `protobuf:"varint,11,opt,name=averaged,proto3" json:"averaged,omitempty"`
+	Method      string  `protobuf:"bytes,6,opt,name=method,proto3" json:"method,omitempty"`
+	Momentum    float64 `protobuf:"fixed64,7,opt,name=momentum,proto3" json:"momentum,omitempty"`
+	Beta2       float64 `protobuf:"fixed64,8,opt,name=beta2,proto3" json:"beta2,omitempty"`
+	WeightDecay float64 `protobuf:"fixed64,9,opt,name=weight_decay,json=weightDecay,proto3" json:"weight_decay,omitempty"`
+	Summed      bool    `protobuf:"varint,10,opt,name=summed,proto3" json:"summed,omitempty"`
+	Averaged    bool    `protobuf:"varint,11,opt,name=averaged,proto3" json:"averaged,omitempty"`
+	// These are recipe.LearningRate.
+	Schedule      string  `protobuf:"bytes,12,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	Rate          float64 `protobuf:"fixed64,13,opt,name=rate,proto3" json:"rate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -766,6 +794,20 @@ func (x *Member) GetAveraged() bool {
 	return false
 }
 
+func (x *Member) GetSchedule() string {
+	if x != nil {
+		return x.Schedule
+	}
+	return ""
+}
+
+func (x *Member) GetRate() float64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
+}
+
 // Expansion is nn.Expansion.
 type Expansion struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -838,7 +880,7 @@ func (x *Expansion) GetEdges() []float32 {
 // Ready says that the worker has made room for the run.
 type Ready struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Where it serves PeerService, if the run has peers.
+	// Where it serves PeerService, if it does.
 	PeerAddress   string `protobuf:"bytes,1,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1246,8 +1288,8 @@ func (x *Rates) GetRates() []float64 {
 	return nil
 }
 
-// AllReduce is a gradient that the workers sum among themselves. It comes with every member's whole
-// state, if the worker lacks that. Its answer is only the int32 vectors that hold the worker's own losses.
+// AllReduce is a gradient that the workers sum among themselves. It comes with the whole
+// states of some members, if the worker lacks those. Its answer is only the int32 vectors that hold the worker's own losses.
 type AllReduce struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Gradient *Gradient              `protobuf:"bytes,1,opt,name=gradient,proto3" json:"gradient,omitempty"`
@@ -1256,7 +1298,9 @@ type AllReduce struct {
 	Attempt uint64    `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	Rank    uint32    `protobuf:"varint,4,opt,name=rank,proto3" json:"rank,omitempty"`
 	// Of the workers, by rank. Empty if they are those last sent.
-	Addresses     []string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Addresses []string `protobuf:"bytes,5,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// The members whose states come with the task.
+	States        []uint32 `protobuf:"varint,6,rep,packed,name=states,proto3" json:"states,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1326,7 +1370,14 @@ func (x *AllReduce) GetAddresses() []string {
 	return nil
 }
 
-// FetchState has no shards or members. Its answer is every member's whole state, in float32, as the worker holds it.
+func (x *AllReduce) GetStates() []uint32 {
+	if x != nil {
+		return x.States
+	}
+	return nil
+}
+
+// FetchState has no shards. Its answer is the members' whole states, in float32, as the worker holds them.
 type FetchState struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1644,6 +1695,572 @@ func (x *End) GetFailure() string {
 	return ""
 }
 
+type CallRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next part of the vectors that follow a snapshot.
+	Vector []byte `protobuf:"bytes,1,opt,name=vector,proto3" json:"vector,omitempty"`
+	// Types that are valid to be assigned to Event:
+	//
+	//	*CallRequest_Ticket
+	//	*CallRequest_Progress
+	//	*CallRequest_Snapshot
+	Event         isCallRequest_Event `protobuf_oneof:"event"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallRequest) Reset() {
+	*x = CallRequest{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallRequest) ProtoMessage() {}
+
+func (x *CallRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallRequest.ProtoReflect.Descriptor instead.
+func (*CallRequest) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *CallRequest) GetVector() []byte {
+	if x != nil {
+		return x.Vector
+	}
+	return nil
+}
+
+func (x *CallRequest) GetEvent() isCallRequest_Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *CallRequest) GetTicket() uint64 {
+	if x != nil {
+		if x, ok := x.Event.(*CallRequest_Ticket); ok {
+			return x.Ticket
+		}
+	}
+	return 0
+}
+
+func (x *CallRequest) GetProgress() *Progress {
+	if x != nil {
+		if x, ok := x.Event.(*CallRequest_Progress); ok {
+			return x.Progress
+		}
+	}
+	return nil
+}
+
+func (x *CallRequest) GetSnapshot() *Snapshot {
+	if x != nil {
+		if x, ok := x.Event.(*CallRequest_Snapshot); ok {
+			return x.Snapshot
+		}
+	}
+	return nil
+}
+
+type isCallRequest_Event interface {
+	isCallRequest_Event()
+}
+
+type CallRequest_Ticket struct {
+	Ticket uint64 `protobuf:"varint,2,opt,name=ticket,proto3,oneof"`
+}
+
+type CallRequest_Progress struct {
+	Progress *Progress `protobuf:"bytes,3,opt,name=progress,proto3,oneof"`
+}
+
+type CallRequest_Snapshot struct {
+	Snapshot *Snapshot `protobuf:"bytes,4,opt,name=snapshot,proto3,oneof"`
+}
+
+func (*CallRequest_Ticket) isCallRequest_Event() {}
+
+func (*CallRequest_Progress) isCallRequest_Event() {}
+
+func (*CallRequest_Snapshot) isCallRequest_Event() {}
+
+type CallResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next part of the vectors that follow a fit, or of the filler that comes before a probe.
+	Vector []byte `protobuf:"bytes,1,opt,name=vector,proto3" json:"vector,omitempty"`
+	// Types that are valid to be assigned to Event:
+	//
+	//	*CallResponse_Fit
+	//	*CallResponse_Threads
+	//	*CallResponse_Probe
+	Event         isCallResponse_Event `protobuf_oneof:"event"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallResponse) Reset() {
+	*x = CallResponse{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallResponse) ProtoMessage() {}
+
+func (x *CallResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallResponse.ProtoReflect.Descriptor instead.
+func (*CallResponse) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *CallResponse) GetVector() []byte {
+	if x != nil {
+		return x.Vector
+	}
+	return nil
+}
+
+func (x *CallResponse) GetEvent() isCallResponse_Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *CallResponse) GetFit() *Fit {
+	if x != nil {
+		if x, ok := x.Event.(*CallResponse_Fit); ok {
+			return x.Fit
+		}
+	}
+	return nil
+}
+
+func (x *CallResponse) GetThreads() uint32 {
+	if x != nil {
+		if x, ok := x.Event.(*CallResponse_Threads); ok {
+			return x.Threads
+		}
+	}
+	return 0
+}
+
+func (x *CallResponse) GetProbe() *Probe {
+	if x != nil {
+		if x, ok := x.Event.(*CallResponse_Probe); ok {
+			return x.Probe
+		}
+	}
+	return nil
+}
+
+type isCallResponse_Event interface {
+	isCallResponse_Event()
+}
+
+type CallResponse_Fit struct {
+	Fit *Fit `protobuf:"bytes,2,opt,name=fit,proto3,oneof"`
+}
+
+type CallResponse_Threads struct {
+	// Changes a Fit's threads. At 0, the worker stops it and sends its last snapshot.
+	Threads uint32 `protobuf:"varint,3,opt,name=threads,proto3,oneof"`
+}
+
+type CallResponse_Probe struct {
+	// Times the link. The worker answers each of these with an empty message.
+	Probe *Probe `protobuf:"bytes,4,opt,name=probe,proto3,oneof"`
+}
+
+func (*CallResponse_Fit) isCallResponse_Event() {}
+
+func (*CallResponse_Threads) isCallResponse_Event() {}
+
+func (*CallResponse_Probe) isCallResponse_Event() {}
+
+// Fit asks a worker to train one member by itself. The snapshot's vectors follow. The worker
+// sends Progress and a Snapshot from time to time, until the fit ends or is stopped.
+type Fit struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Member uint32                 `protobuf:"varint,1,opt,name=member,proto3" json:"member,omitempty"`
+	Steps  uint64                 `protobuf:"varint,2,opt,name=steps,proto3" json:"steps,omitempty"`
+	// Whether epochs take the validation rows too.
+	Refit bool `protobuf:"varint,3,opt,name=refit,proto3" json:"refit,omitempty"`
+	// Whether it stops early, and whether it has a best loss before its first step.
+	Validates                bool      `protobuf:"varint,4,opt,name=validates,proto3" json:"validates,omitempty"`
+	Pretrained               bool      `protobuf:"varint,5,opt,name=pretrained,proto3" json:"pretrained,omitempty"`
+	Snapshot                 *Snapshot `protobuf:"bytes,6,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Threads                  uint32    `protobuf:"varint,7,opt,name=threads,proto3" json:"threads,omitempty"`
+	SnapshotEveryNanoseconds uint64    `protobuf:"varint,8,opt,name=snapshot_every_nanoseconds,json=snapshotEveryNanoseconds,proto3" json:"snapshot_every_nanoseconds,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
+}
+
+func (x *Fit) Reset() {
+	*x = Fit{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fit) ProtoMessage() {}
+
+func (x *Fit) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fit.ProtoReflect.Descriptor instead.
+func (*Fit) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Fit) GetMember() uint32 {
+	if x != nil {
+		return x.Member
+	}
+	return 0
+}
+
+func (x *Fit) GetSteps() uint64 {
+	if x != nil {
+		return x.Steps
+	}
+	return 0
+}
+
+func (x *Fit) GetRefit() bool {
+	if x != nil {
+		return x.Refit
+	}
+	return false
+}
+
+func (x *Fit) GetValidates() bool {
+	if x != nil {
+		return x.Validates
+	}
+	return false
+}
+
+func (x *Fit) GetPretrained() bool {
+	if x != nil {
+		return x.Pretrained
+	}
+	return false
+}
+
+func (x *Fit) GetSnapshot() *Snapshot {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
+func (x *Fit) GetThreads() uint32 {
+	if x != nil {
+		return x.Threads
+	}
+	return 0
+}
+
+func (x *Fit) GetSnapshotEveryNanoseconds() uint64 {
+	if x != nil {
+		return x.SnapshotEveryNanoseconds
+	}
+	return 0
+}
+
+// Snapshot is fit.Snapshot. Its vectors are the weights, then after the first step
+// the moments and any average, and then the best weights if there is a best step.
+type Snapshot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In JSON, as a checkpoint has it.
+	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	// Whether the worker has stopped.
+	Last          bool `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Snapshot) Reset() {
+	*x = Snapshot{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snapshot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snapshot) ProtoMessage() {}
+
+func (x *Snapshot) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
+func (*Snapshot) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Snapshot) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Snapshot) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
+
+// Progress is exchange.Progress.
+type Progress struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	Reports            []*Report              `protobuf:"bytes,1,rep,name=reports,proto3" json:"reports,omitempty"`
+	Threads            uint32                 `protobuf:"varint,2,opt,name=threads,proto3" json:"threads,omitempty"`
+	Rows               uint64                 `protobuf:"varint,3,opt,name=rows,proto3" json:"rows,omitempty"`
+	TookNanoseconds    uint64                 `protobuf:"varint,4,opt,name=took_nanoseconds,json=tookNanoseconds,proto3" json:"took_nanoseconds,omitempty"`
+	LongestNanoseconds uint64                 `protobuf:"varint,5,opt,name=longest_nanoseconds,json=longestNanoseconds,proto3" json:"longest_nanoseconds,omitempty"`
+	StepsLeft          uint64                 `protobuf:"varint,6,opt,name=steps_left,json=stepsLeft,proto3" json:"steps_left,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Progress) GetReports() []*Report {
+	if x != nil {
+		return x.Reports
+	}
+	return nil
+}
+
+func (x *Progress) GetThreads() uint32 {
+	if x != nil {
+		return x.Threads
+	}
+	return 0
+}
+
+func (x *Progress) GetRows() uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *Progress) GetTookNanoseconds() uint64 {
+	if x != nil {
+		return x.TookNanoseconds
+	}
+	return 0
+}
+
+func (x *Progress) GetLongestNanoseconds() uint64 {
+	if x != nil {
+		return x.LongestNanoseconds
+	}
+	return 0
+}
+
+func (x *Progress) GetStepsLeft() uint64 {
+	if x != nil {
+		return x.StepsLeft
+	}
+	return 0
+}
+
+// Report is fit.Report, for one step or one validation.
+type Report struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Step          uint64                 `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	Rows          uint64                 `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	Loss          float64                `protobuf:"fixed64,3,opt,name=loss,proto3" json:"loss,omitempty"`
+	Validation    float64                `protobuf:"fixed64,4,opt,name=validation,proto3" json:"validation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Report) Reset() {
+	*x = Report{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Report) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Report) ProtoMessage() {}
+
+func (x *Report) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Report.ProtoReflect.Descriptor instead.
+func (*Report) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Report) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *Report) GetRows() uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *Report) GetLoss() float64 {
+	if x != nil {
+		return x.Loss
+	}
+	return 0
+}
+
+func (x *Report) GetValidation() float64 {
+	if x != nil {
+		return x.Validation
+	}
+	return 0
+}
+
+type Probe struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Probe) Reset() {
+	*x = Probe{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Probe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Probe) ProtoMessage() {}
+
+func (x *Probe) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
+func (*Probe) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{28}
+}
+
 type RowsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
@@ -1656,7 +2273,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[22]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1668,7 +2285,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[22]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1681,7 +2298,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{22}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -1715,7 +2332,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[23]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1727,7 +2344,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[23]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1740,7 +2357,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{23}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -1767,13 +2384,14 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x06result\x18\x04 \x01(\v2\x13.lockstep.v1.ResultH\x00R\x06result\x120\n" +
 	"\aleaving\x18\x05 \x01(\v2\x14.lockstep.v1.LeavingH\x00R\aleaving\x120\n" +
 	"\awarning\x18\x06 \x01(\v2\x14.lockstep.v1.WarningH\x00R\awarningB\a\n" +
-	"\x05event\"\xd3\x01\n" +
+	"\x05event\"\xed\x01\n" +
 	"\rTrainResponse\x12\x18\n" +
 	"\aweights\x18\x01 \x01(\fR\aweights\x12$\n" +
 	"\x03run\x18\x02 \x01(\v2\x10.lockstep.v1.RunH\x00R\x03run\x12'\n" +
 	"\x04task\x18\x03 \x01(\v2\x11.lockstep.v1.TaskH\x00R\x04task\x12$\n" +
 	"\x03end\x18\x04 \x01(\v2\x10.lockstep.v1.EndH\x00R\x03end\x12*\n" +
-	"\x05abort\x18\x05 \x01(\v2\x12.lockstep.v1.AbortH\x00R\x05abortB\a\n" +
+	"\x05abort\x18\x05 \x01(\v2\x12.lockstep.v1.AbortH\x00R\x05abort\x12\x18\n" +
+	"\x06ticket\x18\x06 \x01(\x04H\x00R\x06ticketB\a\n" +
 	"\x05event\"\xbd\x01\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12-\n" +
@@ -1781,7 +2399,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
 	"\athreads\x18\x05 \x01(\rR\athreads\x12\x12\n" +
-	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\xc9\x03\n" +
+	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\xea\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12-\n" +
@@ -1802,8 +2420,10 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"categories\x12\x18\n" +
 	"\alookups\x18\r \x01(\rR\alookups\x12\x1a\n" +
 	"\bweighted\x18\x0e \x01(\bR\bweighted\x12\x14\n" +
-	"\x05peers\x18\x0f \x01(\bR\x05peers\x12\x16\n" +
-	"\x06copies\x18\x10 \x01(\rR\x06copies\"\xad\x02\n" +
+	"\x05peers\x18\x0f \x01(\bR\x05peers\x12\x1f\n" +
+	"\vneeds_peers\x18\x11 \x01(\bR\n" +
+	"needsPeers\x12\x16\n" +
+	"\x06copies\x18\x10 \x01(\rR\x06copies\"\xdd\x02\n" +
 	"\x06Member\x12\"\n" +
 	"\farchitecture\x18\x01 \x01(\tR\farchitecture\x12\x12\n" +
 	"\x04loss\x18\x02 \x01(\tR\x04loss\x12\x18\n" +
@@ -1816,7 +2436,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\fweight_decay\x18\t \x01(\x01R\vweightDecay\x12\x16\n" +
 	"\x06summed\x18\n" +
 	" \x01(\bR\x06summed\x12\x1a\n" +
-	"\baveraged\x18\v \x01(\bR\baveraged\"a\n" +
+	"\baveraged\x18\v \x01(\bR\baveraged\x12\x1a\n" +
+	"\bschedule\x18\f \x01(\tR\bschedule\x12\x12\n" +
+	"\x04rate\x18\r \x01(\x01R\x04rate\"a\n" +
 	"\tExpansion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
 	"\x04flag\x18\x02 \x01(\bR\x04flag\x12\x12\n" +
@@ -1848,13 +2470,14 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\breplicas\x18\x02 \x01(\rR\breplicas\x12(\n" +
 	"\x05rates\x18\x03 \x03(\v2\x12.lockstep.v1.RatesR\x05rates\"\x1d\n" +
 	"\x05Rates\x12\x14\n" +
-	"\x05rates\x18\x01 \x03(\x01R\x05rates\"\xa0\x01\n" +
+	"\x05rates\x18\x01 \x03(\x01R\x05rates\"\xb8\x01\n" +
 	"\tAllReduce\x121\n" +
 	"\bgradient\x18\x01 \x01(\v2\x15.lockstep.v1.GradientR\bgradient\x12\x14\n" +
 	"\x05rates\x18\x02 \x03(\x01R\x05rates\x12\x18\n" +
 	"\aattempt\x18\x03 \x01(\x04R\aattempt\x12\x12\n" +
 	"\x04rank\x18\x04 \x01(\rR\x04rank\x12\x1c\n" +
-	"\taddresses\x18\x05 \x03(\tR\taddresses\"\f\n" +
+	"\taddresses\x18\x05 \x03(\tR\taddresses\x12\x16\n" +
+	"\x06states\x18\x06 \x03(\rR\x06states\"\f\n" +
 	"\n" +
 	"FetchState\"\x1e\n" +
 	"\x06Commit\x12\x14\n" +
@@ -1869,15 +2492,58 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\aWarning\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"\x1f\n" +
 	"\x03End\x12\x18\n" +
-	"\afailure\x18\x01 \x01(\tR\afailure\"N\n" +
+	"\afailure\x18\x01 \x01(\tR\afailure\"\xb2\x01\n" +
+	"\vCallRequest\x12\x16\n" +
+	"\x06vector\x18\x01 \x01(\fR\x06vector\x12\x18\n" +
+	"\x06ticket\x18\x02 \x01(\x04H\x00R\x06ticket\x123\n" +
+	"\bprogress\x18\x03 \x01(\v2\x15.lockstep.v1.ProgressH\x00R\bprogress\x123\n" +
+	"\bsnapshot\x18\x04 \x01(\v2\x15.lockstep.v1.SnapshotH\x00R\bsnapshotB\a\n" +
+	"\x05event\"\x9d\x01\n" +
+	"\fCallResponse\x12\x16\n" +
+	"\x06vector\x18\x01 \x01(\fR\x06vector\x12$\n" +
+	"\x03fit\x18\x02 \x01(\v2\x10.lockstep.v1.FitH\x00R\x03fit\x12\x1a\n" +
+	"\athreads\x18\x03 \x01(\rH\x00R\athreads\x12*\n" +
+	"\x05probe\x18\x04 \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probeB\a\n" +
+	"\x05event\"\x92\x02\n" +
+	"\x03Fit\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\rR\x06member\x12\x14\n" +
+	"\x05steps\x18\x02 \x01(\x04R\x05steps\x12\x14\n" +
+	"\x05refit\x18\x03 \x01(\bR\x05refit\x12\x1c\n" +
+	"\tvalidates\x18\x04 \x01(\bR\tvalidates\x12\x1e\n" +
+	"\n" +
+	"pretrained\x18\x05 \x01(\bR\n" +
+	"pretrained\x121\n" +
+	"\bsnapshot\x18\x06 \x01(\v2\x15.lockstep.v1.SnapshotR\bsnapshot\x12\x18\n" +
+	"\athreads\x18\a \x01(\rR\athreads\x12<\n" +
+	"\x1asnapshot_every_nanoseconds\x18\b \x01(\x04R\x18snapshotEveryNanoseconds\"4\n" +
+	"\bSnapshot\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
+	"\x04last\x18\x02 \x01(\bR\x04last\"\xe2\x01\n" +
+	"\bProgress\x12-\n" +
+	"\areports\x18\x01 \x03(\v2\x13.lockstep.v1.ReportR\areports\x12\x18\n" +
+	"\athreads\x18\x02 \x01(\rR\athreads\x12\x12\n" +
+	"\x04rows\x18\x03 \x01(\x04R\x04rows\x12)\n" +
+	"\x10took_nanoseconds\x18\x04 \x01(\x04R\x0ftookNanoseconds\x12/\n" +
+	"\x13longest_nanoseconds\x18\x05 \x01(\x04R\x12longestNanoseconds\x12\x1d\n" +
+	"\n" +
+	"steps_left\x18\x06 \x01(\x04R\tstepsLeft\"d\n" +
+	"\x06Report\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\x04R\x04step\x12\x12\n" +
+	"\x04rows\x18\x02 \x01(\x04R\x04rows\x12\x12\n" +
+	"\x04loss\x18\x03 \x01(\x01R\x04loss\x12\x1e\n" +
+	"\n" +
+	"validation\x18\x04 \x01(\x01R\n" +
+	"validation\"\a\n" +
+	"\x05Probe\"N\n" +
 	"\vRowsRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12\x12\n" +
 	"\x04rows\x18\x03 \x03(\rR\x04rows\"$\n" +
 	"\fRowsResponse\x12\x14\n" +
-	"\x05cells\x18\x01 \x01(\fR\x05cells2\x97\x01\n" +
+	"\x05cells\x18\x01 \x01(\fR\x05cells2\xd8\x01\n" +
 	"\x12CoordinatorService\x12B\n" +
-	"\x05Train\x12\x19.lockstep.v1.TrainRequest\x1a\x1a.lockstep.v1.TrainResponse(\x010\x01\x12=\n" +
+	"\x05Train\x12\x19.lockstep.v1.TrainRequest\x1a\x1a.lockstep.v1.TrainResponse(\x010\x01\x12?\n" +
+	"\x04Call\x12\x18.lockstep.v1.CallRequest\x1a\x19.lockstep.v1.CallResponse(\x010\x01\x12=\n" +
 	"\x04Rows\x12\x18.lockstep.v1.RowsRequest\x1a\x19.lockstep.v1.RowsResponse0\x012X\n" +
 	"\vPeerService\x12I\n" +
 	"\bExchange\x12\x1c.lockstep.v1.ExchangeRequest\x1a\x1d.lockstep.v1.ExchangeResponse(\x01BAZ?github.com/lockstep-train/lockstep/proto/lockstep/v1;lockstepv1b\x06proto3"
@@ -1894,7 +2560,7 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_lockstep_v1_cluster_proto_rawDescData
 }
 
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*ExchangeRequest)(nil),  // 0: lockstep.v1.ExchangeRequest
 	(*ExchangeResponse)(nil), // 1: lockstep.v1.ExchangeResponse
@@ -1918,8 +2584,15 @@ var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*Leaving)(nil),          // 19: lockstep.v1.Leaving
 	(*Warning)(nil),          // 20: lockstep.v1.Warning
 	(*End)(nil),              // 21: lockstep.v1.End
-	(*RowsRequest)(nil),      // 22: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),     // 23: lockstep.v1.RowsResponse
+	(*CallRequest)(nil),      // 22: lockstep.v1.CallRequest
+	(*CallResponse)(nil),     // 23: lockstep.v1.CallResponse
+	(*Fit)(nil),              // 24: lockstep.v1.Fit
+	(*Snapshot)(nil),         // 25: lockstep.v1.Snapshot
+	(*Progress)(nil),         // 26: lockstep.v1.Progress
+	(*Report)(nil),           // 27: lockstep.v1.Report
+	(*Probe)(nil),            // 28: lockstep.v1.Probe
+	(*RowsRequest)(nil),      // 29: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),     // 30: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	4,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
@@ -1942,17 +2615,25 @@ var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	10, // 17: lockstep.v1.LocalSteps.first:type_name -> lockstep.v1.Gradient
 	13, // 18: lockstep.v1.LocalSteps.rates:type_name -> lockstep.v1.Rates
 	10, // 19: lockstep.v1.AllReduce.gradient:type_name -> lockstep.v1.Gradient
-	2,  // 20: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	22, // 21: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	0,  // 22: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
-	3,  // 23: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	23, // 24: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	1,  // 25: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
-	23, // [23:26] is the sub-list for method output_type
-	20, // [20:23] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	26, // 20: lockstep.v1.CallRequest.progress:type_name -> lockstep.v1.Progress
+	25, // 21: lockstep.v1.CallRequest.snapshot:type_name -> lockstep.v1.Snapshot
+	24, // 22: lockstep.v1.CallResponse.fit:type_name -> lockstep.v1.Fit
+	28, // 23: lockstep.v1.CallResponse.probe:type_name -> lockstep.v1.Probe
+	25, // 24: lockstep.v1.Fit.snapshot:type_name -> lockstep.v1.Snapshot
+	27, // 25: lockstep.v1.Progress.reports:type_name -> lockstep.v1.Report
+	2,  // 26: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	22, // 27: lockstep.v1.CoordinatorService.Call:input_type -> lockstep.v1.CallRequest
+	29, // 28: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	0,  // 29: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
+	3,  // 30: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	23, // 31: lockstep.v1.CoordinatorService.Call:output_type -> lockstep.v1.CallResponse
+	30, // 32: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	1,  // 33: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
+	30, // [30:34] is the sub-list for method output_type
+	26, // [26:30] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -1972,6 +2653,7 @@ func file_lockstep_v1_cluster_proto_init() {
 		(*TrainResponse_Task)(nil),
 		(*TrainResponse_End)(nil),
 		(*TrainResponse_Abort)(nil),
+		(*TrainResponse_Ticket)(nil),
 	}
 	file_lockstep_v1_cluster_proto_msgTypes[9].OneofWrappers = []any{
 		(*Task_Gradient)(nil),
@@ -1980,13 +2662,23 @@ func file_lockstep_v1_cluster_proto_init() {
 		(*Task_AllReduce)(nil),
 		(*Task_FetchState)(nil),
 	}
+	file_lockstep_v1_cluster_proto_msgTypes[22].OneofWrappers = []any{
+		(*CallRequest_Ticket)(nil),
+		(*CallRequest_Progress)(nil),
+		(*CallRequest_Snapshot)(nil),
+	}
+	file_lockstep_v1_cluster_proto_msgTypes[23].OneofWrappers = []any{
+		(*CallResponse_Fit)(nil),
+		(*CallResponse_Threads)(nil),
+		(*CallResponse_Probe)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

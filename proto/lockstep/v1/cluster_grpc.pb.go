@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	CoordinatorService_Train_FullMethodName = "/lockstep.v1.CoordinatorService/Train"
+	CoordinatorService_Call_FullMethodName  = "/lockstep.v1.CoordinatorService/Call"
 	CoordinatorService_Rows_FullMethodName  = "/lockstep.v1.CoordinatorService/Rows"
 )
 
@@ -42,6 +43,9 @@ type CoordinatorServiceClient interface {
 	// A worker has one task at a time. An empty message is a heartbeat, which
 	// both sides send throughout.
 	Train(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[TrainRequest, TrainResponse], error)
+	// Call is opened whenever the coordinator asks for one on Train, and carries work that goes on beside any
+	// other. The worker sends the ticket, and the coordinator says what it wants, and ends the call once it has that.
+	Call(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[CallRequest, CallResponse], error)
 	// Rows sends training and validation rows, as nn.Examples lays them out.
 	Rows(ctx context.Context, in *RowsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RowsResponse], error)
 }
@@ -67,9 +71,22 @@ func (c *coordinatorServiceClient) Train(ctx context.Context, opts ...grpc.CallO
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type CoordinatorService_TrainClient = grpc.BidiStreamingClient[TrainRequest, TrainResponse]
 
+func (c *coordinatorServiceClient) Call(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[CallRequest, CallResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &CoordinatorService_ServiceDesc.Streams[1], CoordinatorService_Call_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[CallRequest, CallResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CoordinatorService_CallClient = grpc.BidiStreamingClient[CallRequest, CallResponse]
+
 func (c *coordinatorServiceClient) Rows(ctx context.Context, in *RowsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RowsResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &CoordinatorService_ServiceDesc.Streams[1], CoordinatorService_Rows_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &CoordinatorService_ServiceDesc.Streams[2], CoordinatorService_Rows_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +122,9 @@ type CoordinatorServiceServer interface {
 	// A worker has one task at a time. An empty message is a heartbeat, which
 	// both sides send throughout.
 	Train(grpc.BidiStreamingServer[TrainRequest, TrainResponse]) error
+	// Call is opened whenever the coordinator asks for one on Train, and carries work that goes on beside any
+	// other. The worker sends the ticket, and the coordinator says what it wants, and ends the call once it has that.
+	Call(grpc.BidiStreamingServer[CallRequest, CallResponse]) error
 	// Rows sends training and validation rows, as nn.Examples lays them out.
 	Rows(*RowsRequest, grpc.ServerStreamingServer[RowsResponse]) error
 	mustEmbedUnimplementedCoordinatorServiceServer()
@@ -119,6 +139,9 @@ type UnimplementedCoordinatorServiceServer struct{}
 
 func (UnimplementedCoordinatorServiceServer) Train(grpc.BidiStreamingServer[TrainRequest, TrainResponse]) error {
 	return status.Error(codes.Unimplemented, "method Train not implemented")
+}
+func (UnimplementedCoordinatorServiceServer) Call(grpc.BidiStreamingServer[CallRequest, CallResponse]) error {
+	return status.Error(codes.Unimplemented, "method Call not implemented")
 }
 func (UnimplementedCoordinatorServiceServer) Rows(*RowsRequest, grpc.ServerStreamingServer[RowsResponse]) error {
 	return status.Error(codes.Unimplemented, "method Rows not implemented")
@@ -151,6 +174,13 @@ func _CoordinatorService_Train_Handler(srv interface{}, stream grpc.ServerStream
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type CoordinatorService_TrainServer = grpc.BidiStreamingServer[TrainRequest, TrainResponse]
 
+func _CoordinatorService_Call_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(CoordinatorServiceServer).Call(&grpc.GenericServerStream[CallRequest, CallResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type CoordinatorService_CallServer = grpc.BidiStreamingServer[CallRequest, CallResponse]
+
 func _CoordinatorService_Rows_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(RowsRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -177,6 +207,12 @@ var CoordinatorService_ServiceDesc = grpc.ServiceDesc{
 			ClientStreams: true,
 		},
 		{
+			StreamName:    "Call",
+			Handler:       _CoordinatorService_Call_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
 			StreamName:    "Rows",
 			Handler:       _CoordinatorService_Rows_Handler,
 			ServerStreams: true,
@@ -193,7 +229,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// PeerService is what workers serve each other under --exchange peers.
+// PeerService is what workers serve each other, for all-reduce.
 type PeerServiceClient interface {
 	// Exchange carries one worker's chunks to another, for any number of attempts. It is never answered.
 	Exchange(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ExchangeRequest, ExchangeResponse], error)
@@ -224,7 +260,7 @@ type PeerService_ExchangeClient = grpc.ClientStreamingClient[ExchangeRequest, Ex
 // All implementations must embed UnimplementedPeerServiceServer
 // for forward compatibility.
 //
-// PeerService is what workers serve each other under --exchange peers.
+// PeerService is what workers serve each other, for all-reduce.
 type PeerServiceServer interface {
 	// Exchange carries one worker's chunks to another, for any number of attempts. It is never answered.
 	Exchange(grpc.ClientStreamingServer[ExchangeRequest, ExchangeResponse]) error

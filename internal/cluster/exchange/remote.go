@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -11,60 +10,6 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
-
-// workers are those who compute for an exchange: the threads of this process, or a group of other processes.
-type workers interface {
-	// sum returns the total of a task over all shards, which is valid until the next call.
-	sum(ctx context.Context, task sumTask) (*nn.Sum, error)
-
-	Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error)
-	Timings() string
-}
-
-// A sumTask is one whose answers are integers, so that they add up to the same total in any order.
-type sumTask interface {
-	// start returns the members, and the step and weights that they start from.
-	start() *gradient
-
-	// cost returns its steps, and its size over an ordinary task's.
-	cost() (steps int, size float64)
-
-	message() *pb.Task
-	load(ctx context.Context, c *Computer, shards []int, fetch Fetch) error
-
-	// compute sets sum to the answer for the loaded rows, which is of no use if ctx has ended. It may
-	// give early, unless that is nil, those of the first values that are final long before the rest.
-	compute(ctx context.Context, c *Computer, sum *nn.Sum, early func(values []int32))
-}
-
-// inProcess is one worker, in this process, that holds every shard from the start.
-type inProcess struct {
-	*Computer
-	shards []int
-	total  *nn.Sum
-}
-
-func newInProcess(job *Job, shards []*nn.Examples, ensemble *nn.Ensemble) *inProcess {
-	p := &inProcess{Computer: newComputer(job, ensemble)}
-	for shard, examples := range shards {
-		p.holding(shard).examples.Store(examples)
-		p.shards = append(p.shards, shard)
-	}
-	return p
-}
-
-func (p *inProcess) sum(ctx context.Context, task sumTask) (*nn.Sum, error) {
-	if p.total == nil { // not before the memory has been checked
-		p.total = p.job.newSum()
-	}
-	if err := cmp.Or(context.Cause(ctx), task.load(ctx, p.Computer, p.shards, nil)); err != nil {
-		return nil, err
-	}
-	task.compute(ctx, p.Computer, p.total, nil)
-	return p.total, context.Cause(ctx)
-}
-
-func (*inProcess) Timings() string { return "" }
 
 // remote is a group of other processes. The schedule assigns units, and unit u has the shards u, u+units and so on.
 type remote struct {
@@ -82,9 +27,13 @@ type remote struct {
 	logits  []float32
 }
 
-func newRemote(job *Job, shards []*nn.Examples, cpu *nn.CPU, g *group.Group, units, stride int) *remote {
-	g.Assign(group.Work{Run: job.Encode, Shards: shards, Units: units, Rows: job.Plan.Seen(stride), Replicas: stride > 1})
-	return &remote{Group: g, job: job, cpu: cpu, units: units, stride: stride, wrap: func(r group.Round) group.Round { return r }, timings: timings{job: job, stride: stride}}
+func newRemote(job *Job, cpu *nn.CPU, c *group.Cluster, workers []*group.Worker) *remote {
+	r := &remote{job: job, cpu: cpu, units: job.Plan.Shards, stride: 1, wrap: func(r group.Round) group.Round { return r }}
+	if l := job.LocalSGD; l != nil {
+		r.units, r.stride = l.Replicas, l.Stride
+	}
+	r.Group = c.NewGroup(workers, group.Work{Units: r.units, Rows: job.Plan.Seen(r.stride)})
+	return r
 }
 
 func (r *remote) shards(a placement.Assignment) (shards []int) {
@@ -105,10 +54,11 @@ func (r *remote) run(ctx context.Context, steps int, size float64, need placemen
 	return err
 }
 
-func (r *remote) sum(ctx context.Context, task sumTask) (*nn.Sum, error) {
+func (r *remote) sum(ctx context.Context, task sumTask) (*nn.Sum, int, error) {
 	r.task = task
 	steps, size := task.cost()
-	return &r.total, r.run(ctx, steps, size, placement.Step, r)
+	err := r.run(ctx, steps, size, placement.Step, r)
+	return &r.total, r.timings.answers, err
 }
 
 // Request sends the task's weights with it.
@@ -150,5 +100,3 @@ func (r *remote) counts(result *pb.Result) (first bool) {
 	r.timings.computed(time.Duration(result.GetComputeNanoseconds()))
 	return first
 }
-
-func (r *remote) Timings() string { return r.timings.String() }
