@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
 	"github.com/lockstep-train/lockstep/internal/cluster/group"
 	"github.com/lockstep-train/lockstep/internal/cluster/spawn"
 	"github.com/lockstep-train/lockstep/internal/inputerr"
@@ -52,4 +53,14 @@ func (r *run) waitFor(ctx context.Context, workers int) (int, error) {
 	r.board.SetWorkers(progress.Worker{ID: progress.InProcess, Name: "this process", State: progress.Working, Shards: len(r.job.Shards)})
 	r.log.Printf("Computing in this process, with %s on %s kernels.", phrase.Count(r.cpu.Threads(), "thread"), r.cpu.Kernels())
 	return 1, nil
+}
+
+// lender returns what lets the workers help with the scores and the report, or nil if they have no cores but this machine's.
+func (r *run) lender() func([]nn.Trained) *exchange.Predictors {
+	if r.cluster == nil || r.Spawn {
+		return nil
+	}
+	return func(networks []nn.Trained) *exchange.Predictors {
+		return exchange.LendPredictors(r.cluster, &r.job.Job, networks)
+	}
 }

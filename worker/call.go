@@ -8,16 +8,13 @@ import (
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
-// answer opens the call that a ticket asks for, and serves it in the background. A worker that is leaving ignores it.
+// answer opens the call that a ticket asks for, and serves it in the background.
 func (s *session) answer(ctx, stop context.Context, ticket uint64) error {
 	tasks := s.tasks
 	if tasks == nil {
 		return errors.New("the coordinator asked for a call before the run")
-	} else if !s.calling.TryRLock() {
-		return nil
 	}
 	go func() {
-		defer s.calling.RUnlock()
 		stream, err := s.client.Call(ctx)
 		if err == nil {
 			err = stream.Send(&pb.CallRequest{Event: &pb.CallRequest_Ticket{Ticket: ticket}})
@@ -28,6 +25,14 @@ func (s *session) answer(ctx, stop context.Context, ticket uint64) error {
 		s.failCall(err)
 	}()
 	return nil
+}
+
+// Hold is for [exchange.Link].
+func (s *session) Hold(work func()) {
+	if s.holding.TryRLock() {
+		defer s.holding.RUnlock()
+		work()
+	}
 }
 
 // A liveStream counts its messages as signs of the coordinator's life, since heartbeats may wait behind them on a slow link.

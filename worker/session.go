@@ -36,7 +36,7 @@ type session struct {
 
 	sending sync.Mutex   // a stream takes one sender at a time
 	working sync.Mutex   // held from a task to its result, so that leaving waits for it
-	calling sync.RWMutex // likewise, held for reading by each call
+	holding sync.RWMutex // likewise, held for reading by each whole fit
 	quiet   atomic.Int32 // heartbeat intervals spent waiting on the coordinator; negative while computing
 	served  bool
 
@@ -147,7 +147,7 @@ func (s *session) converse(ctx, stop context.Context) (err error) {
 	}}})
 	go every(ctx, func() { s.send(&pb.TrainRequest{}) })
 	defer context.AfterFunc(stop, func() {
-		s.calling.Lock() // for good, so that no call is taken up meanwhile
+		s.holding.Lock() // for good, so that no fit is taken up meanwhile
 		s.working.Lock()
 		defer s.working.Unlock()
 		s.send(&pb.TrainRequest{Event: &pb.TrainRequest_Leaving{Leaving: &pb.Leaving{}}})

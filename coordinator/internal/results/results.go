@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/lockstep-train/lockstep/coordinator/internal/prepare"
+	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
 	"github.com/lockstep-train/lockstep/internal/inputerr"
 	"github.com/lockstep-train/lockstep/internal/phrase"
 	"github.com/lockstep-train/lockstep/internal/predict/apply"
@@ -49,7 +50,12 @@ type Writer struct {
 	CPU     *nn.CPU
 	Log     phrase.Logger
 
-	outcome *Outcome // nil unless this process has finished the run
+	// Lend has other machines help to predict with a model that has just been trained. It may be nil.
+	Lend func([]nn.Trained) *exchange.Predictors
+
+	// These are nil unless this process has finished the run.
+	outcome *Outcome
+	pool    *infer.Pool
 }
 
 // Finished reports whether the results are there and sound. If not, the last checkpoint gives them again.
@@ -68,6 +74,10 @@ func (r *Writer) Finished() bool {
 func (r *Writer) Finish(t *ensemble.Training, timing rundir.Timing) error {
 	m := &model.Model{Networks: t.Networks(), Encoding: r.Binding.Encoding, Trained: r.Trained()}
 	pool := r.newPool(m.Networks)
+	if r.pool = pool; r.Lend != nil {
+		remote := r.Lend(m.Networks)
+		pool.Remote, pool.RemoteThreads = remote.Idle, remote.Most
+	}
 	results := metrics{Steps: t.Step(), Parameters: m.Parameters(), Timing: timing, Validation: t.Summary()}
 	results.Diverged, results.KeptStart = t.Diverged(), t.KeptStart
 	results.RowsPerSecond = float64(t.Rows()) / max(timing.TrainSeconds, 1e-9)
@@ -196,8 +206,9 @@ func (r *Writer) Report() (o *Outcome, err error) {
 		if o, err = r.readOutcome(); err != nil {
 			return nil, err
 		}
+		r.pool = r.newPool(o.Model.Networks)
 	}
-	pool := r.newPool(o.Model.Networks)
+	pool := r.pool
 	if !r.Binding.SameInputs(o.Model.Encoding) {
 		return nil, inputerr.Errorf("the model in %s was trained with other preprocessing than this command gives, so its held-out rows are unknown: score it with lockstep eval, or give --overwrite", r.Dir.Path)
 	}

@@ -21,7 +21,8 @@ type auto struct {
 	*exchange.Job
 	hosts hosts
 	local *exchange.Local
-	wake  chan struct{} // has the plan looked at again
+	early map[int]*early // by member
+	wake  chan struct{}  // has the plan looked at again
 
 	mu      sync.Mutex // tasks and the observer hold it
 	costs   placement.Costs
@@ -67,11 +68,7 @@ const (
 )
 
 func newAuto(o Options, h hosts) *auto {
-	return &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), wake: make(chan struct{}, 1)}
-}
-
-func (a *auto) Logits(ctx context.Context, members []int, weights [][]float32) ([][]float32, error) {
-	return a.local.Logits(ctx, a.CPU, members, weights)
+	return &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), early: map[int]*early{}, wake: make(chan struct{}, 1)}
 }
 
 func (*auto) Sync(context.Context) error   { return nil }
@@ -125,6 +122,9 @@ func (a *auto) retire() {
 		finished := f.Finished(a.validation)
 		if finished && f.task != nil {
 			f.task.abandon()
+		}
+		if finished {
+			a.anticipate(f.Fit)
 		}
 		return finished
 	})

@@ -6,10 +6,10 @@
 //   - localsgd.go: replicas take many steps alone, and the coordinator averages their weights.
 //
 // A [FitTask] trains one fit through one of those, in this process or on a group, or has a worker train it whole, in whole.go.
+// In predict.go, workers help to score the finished model.
 package exchange
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -100,6 +100,7 @@ func (w *Worker) Perform(ctx context.Context, task *pb.Task, done func()) error 
 // Answer serves a call of the coordinator's, beside any others, until the coordinator ends it. Once leave ends, it hands back any fit.
 func (w *Worker) Answer(ctx, leave context.Context, stream transport.Stream) error {
 	var filler []byte
+	var predictor *nn.Predictor
 	m := new(pb.CallResponse)
 	in := transport.Incoming{Message: m, Place: func(length int) ([]byte, error) {
 		filler = slices.Grow(filler[:0], length)[:length]
@@ -107,11 +108,17 @@ func (w *Worker) Answer(ctx, leave context.Context, stream transport.Stream) err
 	}}
 	for {
 		err := stream.RecvMsg(in)
+		if err != nil {
+			return err
+		}
 		switch event := m.GetEvent().(type) {
 		case *pb.CallResponse_Fit:
-			return w.answerFit(ctx, leave, stream, event.Fit)
+			w.link.Hold(func() { err = w.answerFit(ctx, leave, stream, event.Fit) })
+			return err
 		case *pb.CallResponse_Probe:
-			err = cmp.Or(err, stream.SendMsg(&pb.CallRequest{}))
+			err = stream.SendMsg(&pb.CallRequest{})
+		case *pb.CallResponse_Predict:
+			err = w.answerPredict(stream, event.Predict, &predictor)
 		}
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package exchange
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/cluster/transport"
@@ -20,6 +21,9 @@ type Link interface {
 	// Busy runs work that keeps the worker from listening, so that the coordinator is not taken for silent meanwhile.
 	Busy(work func())
 
+	// Hold runs work that the worker must not leave in the middle of, unless it is already leaving.
+	Hold(work func())
+
 	// Computed notes some steps or validations over so many shards, for the worker's metrics.
 	Computed(tasks, shards int, took time.Duration)
 }
@@ -31,6 +35,7 @@ type Worker struct {
 	threads int
 	kernels string
 
+	networks   atomic.Pointer[[]nn.Trained] // of the finished model, once they have come
 	validation struct {
 		sync.Mutex
 		rows *ensemble.Rows // nil until a fit needs them

@@ -35,7 +35,7 @@ func (s *service) Call(stream pb.CoordinatorService_CallServer) error {
 	select {
 	case <-c.over:
 	case <-c.worker.gone:
-	case <-s.stopping:
+	case <-s.Open.Done():
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func (c *Cluster) watch() {
 	defer ticker.Stop()
 	for {
 		select {
-		case <-c.stopping:
+		case <-c.Open.Done():
 			return
 		case <-ticker.C:
 			c.tick(time.Now())
@@ -203,7 +203,7 @@ func (c *Cluster) Close(outcome error) {
 	}
 	c.health.Shutdown()
 	c.end = end
-	close(c.stopping)
+	c.shut()
 	if c.spawned != nil {
 		c.spawned.Stop()
 	} else if end != nil {

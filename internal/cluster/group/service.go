@@ -1,6 +1,7 @@
 package group
 
 import (
+	"context"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -40,8 +41,10 @@ type service struct {
 	run     *pb.Run
 	shards  []*nn.Examples
 
-	stopping chan struct{} // closed once end is set
-	end      *pb.End
+	// Open ends when the cluster closes, once end is set.
+	Open context.Context
+	shut context.CancelFunc
+	end  *pb.End
 }
 
 // An event is a worker's departure, or else its readiness.
@@ -52,12 +55,13 @@ type event struct {
 }
 
 func serve(t token.Token, listener net.Listener, precision nn.Precision, log phrase.Logger) *service {
-	s := &service{server: transport.NewServer(t.CoordinatorTLS()), health: health.NewServer(), precision: precision, Log: log, events: make(chan event), offered: make(chan struct{}), stopping: make(chan struct{})}
+	s := &service{server: transport.NewServer(t.CoordinatorTLS()), health: health.NewServer(), precision: precision, Log: log, events: make(chan event), offered: make(chan struct{})}
+	s.Open, s.shut = context.WithCancel(context.Background())
 	pb.RegisterCoordinatorServiceServer(s.server, s)
 	healthpb.RegisterHealthServer(s.server, s.health)
 	s.health.SetServingStatus(pb.CoordinatorService_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_NOT_SERVING)
 	go func() {
-		if err := s.server.Serve(listener); err != nil && !closed(s.stopping) {
+		if err := s.server.Serve(listener); err != nil && !closed(s.Open.Done()) {
 			log.Printf("No more workers can join: %v.", err)
 		}
 	}()
@@ -96,7 +100,7 @@ func (s *service) stop() {
 func (s *service) post(e event) {
 	select {
 	case s.events <- e:
-	case <-s.stopping:
+	case <-s.Open.Done():
 	}
 }
 

@@ -212,7 +212,7 @@ func (w *Worker) send() {
 		select {
 		case <-w.gone:
 			return
-		case <-w.stopping:
+		case <-w.Open.Done():
 			if w.end != nil {
 				_ = w.stream.Send(&pb.TrainResponse{Event: &pb.TrainResponse_End{End: w.end}})
 			}

@@ -64,5 +64,5 @@ func (p *Pool) runBatch(b *dynamicBatch) {
 		p.open = nil
 	}
 	p.mu.Unlock()
-	b.predictions, b.err = p.forward(r, nil, &b.examples)
+	b.predictions, b.err = p.decode(nil, &b.examples, r.networks.Predict(&b.examples))
 }

@@ -76,7 +76,7 @@ const prefetchCells = 4 << 20
 // Add starts on a batch, and may use some of the parts so far.
 func (l *Pipeline) Add(b Batch) error {
 	size := l.Pool.PartRows
-	depth := max(2, min(4*l.Pool.Threads(), prefetchCells/(size*l.Pool.rowCells)))
+	depth := max(2, min(4*l.Pool.Threads()+2*l.Pool.RemoteThreads, prefetchCells/(size*l.Pool.rowCells)))
 	for first := 0; first < b.Rows; first += size {
 		if n := len(l.queue); n > 0 {
 			last := l.queue[n-1]

@@ -24,6 +24,11 @@ type Pool struct {
 	// its core, which suits a server, but could be a long wait among the goroutines of somebody else's program.
 	DynamicBatching bool
 
+	// Remote, unless nil, gives the predictors of other machines as they fall idle, of which there are at most
+	// RemoteThreads. Each is for one call, and returns nil if it has failed, so that the part is predicted here.
+	Remote        <-chan func(*nn.Examples) []float32
+	RemoteThreads int
+
 	networks []nn.Trained
 	kernels  string
 	rowCells int           // a row's cells and outputs
@@ -73,13 +78,31 @@ func (p *Pool) predict(part *Part) error {
 	if p.DynamicBatching && part.End-part.First <= dynamicRows/8 && p.predictTogether(part) {
 		return nil
 	}
-	r := p.borrow()
-	defer p.giveBack(r)
-	examples, err := part.encode(&r.encoder)
+	select {
+	case p.turns <- struct{}{}:
+		r := p.take()
+		defer p.giveBack(r)
+		return p.predictWith(r.networks.Predict, &r.encoder, part)
+	case remote := <-p.Remote:
+		encoder := encoders.Get().(*Encoder)
+		defer encoders.Put(encoder)
+		return p.predictWith(func(examples *nn.Examples) []float32 {
+			if outputs := remote(examples); outputs != nil {
+				return outputs
+			}
+			r := p.borrow()
+			defer p.giveBack(r)
+			return r.networks.Predict(examples)
+		}, encoder, part)
+	}
+}
+
+func (p *Pool) predictWith(networks func(*nn.Examples) []float32, encoder *Encoder, part *Part) error {
+	examples, err := part.encode(encoder)
 	if err != nil {
 		return err
 	}
-	if part.Predictions, err = p.forward(r, part.Predictions, examples); err != nil {
+	if part.Predictions, err = p.decode(part.Predictions, examples, networks(examples)); err != nil {
 		return part.locate(len(part.Predictions)/p.Target.Outputs(), err)
 	}
 	return nil
@@ -88,10 +111,10 @@ func (p *Pool) predict(part *Part) error {
 // ErrOverflow reports inputs that the weights take beyond float32.
 var ErrOverflow = errors.New("the model's outputs are not finite")
 
-// forward appends the examples' predictions. With ErrOverflow, it has appended those before the row that overflowed.
-func (p *Pool) forward(r *replica, predictions []float64, examples *nn.Examples) ([]float64, error) {
+// decode appends the predictions that the examples' outputs give. With ErrOverflow, it has appended those before the row that overflowed.
+func (p *Pool) decode(predictions []float64, examples *nn.Examples, all []float32) ([]float64, error) {
 	predictions = slices.Grow(predictions, examples.Len()*p.Target.Outputs())
-	all, width := r.networks.Predict(examples), p.networks[0].Outputs()
+	width := p.networks[0].Outputs()
 	for row := range examples.Len() {
 		outputs, total := all[row*width:][:width], 0.0
 		for _, y := range outputs {
@@ -113,8 +136,13 @@ func (p *Pool) forward(r *replica, predictions []float64, examples *nn.Examples)
 	return predictions, nil
 }
 
-func (p *Pool) borrow() (r *replica) {
+func (p *Pool) borrow() *replica {
 	p.turns <- struct{}{}
+	return p.take()
+}
+
+// take is for a goroutine that has its turn.
+func (p *Pool) take() (r *replica) {
 	p.mu.Lock()
 	if last := len(p.idle) - 1; last >= 0 {
 		r, p.idle = p.idle[last], p.idle[:last]

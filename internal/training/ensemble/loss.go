@@ -2,6 +2,7 @@ package ensemble
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/internal/parallel"
@@ -134,51 +135,83 @@ func (r *Rows) Loss(logits []float32) float64 {
 // evaluate returns the mean loss of pivot + shift + Σ weight·(logits - pivot). Unless
 // gradient is nil, it sets that to the loss's slope in each weight and then each shift.
 func (r *Rows) evaluate(logits [][]float32, weights, shift, gradient []float64) (loss float64) {
-	const taskValues, batchTasks = 1 << 13, 32 // a task is about a tenth of a millisecond
+	const tileValues, batchTiles = 1 << 13, 32 // a tile stays in a core's cache, and is worth handing to one
 	base, size := r.bias(weights, shift), 1+len(weights)+r.width
-	taskRows := max(taskValues/size, 1)
-	batchRows := min(batchTasks*taskRows, len(r.weights))
-	terms := make([]float64, batchRows*size)
+	tileRows := max(tileValues/size, 1)
+	tiles := make([]tile, min(batchTiles, exact.CeilDiv(len(r.weights), tileRows)))
 	clear(gradient)
-	for first := 0; first < len(r.weights); first += batchRows {
-		rows := min(batchRows, len(r.weights)-first)
-		parallel.For((rows+taskRows-1)/taskRows, func(task int) {
-			wanted := make([]float64, r.width)
-			for i := task * taskRows; i < min((task+1)*taskRows, rows); i++ {
-				r.term(terms[i*size:][:size], first+i, logits, weights, base, wanted, gradient != nil)
-			}
+	for first := 0; first < len(r.weights); first += len(tiles) * tileRows {
+		batch := tiles[:min(len(tiles), exact.CeilDiv(len(r.weights)-first, tileRows))]
+		parallel.For(len(batch), func(i int) {
+			from := first + i*tileRows
+			batch[i].fill(r, from, min(from+tileRows, len(r.weights)), logits, weights, base, gradient != nil)
 		})
-		for i, w := range r.weights[first:][:rows] {
-			share, term := float64(w)/r.total, terms[i*size:][:size]
-			loss += float64(share * term[0])
-			for j, slope := range term[1:][:len(gradient)] {
-				gradient[j] += float64(share * slope)
-			}
+		for i := range batch {
+			loss = batch[i].addTo(loss, gradient, len(weights))
 		}
 	}
 	return loss
 }
 
-// term sets out to one row's loss and then, if they are asked for, its slopes in evaluate's order.
-func (r *Rows) term(out []float64, row int, logits [][]float32, weights, base, wanted []float64, slopes bool) {
-	z := out[1+len(weights):]
-	copy(z, base)
+// A tile has the terms of some rows' loss and slopes.
+type tile struct {
+	shares, losses []float64 // by row: its share of the weights, and its loss times that
+	z              []float64 // by row, the slopes in the outputs
+	slopes         []float64 // by member and then row
+}
+
+func resize(s []float64, n int) []float64 { return slices.Grow(s[:0], n)[:n] }
+
+func (t *tile) fill(r *Rows, from, to int, logits [][]float32, weights, base []float64, slopes bool) {
+	rows, width := to-from, r.width
+	t.shares, t.losses, t.z = resize(t.shares, rows), resize(t.losses, rows), resize(t.z, rows*width)
+	z, wanted := t.z, make([]float64, width)
+	for row := range rows {
+		copy(z[row*width:], base)
+	}
 	for m, weight := range weights {
-		for i, x := range logits[m][row*r.width:][:len(z)] {
+		for i, x := range logits[m][from*width:][:len(z)] {
 			z[i] += float64(weight * float64(x))
 		}
 	}
-	r.want(wanted, row)
-	if out[0] = r.measure(z, wanted); !slopes {
+	for row := range rows {
+		r.want(wanted, from+row)
+		t.shares[row] = float64(r.weights[from+row]) / r.total
+		t.losses[row] = t.shares[row] * r.measure(z[row*width:][:width], wanted)
+	}
+	if !slopes {
 		return
 	}
+	t.slopes = resize(t.slopes, len(weights)*rows)
 	for m := range weights {
-		slope, pivot := 0.0, r.pivot[:len(z)]
-		for i, x := range logits[m][row*r.width:][:len(z)] {
-			slope += float64(z[i] * (float64(x) - pivot[i]))
+		x, slopes := logits[m][from*width:][:len(z)], t.slopes[m*rows:][:rows]
+		clear(slopes)
+		for output, pivot := range r.pivot {
+			for row, i := 0, output; i < len(z); row, i = row+1, i+width {
+				slopes[row] += float64(z[i] * (float64(x[i]) - pivot))
+			}
 		}
-		out[1+m] = slope
 	}
+}
+
+// addTo adds the tile's rows in order, so that no sum depends on how the rows were cut into tiles.
+func (t *tile) addTo(loss float64, gradient []float64, members int) float64 {
+	for _, term := range t.losses {
+		loss += term
+	}
+	if gradient == nil {
+		return loss
+	}
+	rows, width := len(t.shares), len(gradient)-members
+	for row, share := range t.shares {
+		for m := range members {
+			gradient[m] += float64(share * t.slopes[m*rows+row])
+		}
+		for i, slope := range t.z[row*width:][:width] {
+			gradient[members+i] += float64(share * slope)
+		}
+	}
+	return loss
 }
 
 // bias is the constant part of what evaluate sums.

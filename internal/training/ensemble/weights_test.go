@@ -74,3 +74,18 @@ func TestAFewRowsThatAreAllRightDoNotMakeAModelSure(t *testing.T) {
 		t.Errorf("got %+v", b)
 	}
 }
+
+func BenchmarkFit(b *testing.B) {
+	const rows, members = 5000, 24
+	r, targets, logits := rand.New(rand.NewPCG(1, 1)), make([]float32, rows), make([][]float32, members)
+	for row := range targets {
+		targets[row] = float32(r.IntN(2))
+		for m := range logits {
+			logits[m] = append(logits[m], 0, targets[row]+float32(r.NormFloat64()))
+		}
+	}
+	validation := NewRows(nn.Softmax, 2, targets, slices.Repeat([]float32{1}, rows))
+	for b.Loop() {
+		validation.Fit(logits)
+	}
+}

@@ -1697,7 +1697,7 @@ func (x *End) GetFailure() string {
 
 type CallRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next part of the vectors that follow a snapshot.
+	// The next part of the vectors that follow a snapshot, or of the answer to a Predict.
 	Vector []byte `protobuf:"bytes,1,opt,name=vector,proto3" json:"vector,omitempty"`
 	// Types that are valid to be assigned to Event:
 	//
@@ -1804,13 +1804,14 @@ func (*CallRequest_Snapshot) isCallRequest_Event() {}
 
 type CallResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next part of the vectors that follow a fit, or of the filler that comes before a probe.
+	// The next part of the vectors that follow a Fit or a Predict, or of the filler that comes before a probe.
 	Vector []byte `protobuf:"bytes,1,opt,name=vector,proto3" json:"vector,omitempty"`
 	// Types that are valid to be assigned to Event:
 	//
 	//	*CallResponse_Fit
 	//	*CallResponse_Threads
 	//	*CallResponse_Probe
+	//	*CallResponse_Predict
 	Event         isCallResponse_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1887,6 +1888,15 @@ func (x *CallResponse) GetProbe() *Probe {
 	return nil
 }
 
+func (x *CallResponse) GetPredict() *Predict {
+	if x != nil {
+		if x, ok := x.Event.(*CallResponse_Predict); ok {
+			return x.Predict
+		}
+	}
+	return nil
+}
+
 type isCallResponse_Event interface {
 	isCallResponse_Event()
 }
@@ -1905,11 +1915,17 @@ type CallResponse_Probe struct {
 	Probe *Probe `protobuf:"bytes,4,opt,name=probe,proto3,oneof"`
 }
 
+type CallResponse_Predict struct {
+	Predict *Predict `protobuf:"bytes,5,opt,name=predict,proto3,oneof"`
+}
+
 func (*CallResponse_Fit) isCallResponse_Event() {}
 
 func (*CallResponse_Threads) isCallResponse_Event() {}
 
 func (*CallResponse_Probe) isCallResponse_Event() {}
+
+func (*CallResponse_Predict) isCallResponse_Event() {}
 
 // Fit asks a worker to train one member by itself. The snapshot's vectors follow. The worker
 // sends Progress and a Snapshot from time to time, until the fit ends or is stopped.
@@ -2261,6 +2277,69 @@ func (*Probe) Descriptor() ([]byte, []int) {
 	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{28}
 }
 
+// Predict first has members, in ascending order, whose weights follow it, and is answered with an empty message. Later
+// ones, in any call, have rows, whose cells follow. The answer is their float32 outputs under the ensemble of those networks.
+type Predict struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Members []uint32               `protobuf:"varint,1,rep,packed,name=members,proto3" json:"members,omitempty"`
+	Rows    uint32                 `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	// As in nn.Layout, which is otherwise the run's.
+	Weighted      bool `protobuf:"varint,3,opt,name=weighted,proto3" json:"weighted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Predict) Reset() {
+	*x = Predict{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Predict) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Predict) ProtoMessage() {}
+
+func (x *Predict) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Predict.ProtoReflect.Descriptor instead.
+func (*Predict) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Predict) GetMembers() []uint32 {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *Predict) GetRows() uint32 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *Predict) GetWeighted() bool {
+	if x != nil {
+		return x.Weighted
+	}
+	return false
+}
+
 type RowsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
@@ -2273,7 +2352,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2285,7 +2364,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2298,7 +2377,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{29}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -2332,7 +2411,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2344,7 +2423,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2357,7 +2436,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{30}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -2498,12 +2577,13 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x06ticket\x18\x02 \x01(\x04H\x00R\x06ticket\x123\n" +
 	"\bprogress\x18\x03 \x01(\v2\x15.lockstep.v1.ProgressH\x00R\bprogress\x123\n" +
 	"\bsnapshot\x18\x04 \x01(\v2\x15.lockstep.v1.SnapshotH\x00R\bsnapshotB\a\n" +
-	"\x05event\"\x9d\x01\n" +
+	"\x05event\"\xcf\x01\n" +
 	"\fCallResponse\x12\x16\n" +
 	"\x06vector\x18\x01 \x01(\fR\x06vector\x12$\n" +
 	"\x03fit\x18\x02 \x01(\v2\x10.lockstep.v1.FitH\x00R\x03fit\x12\x1a\n" +
 	"\athreads\x18\x03 \x01(\rH\x00R\athreads\x12*\n" +
-	"\x05probe\x18\x04 \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probeB\a\n" +
+	"\x05probe\x18\x04 \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probe\x120\n" +
+	"\apredict\x18\x05 \x01(\v2\x14.lockstep.v1.PredictH\x00R\apredictB\a\n" +
 	"\x05event\"\x92\x02\n" +
 	"\x03Fit\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\rR\x06member\x12\x14\n" +
@@ -2534,7 +2614,11 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"validation\x18\x04 \x01(\x01R\n" +
 	"validation\"\a\n" +
-	"\x05Probe\"N\n" +
+	"\x05Probe\"S\n" +
+	"\aPredict\x12\x18\n" +
+	"\amembers\x18\x01 \x03(\rR\amembers\x12\x12\n" +
+	"\x04rows\x18\x02 \x01(\rR\x04rows\x12\x1a\n" +
+	"\bweighted\x18\x03 \x01(\bR\bweighted\"N\n" +
 	"\vRowsRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
 	"\x05shard\x18\x02 \x01(\rR\x05shard\x12\x12\n" +
@@ -2560,7 +2644,7 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_lockstep_v1_cluster_proto_rawDescData
 }
 
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*ExchangeRequest)(nil),  // 0: lockstep.v1.ExchangeRequest
 	(*ExchangeResponse)(nil), // 1: lockstep.v1.ExchangeResponse
@@ -2591,8 +2675,9 @@ var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*Progress)(nil),         // 26: lockstep.v1.Progress
 	(*Report)(nil),           // 27: lockstep.v1.Report
 	(*Probe)(nil),            // 28: lockstep.v1.Probe
-	(*RowsRequest)(nil),      // 29: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),     // 30: lockstep.v1.RowsResponse
+	(*Predict)(nil),          // 29: lockstep.v1.Predict
+	(*RowsRequest)(nil),      // 30: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),     // 31: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	4,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
@@ -2619,21 +2704,22 @@ var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	25, // 21: lockstep.v1.CallRequest.snapshot:type_name -> lockstep.v1.Snapshot
 	24, // 22: lockstep.v1.CallResponse.fit:type_name -> lockstep.v1.Fit
 	28, // 23: lockstep.v1.CallResponse.probe:type_name -> lockstep.v1.Probe
-	25, // 24: lockstep.v1.Fit.snapshot:type_name -> lockstep.v1.Snapshot
-	27, // 25: lockstep.v1.Progress.reports:type_name -> lockstep.v1.Report
-	2,  // 26: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	22, // 27: lockstep.v1.CoordinatorService.Call:input_type -> lockstep.v1.CallRequest
-	29, // 28: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	0,  // 29: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
-	3,  // 30: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	23, // 31: lockstep.v1.CoordinatorService.Call:output_type -> lockstep.v1.CallResponse
-	30, // 32: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	1,  // 33: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
-	30, // [30:34] is the sub-list for method output_type
-	26, // [26:30] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	29, // 24: lockstep.v1.CallResponse.predict:type_name -> lockstep.v1.Predict
+	25, // 25: lockstep.v1.Fit.snapshot:type_name -> lockstep.v1.Snapshot
+	27, // 26: lockstep.v1.Progress.reports:type_name -> lockstep.v1.Report
+	2,  // 27: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	22, // 28: lockstep.v1.CoordinatorService.Call:input_type -> lockstep.v1.CallRequest
+	30, // 29: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	0,  // 30: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
+	3,  // 31: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	23, // 32: lockstep.v1.CoordinatorService.Call:output_type -> lockstep.v1.CallResponse
+	31, // 33: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	1,  // 34: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
+	31, // [31:35] is the sub-list for method output_type
+	27, // [27:31] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -2671,6 +2757,7 @@ func file_lockstep_v1_cluster_proto_init() {
 		(*CallResponse_Fit)(nil),
 		(*CallResponse_Threads)(nil),
 		(*CallResponse_Probe)(nil),
+		(*CallResponse_Predict)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2678,7 +2765,7 @@ func file_lockstep_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
