@@ -162,15 +162,13 @@ func (a *auto) signal() {
 
 // replan asks for the fits' places, and starts, resizes and stops tasks to match.
 func (a *auto) replan() {
-	var plans []placement.Fit
 	for _, f := range a.fits {
 		if t := f.task; t != nil && len(f.plan.Workers) == 0 && t.Threads() > 0 && a.reachable(t) {
 			f.plan.Place = t.place // its worker is back, and nobody else has taken the fit
 		}
-		plans = append(plans, f.plan)
 	}
 	a.costs.Expire(a.workers, time.Since(a.began))
-	moves := a.costs.Plan(plans, a.workers)
+	moves := a.costs.Plan(a.plans(), a.workers)
 	for _, m := range moves {
 		f := a.fits[m.Fit]
 		if m.To.Moved(f.plan.Place) {
@@ -185,6 +183,13 @@ func (a *auto) replan() {
 	if len(moves) > 0 {
 		a.fail(a.observe(nil))
 	}
+}
+
+func (a *auto) plans() (plans []placement.Fit) {
+	for _, f := range a.fits {
+		plans = append(plans, f.plan)
+	}
+	return plans
 }
 
 // follow brings a fit's task into line with its place.

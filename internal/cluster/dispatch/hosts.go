@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -35,13 +34,14 @@ func (threads) announce(int, placement.Move) {}
 type workers struct {
 	Options
 	present   map[placement.ID]*group.Worker
-	patience  map[*group.Worker]int // the times that each has been late
+	patience  map[placement.ID]int // the times that each has been late
 	lastProbe time.Duration
-	probing   bool
+	measuring bool
+	tried     map[placement.ID]bool // those that have been given a trial
 }
 
 func newWorkers(o Options) *workers {
-	return &workers{Options: o, patience: map[*group.Worker]int{}}
+	return &workers{Options: o, patience: map[placement.ID]int{}, tried: map[placement.ID]bool{}}
 }
 
 func (h *workers) survey(a *auto) (all []placement.Worker, changed <-chan struct{}, err error) {
@@ -57,10 +57,8 @@ func (h *workers) survey(a *auto) (all []placement.Worker, changed <-chan struct
 			idle = w
 		}
 	}
-	if h.lastProbe == 0 && len(present) > 0 {
-		h.probe(a, cmp.Or(idle, present[0]))
-	} else if idle != nil {
-		h.probe(a, idle)
+	if len(present) > 0 {
+		h.measure(a, present[0], idle)
 	}
 	return all, changed, h.Cluster.Err()
 }
@@ -80,28 +78,6 @@ func (h *workers) showLoad(a *auto, w *group.Worker) (busy bool) {
 	return shards > 0
 }
 
-// firstProbe leaves a very short run alone.
-const firstProbe = 100 * time.Millisecond
-
-// probe times the link in the background, each time that the run has grown twice as old, since other traffic may have spoilt the last timing.
-func (h *workers) probe(a *auto, w *group.Worker) {
-	now := time.Since(a.began)
-	if h.probing || now < max(2*h.lastProbe, firstProbe) {
-		return
-	}
-	h.probing, h.lastProbe = true, now
-	go func() {
-		ctx, cancel := context.WithTimeout(context.Background(), lateFloor)
-		defer cancel()
-		link, err := w.Probe(ctx)
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		if h.probing = false; err == nil {
-			a.costs.NoteLink(link)
-		}
-	}()
-}
-
 // A task is late after lateFloor plus lateFactor times what it should take to tell of a step.
 const lateFloor, lateFactor = 2 * time.Second, 5
 
@@ -114,9 +90,9 @@ func (h *workers) checkLate(a *auto, t *task) {
 	f := t.owner
 	steps := 1 + float64(f.Plan.Validation)/float64(f.Plan.Batch)
 	expected := steps*a.costs.StepSeconds(&f.plan, []placement.Worker{{ID: w.ID, Threads: 1}}, false) + a.costs.MoveSeconds(&f.plan, len(a.tasks))
-	allowed := (lateFloor + seconds(lateFactor*expected)) << h.patience[w]
+	allowed := (lateFloor + seconds(lateFactor*expected)) << h.patience[w.ID]
 	if quiet > allowed && !h.Cluster.SentRows(time.Now().Add(-allowed)) {
-		h.patience[w]++
+		h.patience[w.ID]++
 		h.Cluster.Suspend(w, "is late with its answer", allowed)
 	}
 }

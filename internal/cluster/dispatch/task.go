@@ -25,9 +25,6 @@ type task struct {
 	rowsPerSecond float64
 }
 
-// settleAfter is the time of the steps by which a place is judged.
-const settleAfter = 150 * time.Millisecond
-
 func (a *auto) start(f *placed) {
 	own := *f.Fit
 	own.Snapshot, own.Ahead = &fit.Snapshot{State: a.NewState(f.Member, nn.NewVector[float32](len(f.Weights)))}, 0
@@ -110,7 +107,7 @@ func (t *task) Progress(p *exchange.Progress) {
 		place := t.place
 		place.Threads, t.rowsPerSecond = p.Threads, float64(p.Rows)/p.Took.Seconds()
 		a.costs.Note(&f.plan, place, a.workers, float64(p.Rows)/float64(f.Plan.Batch), p.Took.Seconds(), time.Since(a.began))
-		if t.timed += p.Took; t.timed > settleAfter && !place.Moved(f.plan.Place) {
+		if t.timed += p.Took; t.timed > placement.SettleAfter && !place.Moved(f.plan.Place) {
 			f.plan.Settling = false
 		}
 	}

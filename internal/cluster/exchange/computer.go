@@ -17,6 +17,7 @@ type computer struct {
 	shards   *Shards
 	cursors  []*shard.Cursor // by shard
 	waited   time.Duration   // for rows, in all
+	brief    bool            // it gets no large shard in the background
 
 	// These are of the task in progress.
 	holdings []*holding
@@ -77,7 +78,7 @@ func (c *computer) load(ctx context.Context, shards []int, fetch Fetch, rows fun
 	group.SetLimit(fetches)
 	for i := range c.slices {
 		if s := &c.slices[i]; s.examples == nil {
-			group.Go(func() error { return c.shards.fetch(ctx, s, fetch) })
+			group.Go(func() error { return c.shards.fetch(ctx, s, fetch, !c.brief) })
 		}
 	}
 	return group.Wait()

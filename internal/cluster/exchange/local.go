@@ -15,6 +15,7 @@ type Local struct {
 	shards  *Shards
 	kernels string
 	fetch   Fetch // nil if every shard is held
+	brief   bool  // as in a computer
 }
 
 // NewLocal is for the process that has all the shards.
@@ -39,7 +40,7 @@ func (l *Local) Logits(ctx context.Context, cpu *nn.CPU, members []int, weights 
 	for i := range job.Members {
 		job.Members[i].Objective.Precision = nn.FP32
 	}
-	return (&Local{&job, l.shards, l.kernels, l.fetch}).Exchange(cpu).Logits(ctx, members, weights)
+	return (&Local{job: &job, shards: l.shards, kernels: l.kernels}).Exchange(cpu).Logits(ctx, members, weights)
 }
 
 // inProcess is one worker, in this process, that computes every shard.
@@ -51,7 +52,9 @@ type inProcess struct {
 }
 
 func (l *Local) on(cpu *nn.CPU) *inProcess {
-	return &inProcess{computer: newComputer(l.job, l.shards, cpu), all: count(l.job.Plan.Shards), fetch: l.fetch}
+	p := &inProcess{computer: newComputer(l.job, l.shards, cpu), all: count(l.job.Plan.Shards), fetch: l.fetch}
+	p.brief = l.brief
+	return p
 }
 
 func (p *inProcess) sum(ctx context.Context, task sumTask) (*nn.Sum, int, error) {

@@ -75,8 +75,8 @@ func (h *holding) download(ctx context.Context, shard int, fetch Fetch) (example
 	return examples, err
 }
 
-// fetch completes a slice of a shard that has not come. It waits only for the rows that the slice needs, and gets the rest in the background.
-func (s *Shards) fetch(ctx context.Context, part *slice, fetch Fetch) (err error) {
+// fetch completes a slice of a shard that has not come. It waits only for the rows that the slice needs, and may get the rest in the background.
+func (s *Shards) fetch(ctx context.Context, part *slice, fetch Fetch, rest bool) (err error) {
 	shard, h := part.shard, part.holding
 	length := s.job.Plan.Whole().Len(shard)
 	if part.rows == nil || length*s.job.Layout.Width() <= smallShard || len(part.rows) > min(length/2, transport.MaxRowsAsked) {
@@ -85,7 +85,7 @@ func (s *Shards) fetch(ctx context.Context, part *slice, fetch Fetch) (err error
 	}
 
 	part.examples, err = fetch(ctx, shard, part.rows)
-	if h.downloading.CompareAndSwap(false, true) {
+	if rest && h.downloading.CompareAndSwap(false, true) {
 		go func() {
 			s.background <- struct{}{}
 			_, _ = h.download(ctx, shard, fetch) // if it fails, the next step starts it again

@@ -18,6 +18,7 @@ type FitTask struct {
 	Validation    *fit.Validation
 	SnapshotEvery time.Duration
 	Watcher       Watcher
+	Brief         bool // it is not worth more rows than its steps take
 
 	threads atomic.Int32
 	resized chan struct{}

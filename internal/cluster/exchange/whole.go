@@ -26,7 +26,7 @@ func (t *FitTask) OnWorker(ctx context.Context, job *Job, w *group.Worker) error
 		m := &pb.Fit{
 			Member: uint32(t.Fit.Member), Steps: uint64(t.Fit.Steps), Refit: t.Fit.Plan != job.Plan, Snapshot: encodeSnapshot(t.Fit.Snapshot, false),
 			Validates: t.Validation != nil, Pretrained: t.Validation != nil && t.Validation.Pretrained,
-			Threads: uint32(t.Threads()), SnapshotEveryNanoseconds: uint64(t.SnapshotEvery),
+			Brief: t.Brief, Threads: uint32(t.Threads()), SnapshotEveryNanoseconds: uint64(t.SnapshotEvery),
 		}
 		if err := sendVectors(stream, &pb.CallResponse{Event: &pb.CallResponse_Fit{Fit: m}}, t.vectors(t.Fit.Snapshot)); err != nil {
 			return err
@@ -143,9 +143,10 @@ func (w *Worker) answerFit(ctx, leave context.Context, stream transport.Stream, 
 		Member: int(m.GetMember()), Plan: w.job.plan(m.GetRefit()), Steps: int(m.GetSteps()), Rate: w.job.Rates[m.GetMember()].At,
 		Snapshot: &fit.Snapshot{State: member.NewState(nn.NewVector[float32](member.Size()), member.Rule)},
 	}, min(int(m.GetThreads()), w.threads))
-	local := &Local{w.job, w.shards, w.kernels, func(_ context.Context, shard int, rows []int32) (*nn.Examples, error) {
+	local := &Local{job: w.job, shards: w.shards, kernels: w.kernels, fetch: func(_ context.Context, shard int, rows []int32) (*nn.Examples, error) {
 		return w.link.Fetch(ctx, shard, rows)
 	}}
+	local.brief = m.GetBrief()
 	if m.GetValidates() {
 		t.Validation = &fit.Validation{}
 	}

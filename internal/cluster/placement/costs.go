@@ -40,6 +40,9 @@ type trial struct {
 }
 
 const (
+	// SettleAfter is the time of the steps by which a place is judged.
+	SettleAfter = 150 * time.Millisecond
+
 	// usualSpeed is about a core's with AVX2. It stands in until some worker has been timed.
 	usualSpeed = 2e10
 
@@ -119,6 +122,25 @@ func (c *Costs) tried(f *Fit, workers int, allReduce bool) *trial {
 
 // Timed reports whether any worker has been.
 func (c *Costs) Timed() bool { return len(c.speeds) > 0 }
+
+// worthTiming is the seconds that a fit must have left for a faster worker to be worth looking for.
+const worthTiming = 1
+
+// Untimed picks an idle worker whose speed is unknown, and the longest fit, to time it with a few steps of that.
+// Without this, a fit would stay on a slow worker beside a fast one that has never had work.
+func (c *Costs) Untimed(fits []Fit, workers []Worker) (fit int, worker ID, found bool) {
+	for i := range fits {
+		if fits[i].left() > fits[fit].left() {
+			fit = i
+		}
+	}
+	for _, w := range workers {
+		if c.Timed() && c.speeds[w.ID] == nil && !slices.ContainsFunc(fits, func(f Fit) bool { return slices.Contains(f.Workers, w.ID) }) {
+			return fit, w.ID, len(fits) > 0 && fits[fit].left()/c.speed(w.ID) > worthTiming
+		}
+	}
+	return 0, 0, false
+}
 
 // speed is that of one of a worker's threads. One that has not been timed is taken to be like the median.
 func (c *Costs) speed(id ID) float64 {

@@ -1941,8 +1941,10 @@ type Fit struct {
 	Snapshot                 *Snapshot `protobuf:"bytes,6,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	Threads                  uint32    `protobuf:"varint,7,opt,name=threads,proto3" json:"threads,omitempty"`
 	SnapshotEveryNanoseconds uint64    `protobuf:"varint,8,opt,name=snapshot_every_nanoseconds,json=snapshotEveryNanoseconds,proto3" json:"snapshot_every_nanoseconds,omitempty"`
-	unknownFields            protoimpl.UnknownFields
-	sizeCache                protoimpl.SizeCache
+	// Whether it only times the worker, which then fetches no more of a large shard than its steps take.
+	Brief         bool `protobuf:"varint,9,opt,name=brief,proto3" json:"brief,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fit) Reset() {
@@ -2029,6 +2031,13 @@ func (x *Fit) GetSnapshotEveryNanoseconds() uint64 {
 		return x.SnapshotEveryNanoseconds
 	}
 	return 0
+}
+
+func (x *Fit) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
 }
 
 // Snapshot is fit.Snapshot. Its vectors are the weights, then after the first step
@@ -2584,7 +2593,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\athreads\x18\x03 \x01(\rH\x00R\athreads\x12*\n" +
 	"\x05probe\x18\x04 \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probe\x120\n" +
 	"\apredict\x18\x05 \x01(\v2\x14.lockstep.v1.PredictH\x00R\apredictB\a\n" +
-	"\x05event\"\x92\x02\n" +
+	"\x05event\"\xa8\x02\n" +
 	"\x03Fit\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\rR\x06member\x12\x14\n" +
 	"\x05steps\x18\x02 \x01(\x04R\x05steps\x12\x14\n" +
@@ -2595,7 +2604,8 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"pretrained\x121\n" +
 	"\bsnapshot\x18\x06 \x01(\v2\x15.lockstep.v1.SnapshotR\bsnapshot\x12\x18\n" +
 	"\athreads\x18\a \x01(\rR\athreads\x12<\n" +
-	"\x1asnapshot_every_nanoseconds\x18\b \x01(\x04R\x18snapshotEveryNanoseconds\"4\n" +
+	"\x1asnapshot_every_nanoseconds\x18\b \x01(\x04R\x18snapshotEveryNanoseconds\x12\x14\n" +
+	"\x05brief\x18\t \x01(\bR\x05brief\"4\n" +
 	"\bSnapshot\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"\xe2\x01\n" +
