@@ -41,19 +41,43 @@ func on(host int, words ...string) []string {
 
 func address(host int) string { return fmt.Sprint("10.77.0.", host) }
 
-// trainOnHosts is train with the coordinator on h1, and a worker of one thread on each host after it.
+// A layout is the coordinator on h1, and a worker of one thread on each host after it.
+type layout struct {
+	rate        string    // of every link, as tc spells it
+	coordinator float64   // its share of a core, or 0 for all cores
+	workers     []float64 // likewise, with 1 for a whole one
+}
+
+// slowed returns the launcher that holds a command to a share of a core.
+func (b *bench) slowed(share float64) []string {
+	if share == 0 || share == 1 {
+		return nil
+	}
+	return []string{filepath.Join(b.fixtures, "slow-core"), fmt.Sprint(share)}
+}
+
+// trainOnHosts is trainOn at 1 Gbit/s, with no process slowed.
 func (b *bench) trainOnHosts(workers int, options ...string) (metrics, error) {
-	if err := os.RemoveAll(b.path("run")); err != nil {
-		return metrics{}, err
+	return b.trainOn(layout{rate: "1gbit", workers: slices.Repeat([]float64{1}, workers)}, options...)
+}
+
+func (b *bench) trainOn(l layout, options ...string) (metrics, error) {
+	for host := 1; host <= 1+len(l.workers); host++ {
+		for _, link := range []string{"qdisc change dev port%d", "-n h%d qdisc change dev eth0"} {
+			if _, err := run(nil, strings.Fields(fmt.Sprintf("tc "+link+" root tbf rate %s burst 128kb latency 50ms", host, l.rate))...); err != nil {
+				return metrics{}, err
+			}
+		}
 	}
 	var all errgroup.Group
-	for host := 2; host <= 1+workers; host++ {
+	for i, share := range l.workers {
 		all.Go(func() error {
-			_, err := run(nil, on(host, b.path("worker"), "--join", address(1), "--threads", "1", "--token-file", b.path("token"), "--give-up-after", "30s")...)
+			worker := on(2+i, b.path("worker"), "--join", address(1), "--threads", "1", "--token-file", b.path("token"), "--give-up-after", "30s")
+			_, err := run(nil, append(b.slowed(share), worker...)...)
 			return err
 		})
 	}
-	m, err := b.coordinate(on(1), append([]string{"--token-file", b.path("token"), "--workers", fmt.Sprint(workers)}, options...)...)
+	m, err := b.trainThrough(append(b.slowed(l.coordinator), on(1)...), append([]string{"--token-file", b.path("token"), "--workers", fmt.Sprint(len(l.workers))}, options...)...)
 	return m, errors.Join(err, all.Wait())
 }
 

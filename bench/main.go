@@ -22,11 +22,15 @@ func main() {
 	f.StringVar(&b.python, "python", "", "a `PYTHON` with scikit-learn, LightGBM and pandas (default: micromamba installs one)")
 	f.StringVar(&b.torch, "torch-python", "", "a `PYTHON` with PyTorch and pandas (likewise)")
 	f.Var(option.Int(&b.runs, 1, 99), "runs", "the runs, or seeds, behind each figure")
+	f.StringVar(&b.only, "only", "", "under scaling and workers, run only the comparisons whose names have this `TEXT`")
 	for _, c := range []struct {
 		name, short string
 		run         func() error
 	}{
 		{"speed", "Training speed beside PyTorch, in one process and in a cluster", b.speed},
+		{"scaling", "Whole commands on clusters, beside one process or a forced exchange; needs root", b.scaling},
+		{"workers", "Seconds on 1 to 8 slow hosts, and a projection to 256; needs root", b.workers},
+		{"large", "The default recipe on 10 million rows and two hosts; needs root", b.large},
 		{"network", "Training speed beside DDP, on hosts with links of 1 Gbit/s; needs root", b.network},
 		{"replicas", "Error and time with --sync-every on two such hosts, beside one alone", b.replicas},
 		{"traffic", "Bytes a step on 2 to 32 such hosts, and a projection to 256", b.traffic},

@@ -72,7 +72,7 @@ func (b *bench) replicas() error {
 			var alone, together trial
 			for seed := range c.seeds {
 				options := append(strings.Fields(c.options), "--data", c.data, "--holdout", "0", "--seed", fmt.Sprint(seed), "--threads", "1")
-				m, err := b.coordinate([]string{"taskset", "-c", "0"}, append(options, "--overwrite")...)
+				m, err := b.trainThrough(oneCore, options...)
 				if err = errors.Join(err, b.addTrial(&alone, c.seeds, m.elapsed, c.test)); err != nil {
 					return err
 				}

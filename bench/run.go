@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +18,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/lockstep-train/lockstep/internal/inputerr"
+	"github.com/lockstep-train/lockstep/internal/training/ensemble"
 	"github.com/lockstep-train/lockstep/internal/training/score"
 )
 
@@ -23,6 +26,7 @@ import (
 type bench struct {
 	fixtures, python, torch string
 	runs                    int
+	only                    string // the text that the name of a comparison of scaling must have
 	scratch                 string // holds the built commands, tables and run directories
 }
 
@@ -41,14 +45,17 @@ func (b *bench) path(name string) string { return filepath.Join(b.scratch, name)
 
 // run times a command from outside, and gives its standard output to out unless that is nil.
 func run(out io.Writer, words ...string) (seconds float64, err error) {
-	var log bytes.Buffer
+	return runLogged(out, new(bytes.Buffer), words...)
+}
+
+func runLogged(out io.Writer, log *bytes.Buffer, words ...string) (seconds float64, err error) {
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Stdout, cmd.Stderr = out, &log
+	cmd.Stdout, cmd.Stderr = out, log
 	// These variables would pin OpenBLAS to slower kernels, or change Lockstep's options.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "OPENBLAS_") || strings.HasPrefix(v, "LOCKSTEP_") })
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
-		return 0, fmt.Errorf("%v: %w\n%s", words, err, &log)
+		return 0, fmt.Errorf("%v: %w\n%s", words, err, log)
 	}
 	return time.Since(start).Seconds(), nil
 }
@@ -63,28 +70,38 @@ func decode(result any, words ...string) error {
 	return err
 }
 
-// metrics are a run's metrics.json, and the seconds from the coordinator's start to its exit.
+// metrics are a run's metrics.json, with what is seen of it from outside.
 type metrics struct {
-	Seconds float64 `json:"train_seconds"`
-	Holdout score.Scores
-	elapsed float64
+	Seconds    float64 `json:"train_seconds"`
+	Holdout    score.Scores
+	Steps      int
+	Validation ensemble.Summary
+
+	elapsed float64 // from the coordinator's start to its exit
+	log     string
+	model   [sha256.Size]byte
 }
 
 // coordinate runs the coordinator on the directory "run", through a launcher such as taskset unless that is nil.
 func (b *bench) coordinate(launcher []string, options ...string) (m metrics, err error) {
-	m.elapsed, err = run(nil, slices.Concat(launcher, []string{b.path("coordinator"), "--out", b.path("run")}, options)...)
+	var log bytes.Buffer
+	m.elapsed, err = runLogged(nil, &log, slices.Concat(launcher, []string{b.path("coordinator"), "--out", b.path("run")}, options)...)
 	if err == nil {
 		err = readJSON(b.path("run/metrics.json"), &m)
 	}
-	return m, err
+	model, failed := os.ReadFile(b.model())
+	m.log, m.model = log.String(), sha256.Sum256(model)
+	return m, cmp.Or(err, failed)
 }
 
-// train is coordinate from an empty directory.
-func (b *bench) train(options ...string) (metrics, error) {
+func (b *bench) train(options ...string) (metrics, error) { return b.trainThrough(nil, options...) }
+
+// trainThrough is coordinate from an empty directory.
+func (b *bench) trainThrough(launcher []string, options ...string) (metrics, error) {
 	if err := os.RemoveAll(b.path("run")); err != nil {
 		return metrics{}, err
 	}
-	return b.coordinate(nil, options...)
+	return b.coordinate(launcher, options...)
 }
 
 // medians repeats a measurement of some figures, and returns the median of each.

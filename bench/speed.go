@@ -73,7 +73,7 @@ func (b *bench) speed() (missed error) {
 			target float64
 		}{
 			{"One process", "", []string{"--threads 1", "--threads " + cores}, s.alone},
-			{cores + " workers", "--spawn --threads 1 --workers " + cores, []string{"--workers " + cores}, s.cluster},
+			{cores + " workers", "--exchange coordinator --spawn --threads 1 --workers " + cores, []string{"--workers " + cores}, s.cluster},
 			{"One process, bf16", "--precision bf16", []string{"--bf16 --threads 1", "--bf16 --threads " + cores}, s.bf16},
 		} {
 			if setup.target == 0 || strings.Contains(setup.ours, "bf16") && !cpu.X86.HasAVX512BF16 {

@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -40,6 +41,7 @@ func TestAnOperatorTrainsAndServesByTheManual(t *testing.T) {
 	o.trainThroughFaults()
 	o.fetchAndServe()
 	o.trainWithOtherOptions()
+	o.scaleUp()
 	o.failOnBadInput()
 	o.validateTheRest()
 	o.noWorkerHasRestarted()
@@ -145,7 +147,7 @@ func (o *operator) shape(discipline string) {
 	}
 }
 
-// On slow links the run would take minutes, so it outlasts the failures on any CPU, and leaves the cores to Kubernetes.
+// On slow links such a run would take minutes, so it outlasts the failures on any CPU, and leaves the cores to Kubernetes.
 const (
 	slow = "tbf rate 40mbit burst 128k latency 50ms"
 	fast = "pfifo limit 1000"
@@ -178,6 +180,7 @@ func (o *operator) computes(worker pod) {
 func (o *operator) trainThroughFaults() {
 	o.step("a run on the table")
 	o.follow("cat > site/options.yaml")
+	o.run("echo 'exchange: coordinator' >> site/options.yaml") // whose steps all cross the links
 	_, err := o.try("kubectl apply -k site")
 	o.expect(fmt.Sprint(err), "field is immutable")
 	o.shape(slow)
@@ -241,6 +244,20 @@ func (o *operator) trainWithOtherOptions() {
 	o.write("site/options.yaml", "{data: data/customers.csv, target: churn, workers: 4, out: runs/second, recipe: plain, epochs: 2}")
 	o.follow(startRun)
 	o.expect(o.completes(), "The plain recipe", "Starting with 4 workers", "Model: runs/second/model.safetensors")
+}
+
+func (o *operator) scaleUp() {
+	o.step("by default, a worker that is added in mid-run takes a network that waits")
+	o.write("site/options.yaml", "{data: data/customers.csv, target: churn, workers: 1, out: runs/long, recipe: plain, members: 2, epochs: 1000000}")
+	o.run("kubectl delete job/lockstep-coordinator --cascade=foreground; kubectl apply -k site; kubectl scale deployment/lockstep-worker --replicas=1")
+	coordinator := o.newcomer("coordinator")
+	for workers := 1; workers <= 2; workers++ {
+		o.run(fmt.Sprint("kubectl scale deployment/lockstep-worker --replicas=", workers))
+		o.trains(coordinator, workers)
+		o.eventually(fmt.Sprint(workers, " networks to run"), func() bool {
+			return bytes.Contains(o.ask(coordinator, "/metrics"), fmt.Appendf(nil, `lockstep_fits{state="running"} %d`, workers))
+		})
+	}
 }
 
 func (o *operator) failOnBadInput() {

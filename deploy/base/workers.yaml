@@ -18,7 +18,7 @@ spec:
       annotations:
         cluster-autoscaler.kubernetes.io/safe-to-evict: "true" # its temporary files are only copies of the coordinator's data
     spec:
-      terminationGracePeriodSeconds: 30 # to finish a task
+      terminationGracePeriodSeconds: 30 # to hand back its work
       automountServiceAccountToken: false
       enableServiceLinks: false # a Service's variables, such as LOCKSTEP_PORT, could be read as flags
       securityContext:

@@ -45,6 +45,13 @@ func collect(s progress.Status, out scrape) {
 	for state, n := range states {
 		out.send(gauge, "workers", prometheus.Labels{"state": string(state)}, n, "Connected workers in each state.")
 	}
+	fits := map[progress.FitState]float64{progress.Queued: 0, progress.Running: 0, progress.Ended: 0}
+	for _, f := range s.Fits {
+		fits[f.State]++
+	}
+	for state, n := range fits {
+		out.send(gauge, "fits", prometheus.Labels{"state": string(state)}, n, "Networks in each state. Another worker would help while any is waiting.")
+	}
 	for kind, n := range s.EventCounts {
 		out.send(counter, "membership_events_total", prometheus.Labels{"kind": string(kind)}, float64(n), "Joins, departures, losses, timeouts and returns of workers.")
 	}

@@ -40,7 +40,13 @@ func (p livePage) Doing() string {
 // Percent is the share of the steps that have ended.
 func (p livePage) Percent() int { return 100 * p.Step / max(p.Steps, 1) }
 
-func (p livePage) Learning() chart { return learningChart(p.History, p.Step) }
+func (p livePage) Learning() chart {
+	steps := p.Step
+	if n := len(p.Training); n > 0 { // some networks are ahead of the rest
+		steps = max(steps, p.Training[n-1].Step)
+	}
+	return learningChart(p.History, steps)
+}
 
 // Speed is the length of a worker's bar, as a percentage of the fastest one's.
 func (p livePage) Speed(w progress.Worker) int {
@@ -50,6 +56,9 @@ func (p livePage) Speed(w progress.Worker) int {
 	}
 	return int(100 * w.RowsPerSecond / fastest)
 }
+
+// Share is the length of a fit's bar: the percentage of its most steps that have ended.
+func (livePage) Share(f progress.Fit) int { return 100 * f.Step / max(f.Steps, 1) }
 
 // Recent lists the last few events, the latest first.
 func (p livePage) Recent() []progress.Event {
