@@ -203,7 +203,7 @@ func (a *auto) follow(f *placed) {
 		}
 	case place.Moved(t.place):
 		t.stop()
-	case place.Threads != t.place.Threads && t.Threads() > 0:
+	case place.Threads != t.place.Threads && t.Threads() > 0 && !t.standsIn:
 		t.place.Threads = place.Threads
 		t.Resize(place.Threads)
 	}

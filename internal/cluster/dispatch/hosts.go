@@ -34,14 +34,15 @@ func (threads) announce(int, placement.Move) {}
 type workers struct {
 	Options
 	present   map[placement.ID]*group.Worker
-	patience  map[placement.ID]int // the times that each has been late
+	patience  map[placement.ID]int             // the times that each has been late
+	fetching  map[placement.ID]context.Context // from rowsCome
 	lastProbe time.Duration
 	measuring bool
 	tried     map[placement.ID]bool // those that have been given a trial
 }
 
 func newWorkers(o Options) *workers {
-	return &workers{Options: o, patience: map[placement.ID]int{}, tried: map[placement.ID]bool{}}
+	return &workers{Options: o, patience: map[placement.ID]int{}, fetching: map[placement.ID]context.Context{}, tried: map[placement.ID]bool{}}
 }
 
 func (h *workers) survey(a *auto) (all []placement.Worker, changed <-chan struct{}, err error) {
@@ -84,7 +85,7 @@ const lateFloor, lateFactor = 2 * time.Second, 5
 // checkLate suspends a worker that has a whole fit and sends nothing but heartbeats. Each time, it gets twice as long for the next.
 func (h *workers) checkLate(a *auto, t *task) {
 	w, quiet := h.present[t.place.Workers[0]], time.Since(t.heard)
-	if quiet < lateFloor || w == nil || len(t.place.Workers) > 1 || !t.present() || !a.costs.Timed() {
+	if quiet < lateFloor || w == nil || len(t.place.Workers) > 1 || t.standsIn || !t.present() || !a.costs.Timed() {
 		return
 	}
 	f := t.owner
@@ -106,6 +107,8 @@ func (h *workers) prepare(t *task) func(context.Context) error {
 		return func(ctx context.Context) error {
 			return t.OnGroup(ctx, t.auto.local, h.Cluster, chosen, allReduce, h.CPU.Threads())
 		}
+	} else if run := h.standIn(t, chosen[0]); run != nil {
+		return run
 	}
 	return func(ctx context.Context) error {
 		_ = t.OnWorker(ctx, h.Job, chosen[0]) // the cluster has lost the worker, and says so

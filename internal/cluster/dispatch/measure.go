@@ -14,15 +14,12 @@ import (
 	"github.com/lockstep-train/lockstep/internal/training/fit"
 )
 
-// firstProbe leaves a very short run alone.
-const firstProbe = 100 * time.Millisecond
-
 // measure times the link each time that the run has grown twice as old, since other traffic may have spoilt
 // the last timing, and in between any worker that has had no work. idle is nil if every worker is busy.
 func (h *workers) measure(a *auto, first, idle *group.Worker) {
 	now := time.Since(a.began)
 	switch {
-	case h.measuring || now < firstProbe:
+	case h.measuring || !a.costs.WorthMeasuring(a.plans()):
 	case h.lastProbe == 0 || idle != nil && now > 2*h.lastProbe:
 		h.lastProbe = now
 		h.background(a, func(ctx context.Context) {

@@ -14,10 +14,11 @@ import (
 // A task is one fit's stay in one place. It is the watcher of its [exchange.FitTask], and all its fields are under auto's lock.
 type task struct {
 	*exchange.FitTask
-	auto   *auto
-	owner  *placed
-	place  placement.Place
-	cancel context.CancelFunc
+	auto     *auto
+	owner    *placed
+	place    placement.Place
+	cancel   context.CancelFunc
+	standsIn bool // it runs here, for now
 
 	reached       int           // the step that it last told of
 	heard         time.Time     // when it did so, or began
@@ -103,7 +104,7 @@ func (t *task) Progress(p *exchange.Progress) {
 		a.hosts.advanced()
 	}
 	f.Ahead, f.plan.Steps = max(t.reached-f.Step, 0), float64(max(p.StepsLeft, 1))
-	if p.Rows > 0 && p.Took > 0 && a.complete(t.place) {
+	if p.Rows > 0 && p.Took > 0 && !t.standsIn && a.complete(t.place) {
 		place := t.place
 		place.Threads, t.rowsPerSecond = p.Threads, float64(p.Rows)/p.Took.Seconds()
 		a.costs.Note(&f.plan, place, a.workers, float64(p.Rows)/float64(f.Plan.Batch), p.Took.Seconds(), time.Since(a.began))

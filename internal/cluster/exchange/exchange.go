@@ -117,6 +117,8 @@ func (w *Worker) Answer(ctx, leave context.Context, stream transport.Stream) err
 			return err
 		case *pb.CallResponse_Probe:
 			err = stream.SendMsg(&pb.CallRequest{})
+		case *pb.CallResponse_FetchShards:
+			err = w.answerFetchShards(ctx, stream)
 		case *pb.CallResponse_Predict:
 			err = w.answerPredict(stream, event.Predict, &predictor)
 		}

@@ -6,8 +6,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lockstep-train/lockstep/internal/cluster/group"
 	"github.com/lockstep-train/lockstep/internal/cluster/transport"
 	"github.com/lockstep-train/lockstep/nn"
+	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
 // A Fetch gets some rows of a shard, or all of it if rows is nil.
@@ -98,4 +100,23 @@ func (s *Shards) fetch(ctx context.Context, part *slice, fetch Fetch, rest bool)
 		part.rows[i] = int32(i)
 	}
 	return err
+}
+
+// FetchShards has a worker get every shard, and returns once it has tried.
+func FetchShards(ctx context.Context, w *group.Worker) error {
+	return w.Call(ctx, func(stream transport.Stream) error {
+		if err := stream.SendMsg(&pb.CallResponse{Event: &pb.CallResponse_FetchShards{FetchShards: &pb.FetchShards{}}}); err != nil {
+			return err
+		}
+		return stream.RecvMsg(new(pb.CallRequest))
+	})
+}
+
+func (w *Worker) answerFetchShards(ctx context.Context, stream transport.Sender) error {
+	for shard := range w.job.Plan.Shards {
+		if _, err := w.shards.use(nil, count(shard+1))[shard].download(ctx, shard, w.link.Fetch); err != nil { // so the first are still in use
+			break // the link has warned of it
+		}
+	}
+	return stream.SendMsg(&pb.CallRequest{})
 }

@@ -168,6 +168,9 @@ func (c *Cluster) Wait(ctx context.Context, workers int) (int, error) {
 	}
 }
 
+// Spawned reports whether the cluster started workers on this machine.
+func (c *Cluster) Spawned() bool { return c.spawned != nil }
+
 func (c *Cluster) deserted() error {
 	if c.private && c.spawned.Running() == 0 {
 		return errors.New("every spawned worker has exited")

@@ -123,8 +123,10 @@ func (c *Costs) tried(f *Fit, workers int, allReduce bool) *trial {
 // Timed reports whether any worker has been.
 func (c *Costs) Timed() bool { return len(c.speeds) > 0 }
 
-// worthTiming is the seconds that a fit must have left for a faster worker to be worth looking for.
-const worthTiming = 1
+// WorthMeasuring reports whether any fit has long enough left for a faster worker or a group to be worth looking for.
+func (c *Costs) WorthMeasuring(fits []Fit) bool {
+	return c.Timed() && slices.ContainsFunc(fits, func(f Fit) bool { return len(f.Workers) > 0 && f.left()/c.speed(f.Workers[0]) > 2*leastGain })
+}
 
 // Untimed picks an idle worker whose speed is unknown, and the longest fit, to time it with a few steps of that.
 // Without this, a fit would stay on a slow worker beside a fast one that has never had work.
@@ -135,8 +137,8 @@ func (c *Costs) Untimed(fits []Fit, workers []Worker) (fit int, worker ID, found
 		}
 	}
 	for _, w := range workers {
-		if c.Timed() && c.speeds[w.ID] == nil && !slices.ContainsFunc(fits, func(f Fit) bool { return slices.Contains(f.Workers, w.ID) }) {
-			return fit, w.ID, len(fits) > 0 && fits[fit].left()/c.speed(w.ID) > worthTiming
+		if c.speeds[w.ID] == nil && !slices.ContainsFunc(fits, func(f Fit) bool { return slices.Contains(f.Workers, w.ID) }) {
+			return fit, w.ID, c.WorthMeasuring(fits)
 		}
 	}
 	return 0, 0, false

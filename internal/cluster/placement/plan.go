@@ -53,6 +53,9 @@ const (
 
 	// gainPerMove is the seconds that a move must promise for each that it costs.
 	gainPerMove = 3
+
+	// leastGain is the seconds that a faster worker must promise, since speeds over a shorter time are mostly noise.
+	leastGain = 0.25
 )
 
 // A plan is the places of all fits, while they are being changed.
@@ -183,7 +186,7 @@ func (p *plan) hasten() {
 			continue
 		}
 		here := p.pace(f)
-		if h, there := p.fastestRoom(f); there > faster*here && f.left()/here-f.left()/there > gainPerMove*p.MoveSeconds(f, 1) {
+		if h, there := p.fastestRoom(f); there > faster*here && f.left()/here-f.left()/there > max(gainPerMove*p.MoveSeconds(f, 1), leastGain) {
 			p.move(f, fmt.Sprintf("it should be %.1f times as fast there", there/here), h.ID)
 		}
 	}

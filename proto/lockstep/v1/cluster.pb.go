@@ -1812,6 +1812,7 @@ type CallResponse struct {
 	//	*CallResponse_Threads
 	//	*CallResponse_Probe
 	//	*CallResponse_Predict
+	//	*CallResponse_FetchShards
 	Event         isCallResponse_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1897,6 +1898,15 @@ func (x *CallResponse) GetPredict() *Predict {
 	return nil
 }
 
+func (x *CallResponse) GetFetchShards() *FetchShards {
+	if x != nil {
+		if x, ok := x.Event.(*CallResponse_FetchShards); ok {
+			return x.FetchShards
+		}
+	}
+	return nil
+}
+
 type isCallResponse_Event interface {
 	isCallResponse_Event()
 }
@@ -1919,6 +1929,10 @@ type CallResponse_Predict struct {
 	Predict *Predict `protobuf:"bytes,5,opt,name=predict,proto3,oneof"`
 }
 
+type CallResponse_FetchShards struct {
+	FetchShards *FetchShards `protobuf:"bytes,6,opt,name=fetch_shards,json=fetchShards,proto3,oneof"`
+}
+
 func (*CallResponse_Fit) isCallResponse_Event() {}
 
 func (*CallResponse_Threads) isCallResponse_Event() {}
@@ -1926,6 +1940,8 @@ func (*CallResponse_Threads) isCallResponse_Event() {}
 func (*CallResponse_Probe) isCallResponse_Event() {}
 
 func (*CallResponse_Predict) isCallResponse_Event() {}
+
+func (*CallResponse_FetchShards) isCallResponse_Event() {}
 
 // Fit asks a worker to train one member by itself. The snapshot's vectors follow. The worker
 // sends Progress and a Snapshot from time to time, until the fit ends or is stopped.
@@ -2286,6 +2302,43 @@ func (*Probe) Descriptor() ([]byte, []int) {
 	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{28}
 }
 
+// FetchShards is answered with an empty message, once the worker has tried to get every shard.
+type FetchShards struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchShards) Reset() {
+	*x = FetchShards{}
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchShards) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchShards) ProtoMessage() {}
+
+func (x *FetchShards) ProtoReflect() protoreflect.Message {
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchShards.ProtoReflect.Descriptor instead.
+func (*FetchShards) Descriptor() ([]byte, []int) {
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{29}
+}
+
 // Predict first has members, in ascending order, whose weights follow it, and is answered with an empty message. Later
 // ones, in any call, have rows, whose cells follow. The answer is their float32 outputs under the ensemble of those networks.
 type Predict struct {
@@ -2300,7 +2353,7 @@ type Predict struct {
 
 func (x *Predict) Reset() {
 	*x = Predict{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2312,7 +2365,7 @@ func (x *Predict) String() string {
 func (*Predict) ProtoMessage() {}
 
 func (x *Predict) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[29]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2325,7 +2378,7 @@ func (x *Predict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Predict.ProtoReflect.Descriptor instead.
 func (*Predict) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{29}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Predict) GetMembers() []uint32 {
@@ -2361,7 +2414,7 @@ type RowsRequest struct {
 
 func (x *RowsRequest) Reset() {
 	*x = RowsRequest{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2373,7 +2426,7 @@ func (x *RowsRequest) String() string {
 func (*RowsRequest) ProtoMessage() {}
 
 func (x *RowsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[30]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2386,7 +2439,7 @@ func (x *RowsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsRequest.ProtoReflect.Descriptor instead.
 func (*RowsRequest) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{30}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RowsRequest) GetRunId() string {
@@ -2420,7 +2473,7 @@ type RowsResponse struct {
 
 func (x *RowsResponse) Reset() {
 	*x = RowsResponse{}
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[31]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2432,7 +2485,7 @@ func (x *RowsResponse) String() string {
 func (*RowsResponse) ProtoMessage() {}
 
 func (x *RowsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_lockstep_v1_cluster_proto_msgTypes[31]
+	mi := &file_lockstep_v1_cluster_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2445,7 +2498,7 @@ func (x *RowsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RowsResponse.ProtoReflect.Descriptor instead.
 func (*RowsResponse) Descriptor() ([]byte, []int) {
-	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{31}
+	return file_lockstep_v1_cluster_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RowsResponse) GetCells() []byte {
@@ -2586,13 +2639,14 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x06ticket\x18\x02 \x01(\x04H\x00R\x06ticket\x123\n" +
 	"\bprogress\x18\x03 \x01(\v2\x15.lockstep.v1.ProgressH\x00R\bprogress\x123\n" +
 	"\bsnapshot\x18\x04 \x01(\v2\x15.lockstep.v1.SnapshotH\x00R\bsnapshotB\a\n" +
-	"\x05event\"\xcf\x01\n" +
+	"\x05event\"\x8e\x02\n" +
 	"\fCallResponse\x12\x16\n" +
 	"\x06vector\x18\x01 \x01(\fR\x06vector\x12$\n" +
 	"\x03fit\x18\x02 \x01(\v2\x10.lockstep.v1.FitH\x00R\x03fit\x12\x1a\n" +
 	"\athreads\x18\x03 \x01(\rH\x00R\athreads\x12*\n" +
 	"\x05probe\x18\x04 \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probe\x120\n" +
-	"\apredict\x18\x05 \x01(\v2\x14.lockstep.v1.PredictH\x00R\apredictB\a\n" +
+	"\apredict\x18\x05 \x01(\v2\x14.lockstep.v1.PredictH\x00R\apredict\x12=\n" +
+	"\ffetch_shards\x18\x06 \x01(\v2\x18.lockstep.v1.FetchShardsH\x00R\vfetchShardsB\a\n" +
 	"\x05event\"\xa8\x02\n" +
 	"\x03Fit\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\rR\x06member\x12\x14\n" +
@@ -2624,7 +2678,8 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"validation\x18\x04 \x01(\x01R\n" +
 	"validation\"\a\n" +
-	"\x05Probe\"S\n" +
+	"\x05Probe\"\r\n" +
+	"\vFetchShards\"S\n" +
 	"\aPredict\x12\x18\n" +
 	"\amembers\x18\x01 \x03(\rR\amembers\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\rR\x04rows\x12\x1a\n" +
@@ -2654,7 +2709,7 @@ func file_lockstep_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_lockstep_v1_cluster_proto_rawDescData
 }
 
-var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_lockstep_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*ExchangeRequest)(nil),  // 0: lockstep.v1.ExchangeRequest
 	(*ExchangeResponse)(nil), // 1: lockstep.v1.ExchangeResponse
@@ -2685,9 +2740,10 @@ var file_lockstep_v1_cluster_proto_goTypes = []any{
 	(*Progress)(nil),         // 26: lockstep.v1.Progress
 	(*Report)(nil),           // 27: lockstep.v1.Report
 	(*Probe)(nil),            // 28: lockstep.v1.Probe
-	(*Predict)(nil),          // 29: lockstep.v1.Predict
-	(*RowsRequest)(nil),      // 30: lockstep.v1.RowsRequest
-	(*RowsResponse)(nil),     // 31: lockstep.v1.RowsResponse
+	(*FetchShards)(nil),      // 29: lockstep.v1.FetchShards
+	(*Predict)(nil),          // 30: lockstep.v1.Predict
+	(*RowsRequest)(nil),      // 31: lockstep.v1.RowsRequest
+	(*RowsResponse)(nil),     // 32: lockstep.v1.RowsResponse
 }
 var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	4,  // 0: lockstep.v1.TrainRequest.hello:type_name -> lockstep.v1.Hello
@@ -2714,22 +2770,23 @@ var file_lockstep_v1_cluster_proto_depIdxs = []int32{
 	25, // 21: lockstep.v1.CallRequest.snapshot:type_name -> lockstep.v1.Snapshot
 	24, // 22: lockstep.v1.CallResponse.fit:type_name -> lockstep.v1.Fit
 	28, // 23: lockstep.v1.CallResponse.probe:type_name -> lockstep.v1.Probe
-	29, // 24: lockstep.v1.CallResponse.predict:type_name -> lockstep.v1.Predict
-	25, // 25: lockstep.v1.Fit.snapshot:type_name -> lockstep.v1.Snapshot
-	27, // 26: lockstep.v1.Progress.reports:type_name -> lockstep.v1.Report
-	2,  // 27: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
-	22, // 28: lockstep.v1.CoordinatorService.Call:input_type -> lockstep.v1.CallRequest
-	30, // 29: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
-	0,  // 30: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
-	3,  // 31: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
-	23, // 32: lockstep.v1.CoordinatorService.Call:output_type -> lockstep.v1.CallResponse
-	31, // 33: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
-	1,  // 34: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
-	31, // [31:35] is the sub-list for method output_type
-	27, // [27:31] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	30, // 24: lockstep.v1.CallResponse.predict:type_name -> lockstep.v1.Predict
+	29, // 25: lockstep.v1.CallResponse.fetch_shards:type_name -> lockstep.v1.FetchShards
+	25, // 26: lockstep.v1.Fit.snapshot:type_name -> lockstep.v1.Snapshot
+	27, // 27: lockstep.v1.Progress.reports:type_name -> lockstep.v1.Report
+	2,  // 28: lockstep.v1.CoordinatorService.Train:input_type -> lockstep.v1.TrainRequest
+	22, // 29: lockstep.v1.CoordinatorService.Call:input_type -> lockstep.v1.CallRequest
+	31, // 30: lockstep.v1.CoordinatorService.Rows:input_type -> lockstep.v1.RowsRequest
+	0,  // 31: lockstep.v1.PeerService.Exchange:input_type -> lockstep.v1.ExchangeRequest
+	3,  // 32: lockstep.v1.CoordinatorService.Train:output_type -> lockstep.v1.TrainResponse
+	23, // 33: lockstep.v1.CoordinatorService.Call:output_type -> lockstep.v1.CallResponse
+	32, // 34: lockstep.v1.CoordinatorService.Rows:output_type -> lockstep.v1.RowsResponse
+	1,  // 35: lockstep.v1.PeerService.Exchange:output_type -> lockstep.v1.ExchangeResponse
+	32, // [32:36] is the sub-list for method output_type
+	28, // [28:32] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_lockstep_v1_cluster_proto_init() }
@@ -2768,6 +2825,7 @@ func file_lockstep_v1_cluster_proto_init() {
 		(*CallResponse_Threads)(nil),
 		(*CallResponse_Probe)(nil),
 		(*CallResponse_Predict)(nil),
+		(*CallResponse_FetchShards)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2775,7 +2833,7 @@ func file_lockstep_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_lockstep_v1_cluster_proto_rawDesc), len(file_lockstep_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   32,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   2,
 		},
