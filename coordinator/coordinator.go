@@ -48,6 +48,8 @@ type run struct {
 	job     *prepare.Job
 	dir     *rundir.Dir
 	upload  upload.Upload
+
+	sharedCores int // among spawned workers, if the plan divides them
 }
 
 // Run trains, resumes or reports the run that the options describe. If ctx ends first, it saves a checkpoint and returns
@@ -103,7 +105,7 @@ func (r *run) start(ctx context.Context, s *recipe.Settings) (err error) {
 	if err := r.upload.Try(ctx, r.log); err != nil {
 		return err
 	}
-	return r.listen(ctx, s.Objective.Precision)
+	return r.listen(ctx, s)
 }
 
 // deliver completes the run's directory with its report, and uploads it.

@@ -54,6 +54,7 @@ func (r *run) train(ctx context.Context, finish func(*ensemble.Training, rundir.
 
 func (r *run) newTrainer() dispatch.Trainer {
 	return dispatch.New(dispatch.Options{
-		Exchange: r.Exchange, Job: &r.job.Job, Shards: r.job.Shards, CPU: r.cpu, Cluster: r.cluster, CheckpointEvery: r.CheckpointEvery, Log: r.log,
+		Exchange: r.Exchange, Job: &r.job.Job, Shards: r.job.Shards, CPU: r.cpu, Cluster: r.cluster, SharedCores: r.sharedCores,
+		CheckpointEvery: r.CheckpointEvery, Log: r.log,
 	})
 }

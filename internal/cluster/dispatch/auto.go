@@ -68,7 +68,7 @@ const (
 )
 
 func newAuto(o Options, h hosts) *auto {
-	return &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), early: map[int]*early{}, wake: make(chan struct{}, 1)}
+	return &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), costs: placement.Costs{SharedCores: o.SharedCores}, early: map[int]*early{}, wake: make(chan struct{}, 1)}
 }
 
 func (*auto) Sync(context.Context) error   { return nil }

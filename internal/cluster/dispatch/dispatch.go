@@ -5,6 +5,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -43,8 +44,14 @@ type Options struct {
 	Shards          []*nn.Examples
 	CPU             *nn.CPU
 	Cluster         *group.Cluster // nil to compute in this process
+	SharedCores     int            // as in [placement.Costs]; each worker must have that many threads
 	CheckpointEvery time.Duration
 	Log             phrase.Logger
+}
+
+// Places reports whether an exchange gives workers whole fits.
+func Places(exchange string, replicas bool) bool {
+	return !replicas && cmp.Or(exchange, Names[0]) == "auto"
 }
 
 // New returns a trainer, and completes the job with what that asks of a worker.
@@ -55,6 +62,9 @@ func New(o Options) Trainer {
 	case o.Cluster == nil:
 		job.Copies = state + 1 // a task's state and best weights
 		return newAuto(o, threads(o.CPU.Threads()))
+	case Places(o.Exchange, job.LocalSGD != nil):
+		job.Peers, job.Copies = true, state+1 // likewise, or a peer's state and total
+		return newAuto(o, newWorkers(o))
 	case job.LocalSGD != nil:
 		if job.Copies = state + 1; o.Exchange == "peers" { // a replica's state and gradient
 			o.Log.Printf("--exchange peers has no effect with --sync-every, whose averagings go through the coordinator.")
@@ -63,9 +73,6 @@ func New(o Options) Trainer {
 	case o.Exchange == "peers":
 		job.Peers, job.NeedsPeers, job.Copies = true, true, state+1 // the state and the total
 		return newForced(o, true)
-	case o.Exchange == "coordinator":
-		return newForced(o, false)
 	}
-	job.Peers, job.Copies = true, state+1 // a task's or a peer's, as above
-	return newAuto(o, newWorkers(o))
+	return newForced(o, false)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/cluster/group"
 	"github.com/lockstep-train/lockstep/internal/cluster/placement"
+	"github.com/lockstep-train/lockstep/internal/exact"
 	"github.com/lockstep-train/lockstep/internal/store/progress"
 )
 
@@ -53,7 +54,11 @@ func (h *workers) survey(a *auto) (all []placement.Worker, changed <-chan struct
 	h.present = map[placement.ID]*group.Worker{}
 	var idle *group.Worker
 	for _, w := range present {
-		h.present[w.ID], all = w, append(all, placement.Worker{ID: w.ID, Threads: w.Threads, Peers: w.PeerAddress != ""})
+		threads := w.Threads
+		if h.SharedCores > 0 { // its fits may have more, but are no more than this
+			threads = exact.CeilDiv(h.SharedCores, len(present))
+		}
+		h.present[w.ID], all = w, append(all, placement.Worker{ID: w.ID, Threads: threads, Peers: w.PeerAddress != ""})
 		if !h.showLoad(a, w) {
 			idle = w
 		}

@@ -9,6 +9,10 @@ import (
 // Costs are what has been measured of a cluster. They predict how long a step takes in any place, and a
 // place that has been tried is believed instead. The zero value knows nothing, and takes all workers for equal.
 type Costs struct {
+	// SharedCores, unless 0, are those of the one machine that every worker is on. A fit may then
+	// have any number of them in its worker, which is always faster than a group.
+	SharedCores int
+
 	link   Link
 	speeds map[ID]*rate // of one thread, in multiply-adds a second
 	trials []*trial     // the latest last
@@ -125,7 +129,7 @@ func (c *Costs) Timed() bool { return len(c.speeds) > 0 }
 
 // WorthMeasuring reports whether any fit has long enough left for a faster worker or a group to be worth looking for.
 func (c *Costs) WorthMeasuring(fits []Fit) bool {
-	return c.Timed() && slices.ContainsFunc(fits, func(f Fit) bool { return len(f.Workers) > 0 && f.left()/c.speed(f.Workers[0]) > 2*leastGain })
+	return c.Timed() && c.SharedCores == 0 && slices.ContainsFunc(fits, func(f Fit) bool { return len(f.Workers) > 0 && f.left()/c.speed(f.Workers[0]) > 2*leastGain })
 }
 
 // Untimed picks an idle worker whose speed is unknown, and the longest fit, to time it with a few steps of that.

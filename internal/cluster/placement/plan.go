@@ -94,11 +94,15 @@ func (c *Costs) Plan(fits []Fit, workers []Worker) (moves []Move) {
 	slices.SortStableFunc(p.fits, func(a, b *Fit) int { return cmp.Compare(b.left(), a.left()) })
 
 	p.start()
-	p.hasten()
 	p.overtake()
-	p.regroup()
-	for _, h := range p.workers {
-		h.shareThreads()
+	if c.SharedCores > 0 {
+		shareThreads(slices.DeleteFunc(slices.Clone(p.fits), func(f *Fit) bool { return len(f.Workers) == 0 }), c.SharedCores)
+	} else {
+		p.hasten()
+		p.regroup()
+		for _, h := range p.workers {
+			shareThreads(h.fits, h.Threads)
+		}
 	}
 	for i := range planned {
 		if f := &planned[i]; f.Moved(fits[i].Place) {
@@ -219,16 +223,16 @@ func (p *plan) overtake() {
 }
 
 // shareThreads gives each whole fit a thread, and each other thread to the fit that would end last. Small gains change nothing.
-func (h *host) shareThreads() {
-	if len(h.fits) == 0 || len(h.fits[0].Workers) > 1 {
+func shareThreads(fits []*Fit, threads int) {
+	if len(fits) == 0 || len(fits[0].Workers) > 1 {
 		return
 	}
 	end := func(f *Fit, threads int) float64 { return f.left() / speedup(f, float64(threads)) }
-	shares := slices.Repeat([]int{1}, len(h.fits))
-	for range h.Threads - len(h.fits) {
+	shares := slices.Repeat([]int{1}, len(fits))
+	for range threads - len(fits) {
 		last := -1
-		for i, f := range h.fits {
-			if end(f, shares[i]+1) < end(f, shares[i]) && (last < 0 || end(f, shares[i]) > end(h.fits[last], shares[last])) {
+		for i, f := range fits {
+			if end(f, shares[i]+1) < end(f, shares[i]) && (last < 0 || end(f, shares[i]) > end(fits[last], shares[last])) {
 				last = i
 			}
 		}
@@ -238,10 +242,10 @@ func (h *host) shareThreads() {
 	}
 	var before, after float64
 	spare := 0
-	for i, f := range h.fits {
+	for i, f := range fits {
 		before, after, spare = max(before, end(f, f.Threads)), max(after, end(f, shares[i])), spare+shares[i]-f.Threads
 	}
-	for i := 0; i < len(h.fits) && (spare != 0 || after < worthMoving*before); i++ {
-		h.fits[i].Threads = shares[i]
+	for i := 0; i < len(fits) && (spare != 0 || after < worthMoving*before); i++ {
+		fits[i].Threads = shares[i]
 	}
 }

@@ -69,6 +69,18 @@ func unsound(fits []Fit, workers []Worker) string {
 	return ""
 }
 
+func TestWorkersOnOneMachineLendEachOtherItsCores(t *testing.T) {
+	costs := Costs{SharedCores: 8}
+	costs.NoteLink(Link{1e-5, 1e10})
+	fits := []Fit{{Steps: 3000, Work: 1e9, Shards: 16}, {Steps: 1000, Work: 1e9, Shards: 16}}
+	for range 3 {
+		apply(fits, costs.Plan(fits, []Worker{{1, 2, true}, {2, 2, true}, {3, 2, true}, {4, 2, true}}))
+	}
+	if a, b := fits[0].Place, fits[1].Place; a.Threads != 6 || b.Threads != 2 || len(a.Workers) != 1 || !a.Moved(b) {
+		t.Errorf("got %+v and %+v", a, b)
+	}
+}
+
 func TestAGroupThatProvesSlowIsGivenUpAndLaterTriedAgain(t *testing.T) {
 	var costs Costs
 	costs.NoteLink(Link{1e-4, 1e9})
