@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"math/rand/v2"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -11,7 +12,7 @@ import (
 var (
 	soakFailures = flag.Int("soak", 0, "the number of failures in TestSoak, which is skipped without this flag")
 	soakSeed     = flag.Uint64("soak-seed", 1, "chooses TestSoak's failures")
-	soakOptions  = flag.String("soak-options", "", "more options for TestSoak's coordinator, such as --exchange peers")
+	soakOptions  = flag.String("soak-options", "", "more options for TestSoak's coordinator, such as --exchange peers, or with --data all of them")
 )
 
 // goroutines ends a process with SIGQUIT, and counts those in the dump that the runtime did not start for itself.
@@ -28,7 +29,9 @@ func TestSoak(t *testing.T) {
 		t.Skip("give -soak 200 to run it")
 	}
 	r, c := rand.New(rand.NewPCG(*soakSeed, 0)), lasting(t, 10+0.25*float64(*soakFailures))
-	c.options += " " + *soakOptions
+	if c.options += " " + *soakOptions; strings.Contains(*soakOptions, "--data") {
+		c.options = *soakOptions
+	}
 	coordinator, veteran, workers := c.coordinator(4), c.worker(), c.workers(3)
 	type size struct {
 		megabytes  float64

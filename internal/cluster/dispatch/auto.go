@@ -20,6 +20,7 @@ type auto struct {
 	Options
 	*exchange.Job
 	hosts hosts
+	plan  func([]placement.Fit, []placement.Worker) []placement.Move // that of the costs, except in tests
 	local *exchange.Local
 	early map[int]*early // by member
 	wake  chan struct{}  // has the plan looked at again
@@ -68,7 +69,9 @@ const (
 )
 
 func newAuto(o Options, h hosts) *auto {
-	return &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), costs: placement.Costs{SharedCores: o.SharedCores}, early: map[int]*early{}, wake: make(chan struct{}, 1)}
+	a := &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), costs: placement.Costs{SharedCores: o.SharedCores}, early: map[int]*early{}, wake: make(chan struct{}, 1)}
+	a.plan = a.costs.Plan
+	return a
 }
 
 func (*auto) Sync(context.Context) error   { return nil }
@@ -168,14 +171,13 @@ func (a *auto) replan() {
 		}
 	}
 	a.costs.Expire(a.workers, time.Since(a.began))
-	moves := a.costs.Plan(a.plans(), a.workers)
+	moves := a.plan(a.plans(), a.workers)
 	for _, m := range moves {
 		f := a.fits[m.Fit]
 		if m.To.Moved(f.plan.Place) {
-			f.plan.Settling = len(m.To.Workers) > 0
 			a.hosts.announce(f.Member, m)
 		}
-		f.plan.Place = m.To
+		f.plan.MoveTo(m.To)
 	}
 	for _, f := range a.fits {
 		a.follow(f)

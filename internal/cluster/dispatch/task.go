@@ -20,9 +20,8 @@ type task struct {
 	cancel   context.CancelFunc
 	standsIn bool // it runs here, for now
 
-	reached       int           // the step that it last told of
-	heard         time.Time     // when it did so, or began
-	timed         time.Duration // in all
+	reached       int       // the step that it last told of
+	heard         time.Time // when it did so, or began
 	rowsPerSecond float64
 }
 
@@ -108,8 +107,8 @@ func (t *task) Progress(p *exchange.Progress) {
 		place := t.place
 		place.Threads, t.rowsPerSecond = p.Threads, float64(p.Rows)/p.Took.Seconds()
 		a.costs.Note(&f.plan, place, a.workers, float64(p.Rows)/float64(f.Plan.Batch), p.Took.Seconds(), time.Since(a.began))
-		if t.timed += p.Took; t.timed > placement.SettleAfter && !place.Moved(f.plan.Place) {
-			f.plan.Settling = false
+		if !place.Moved(f.plan.Place) {
+			f.plan.Timed += p.Took
 		}
 	}
 	a.fail(a.observe(p.Reports))

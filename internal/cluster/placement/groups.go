@@ -42,7 +42,7 @@ func (p *plan) regroup() {
 		}
 	}
 	for _, f := range p.fits {
-		if hosts := p.hostsOf(f); len(hosts) > 0 && len(hosts[0].fits) == 1 && !f.Settling {
+		if hosts := p.hostsOf(f); len(hosts) > 0 && len(hosts[0].fits) == 1 && !f.settling() {
 			first := []Worker{hosts[0].Worker}
 			proposals, spares = append(proposals, &proposal{f, first, false, p.StepSeconds(f, first, false)}), append(spares, hosts[1:]...)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // A Fit is what placing one needs to know.
@@ -14,8 +15,26 @@ type Fit struct {
 	Shards               int
 
 	Place
-	Settling bool // it has yet to be timed in that place, and stays there for now
+	Timed time.Duration // in that place
+	hops  int           // from one worker straight to another
 }
+
+// MoveTo follows a move of the plan's.
+func (f *Fit) MoveTo(to Place) {
+	if to.Moved(f.Place) {
+		if f.Timed = 0; len(f.Workers) == 1 && len(to.Workers) == 1 {
+			f.hops++
+		}
+	}
+	f.Place = to
+}
+
+// settling reports whether the fit has a place that cannot yet be judged.
+func (f *Fit) settling() bool { return len(f.Workers) > 0 && f.Timed < SettleAfter }
+
+// mayHop reports whether the fit waits, or has stayed long enough to change workers: twice as long after each time.
+// A network that is quicker than its work suggests makes any worker look fast, and must not be chased from one to the next.
+func (f *Fit) mayHop() bool { return len(f.Workers) == 0 || f.Timed >= SettleAfter<<min(f.hops, 20) }
 
 // A Worker is one that can be given fits.
 type Worker struct {
@@ -120,7 +139,7 @@ func (f *Fit) left() float64 { return f.Steps * f.Work }
 // enter puts a fit that no host has on some workers.
 func (p *plan) enter(f *Fit, workers []ID) {
 	if !slices.Equal(f.Workers, workers) {
-		f.Place, f.Settling = Place{Workers: workers, AllReduce: f.AllReduce && len(workers) > 1}, len(workers) > 0
+		f.MoveTo(Place{Workers: workers, AllReduce: f.AllReduce && len(workers) > 1})
 	}
 	for _, id := range workers {
 		p.hosts[id].fits = append(p.hosts[id].fits, f)
@@ -186,7 +205,7 @@ func (p *plan) start() {
 // hasten moves whole fits to free threads that are much faster.
 func (p *plan) hasten() {
 	for _, f := range p.fits {
-		if len(f.Workers) != 1 || f.Settling {
+		if len(f.Workers) != 1 || !f.mayHop() {
 			continue
 		}
 		here := p.pace(f)
@@ -207,12 +226,12 @@ func (p *plan) overtake() {
 	}
 	remaining := work / capacity // the run's seconds, if no thread were ever idle
 	for i, f := range p.fits {
-		if len(f.Workers) > 1 || f.Settling || f.left() <= p.pace(f)*remaining || f.left() <= urgentShare*fastest*remaining {
+		if len(f.Workers) > 1 || !f.mayHop() || f.left() <= p.pace(f)*remaining || f.left() <= urgentShare*fastest*remaining {
 			continue
 		}
 		needed, lead := max(faster*p.pace(f), fastest/faster), max(longerShare*remaining, gainPerMove*p.MoveSeconds(f, 1))
 		for _, other := range slices.Backward(p.fits[i+1:]) {
-			if len(other.Workers) == 1 && !other.Settling && p.pace(other) > needed && f.left()-other.left() > lead*p.pace(other) {
+			if len(other.Workers) == 1 && !other.settling() && p.pace(other) > needed && f.left()-other.left() > lead*p.pace(other) {
 				here, there := f.Workers, other.Workers
 				p.move(other, "a longer network needs its place", here...)
 				p.move(f, "it would otherwise end last", there...)

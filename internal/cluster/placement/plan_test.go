@@ -4,11 +4,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 )
 
+// apply makes some moves, and takes the fits to have stayed in their places for long.
 func apply(fits []Fit, moves []Move) {
 	for _, m := range moves {
-		fits[m.Fit].Place = m.To
+		fits[m.Fit].MoveTo(m.To)
+		fits[m.Fit].Timed = time.Hour
 	}
 }
 

@@ -40,7 +40,7 @@ type Outcome struct {
 
 type running struct {
 	Fit
-	step, resumes, timed float64 // its step, when it takes the next, and its seconds in this place
+	step, resumes float64 // its step, and when it takes the next
 }
 
 const (
@@ -78,7 +78,7 @@ func (c Cluster) Run(fits []Fit) (o Outcome) {
 			if len(f.Workers) > 0 && o.Seconds >= f.resumes {
 				steps := tick / c.stepSeconds(f)
 				costs.Note(&f.Fit.Fit, f.Place, workers, steps, tick, now)
-				f.step, f.timed = f.step+steps, f.timed+tick
+				f.step, f.Timed = f.step+steps, f.Timed+tick*1e9
 			}
 		}
 		before := len(all)
@@ -102,7 +102,6 @@ func describe(all []*running) (fits []placement.Fit) {
 		if f.Steps = f.Length - f.step; f.Guess != nil {
 			f.Steps = f.Guess(f.step)
 		}
-		f.Settling = len(f.Workers) > 0 && f.timed < placement.SettleAfter.Seconds()
 		fits = append(fits, f.Fit.Fit)
 	}
 	return fits
@@ -116,12 +115,12 @@ func (c Cluster) move(f *running, to placement.Place, linkFree float64, o *Outco
 			bytes, o.Moves = f.SnapshotBytes, o.Moves+1
 		}
 		linkFree += bytes * float64(len(to.Workers)) / c.Link.BytesPerSecond
-		f.resumes, f.timed, o.LargestGroup = linkFree+2*c.Link.RoundTrip, 0, max(o.LargestGroup, len(to.Workers))
+		f.resumes, o.LargestGroup = linkFree+2*c.Link.RoundTrip, max(o.LargestGroup, len(to.Workers))
 		if len(f.Workers) > 0 { // it must come back first
 			f.resumes += f.SnapshotBytes / c.Link.BytesPerSecond
 		}
 	}
-	f.Place = to
+	f.MoveTo(to)
 	return linkFree
 }
 
