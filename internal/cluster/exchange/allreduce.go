@@ -211,7 +211,7 @@ type peer struct {
 
 // UsePeers readies the worker of a job that has Peers.
 func (w *Worker) UsePeers(peers *allreduce.Peers) {
-	w.peer = &peer{Peers: peers, total: w.job.newSum(count(len(w.job.Members))), abort: func() {}}
+	w.peer = &peer{Peers: peers, total: w.job.newRoom(), abort: func() {}}
 }
 
 // held returns the states of some members, or nil if the worker lacks any.

@@ -24,6 +24,7 @@ type Job struct {
 	LocalSGD *LocalSGD
 
 	// How the fits are placed decides these.
+	Apart      bool // a task has one member, and not all side by side
 	Peers      bool // workers listen for each other, and may be sent whole states
 	NeedsPeers bool // one that cannot listen has failed
 	Copies     int  // of the weights that a worker may keep
@@ -60,21 +61,42 @@ func (j *Job) stateSize(members []int) (size int) {
 	return size
 }
 
+// most returns the largest value of a size over the members that one task may have.
+func (j *Job) most(size func(members []int) int) (most int) {
+	all := count(len(j.Members))
+	if !j.Apart {
+		return size(all)
+	}
+	for members := range slices.Chunk(all, 1) {
+		most = max(most, size(members))
+	}
+	return most
+}
+
 // room is the most that the coordinator sends with a task.
 func (j *Job) room() int {
 	if j.Peers {
-		return j.stateSize(count(len(j.Members)))
+		return j.most(j.stateSize)
 	}
-	size, _ := j.lengths(count(len(j.Members)), (*nn.Network).Size)
-	return size
+	return j.most(func(members []int) int {
+		size, _ := j.lengths(members, (*nn.Network).Size)
+		return size
+	})
 }
 
 // WorkerBytes estimates the memory that computing for the job takes on so many threads. Shards do not count, since they can spool.
 func (j *Job) WorkerBytes(threads int) int {
-	bytes := 4 * j.room()
+	var each []int
 	for _, m := range j.Members {
 		_, engine := m.Bytes(max(threads/len(j.Members), 1))
-		bytes += engine + 4*(m.SumSize()+j.Copies*m.Size())
+		each = append(each, engine+4*(m.SumSize()+j.Copies*m.Size()))
+	}
+	if slices.Sort(each); j.Apart { // a thread has one fit at a time
+		each = each[max(len(each)-threads, 0):]
+	}
+	bytes := 4 * j.room()
+	for _, member := range each {
+		bytes += member
 	}
 	return bytes
 }
@@ -93,6 +115,16 @@ func (j *Job) newSum(members []int) *nn.Sum {
 	return &nn.Sum{Values: nn.NewVector[int32](values), Peaks: make([]uint32, peaks)}
 }
 
+// newRoom returns a sum with room for any task.
+func (j *Job) newRoom() *nn.Sum {
+	values := j.most(func(members []int) int {
+		values, _ := j.lengths(members, (*nn.Network).SumSize)
+		return values
+	})
+	_, peaks := j.lengths(count(len(j.Members)), (*nn.Network).SumSize)
+	return &nn.Sum{Values: nn.NewVector[int32](values), Peaks: make([]uint32, peaks)}
+}
+
 // divide gives a sum its lengths, and appends each member's part of it to parts.
 func (j *Job) divide(parts []nn.Sum, sum *nn.Sum, members []int, size func(*nn.Network) int) []nn.Sum {
 	sum.Values, sum.Peaks = sum.Values[:0], sum.Peaks[:0]
@@ -104,22 +136,26 @@ func (j *Job) divide(parts []nn.Sum, sum *nn.Sum, members []int, size func(*nn.N
 	return parts
 }
 
-// accepts reports whether a task has some of the job's members, in ascending order, and only its shards.
-func (j *Job) accepts(task *pb.Task) bool {
-	members := task.GetMembers()
+// has reports whether some members are the job's, in ascending order.
+func (j *Job) has(members []uint32) bool {
 	for i, m := range members {
 		if int(m) >= len(j.Members) || i > 0 && m <= members[i-1] {
 			return false
 		}
 	}
-	return len(members) > 0 && !slices.ContainsFunc(task.GetShards(), func(shard uint32) bool { return int(shard) >= j.Plan.Shards })
+	return len(members) > 0
+}
+
+// accepts reports whether a task has only the job's members and shards, and no more of them than it may.
+func (j *Job) accepts(task *pb.Task) bool {
+	return j.has(task.GetMembers()) && (!j.Apart || len(task.GetMembers()) == 1) && !slices.ContainsFunc(task.GetShards(), func(shard uint32) bool { return int(shard) >= j.Plan.Shards })
 }
 
 // Encode returns the job's message.
 func (j *Job) Encode() *pb.Run {
 	l := &j.Layout
 	m := &pb.Run{
-		Id: j.ID, Seed: j.Plan.Seed, Peers: j.Peers, NeedsPeers: j.NeedsPeers, Copies: uint32(j.Copies),
+		Id: j.ID, Seed: j.Plan.Seed, Apart: j.Apart, Peers: j.Peers, NeedsPeers: j.NeedsPeers, Copies: uint32(j.Copies),
 		Rows: uint64(j.Plan.Rows), ValidationRows: uint64(j.Plan.Validation), Batch: uint64(j.Plan.Batch), Shards: uint32(j.Plan.Shards),
 		Numbers: uint32(l.Numbers), Embedded: l.Embedded, Clip: l.Clip, Categories: uint32(l.Categories), Lookups: uint32(l.Lookups), Weighted: l.Weighted,
 	}
@@ -143,7 +179,7 @@ var errCounts = errors.New("the run's counts of rows, shards and cells do not fi
 // DecodeJob checks and undoes Encode.
 func DecodeJob(m *pb.Run) (*Job, error) {
 	j := &Job{
-		ID: m.GetId(), Peers: m.GetPeers(), NeedsPeers: m.GetNeedsPeers(), Copies: int(m.GetCopies()),
+		ID: m.GetId(), Apart: m.GetApart(), Peers: m.GetPeers(), NeedsPeers: m.GetNeedsPeers(), Copies: int(m.GetCopies()),
 		Plan: shard.Plan{Rows: int(m.GetRows()), Validation: int(m.GetValidationRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
 		Layout: nn.Layout{
 			Numbers: int(m.GetNumbers()), Embedded: m.GetEmbedded(), Clip: m.GetClip(),

@@ -145,7 +145,7 @@ func (w *Worker) answerPredict(stream transport.Stream, m *pb.Predict, predictor
 }
 
 func (w *Worker) takeNetworks(stream transport.Stream, members []uint32) error {
-	if !w.job.accepts(&pb.Task{Members: members}) {
+	if !w.job.has(members) {
 		return errTask
 	}
 	var networks []nn.Trained

@@ -51,7 +51,7 @@ type Worker struct {
 func NewWorker(job *Job, shards *Shards, cpu *nn.CPU, link Link) *Worker {
 	w := &Worker{
 		computer: newComputer(job, shards, cpu), link: link, threads: cpu.Threads(), kernels: cpu.Kernels(),
-		received: nn.NewVector[float32](job.room()), sum: job.newSum(count(len(job.Members))),
+		received: nn.NewVector[float32](job.room()), sum: job.newRoom(),
 	}
 	w.Parts.Vector = spool.Bytes(w.received)
 	return w

@@ -509,6 +509,8 @@ type Run struct {
 	// Whether the worker is to serve PeerService, and whether it is to fail if it cannot.
 	Peers      bool `protobuf:"varint,15,opt,name=peers,proto3" json:"peers,omitempty"`
 	NeedsPeers bool `protobuf:"varint,17,opt,name=needs_peers,json=needsPeers,proto3" json:"needs_peers,omitempty"`
+	// Whether every task has one member, since the fits are placed apart.
+	Apart bool `protobuf:"varint,18,opt,name=apart,proto3" json:"apart,omitempty"`
 	// The copies of the weights that the run's exchange keeps on a worker, for which it must have memory.
 	Copies        uint32 `protobuf:"varint,16,opt,name=copies,proto3" json:"copies,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -653,6 +655,13 @@ func (x *Run) GetPeers() bool {
 func (x *Run) GetNeedsPeers() bool {
 	if x != nil {
 		return x.NeedsPeers
+	}
+	return false
+}
+
+func (x *Run) GetApart() bool {
+	if x != nil {
+		return x.Apart
 	}
 	return false
 }
@@ -2540,7 +2549,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
 	"\athreads\x18\x05 \x01(\rR\athreads\x12\x12\n" +
-	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\xea\x03\n" +
+	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\x80\x04\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12-\n" +
@@ -2563,7 +2572,8 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\bweighted\x18\x0e \x01(\bR\bweighted\x12\x14\n" +
 	"\x05peers\x18\x0f \x01(\bR\x05peers\x12\x1f\n" +
 	"\vneeds_peers\x18\x11 \x01(\bR\n" +
-	"needsPeers\x12\x16\n" +
+	"needsPeers\x12\x14\n" +
+	"\x05apart\x18\x12 \x01(\bR\x05apart\x12\x16\n" +
 	"\x06copies\x18\x10 \x01(\rR\x06copies\"\xdd\x02\n" +
 	"\x06Member\x12\"\n" +
 	"\farchitecture\x18\x01 \x01(\tR\farchitecture\x12\x12\n" +
