@@ -81,7 +81,7 @@ func Run(ctx context.Context, o Options, log *slog.Logger) (result *Result, err 
 	}
 	r.log.Printf("Run directory: %s", r.job.Path)
 
-	writer := &results.Writer{Job: r.job, Options: table, Dir: r.dir, CPU: r.cpu, Log: r.log, Lend: r.lender()}
+	writer := &results.Writer{Job: r.job, Options: table, Dir: r.dir, CPU: r.cpu, Log: r.log, Remote: r.remotePredictors()}
 	if writer.Finished() {
 		r.log.Printf("This run has already finished; --overwrite trains it again.")
 	} else if err := r.train(ctx, writer.Finish); err != nil {

@@ -94,7 +94,7 @@ func (m *monitor) follow(ctx context.Context, workers int) error {
 	return nil
 }
 
-// showEvery is the time between posts of the fits, unless they have moved.
+// showEvery is the time between posts of the fits, unless they have moved or have new snapshots.
 const showEvery = 100 * time.Millisecond
 
 // observe follows the steps and validations. The state does not change meanwhile, so it is sound to save.

@@ -62,12 +62,12 @@ func (r *run) waitFor(ctx context.Context, workers int) (int, error) {
 	return 1, nil
 }
 
-// lender returns what lets the workers help with the scores and the report, or nil if they have no cores but this machine's.
-func (r *run) lender() func([]nn.Trained) *exchange.Predictors {
+// remotePredictors returns what lets the workers help with the scores and the report, or nil if they have no cores but this machine's.
+func (r *run) remotePredictors() func([]nn.Trained) *exchange.Predictors {
 	if r.cluster == nil || r.Spawn {
 		return nil
 	}
 	return func(networks []nn.Trained) *exchange.Predictors {
-		return exchange.LendPredictors(r.cluster, &r.job.Job, networks)
+		return exchange.StartPredictors(r.cluster, &r.job.Job, networks)
 	}
 }

@@ -4,8 +4,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +29,7 @@ func main() {
   coordinator --workers 4 --spawn                       # four local workers, synthetic sample`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			defer keepHeapSmall()()
+			defer cli.KeepHeapSmall()()
 			result, err := coordinator.Run(cli.Interruptible(), f.options(cmd.Flags()), console.Start(f.format))
 			if result != nil {
 				if _, failed := fmt.Print(result); err == nil {
@@ -43,13 +41,4 @@ func main() {
 	}
 	cli.AddFlags(cmd, f.groups()...)
 	cli.Main(cmd, fmt.Sprint("protocol ", transport.ProtocolVersion))
-}
-
-// keepHeapSmall lets the heap grow by a tenth between collections, where Go would let it
-// double: it is mostly large arrays without pointers, which are cheap to mark. A ballast,
-// never touched and so never resident, keeps a small heap from being collected at every turn.
-func keepHeapSmall() (end func()) {
-	ballast := make([]byte, 32<<20)
-	debug.SetGCPercent(10)
-	return func() { runtime.KeepAlive(ballast) }
 }

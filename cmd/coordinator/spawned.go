@@ -26,6 +26,7 @@ func spawnedWorker() *cobra.Command {
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 		defer stop()
 		o.Token = &t
+		defer cli.KeepHeapSmall()()
 		cli.Confine(o.Threads)
 		return worker.Run(ctx, o, nil)
 	}}

@@ -1,4 +1,4 @@
-// Worker computes gradients for a Lockstep coordinator.
+// Worker trains networks, or computes their gradients, for a Lockstep coordinator.
 package main
 
 import (
@@ -20,10 +20,11 @@ func main() {
 	var format console.Format
 	cmd := &cobra.Command{
 		Use:     "worker --join HOST:PORT",
-		Short:   "Compute gradients for a Lockstep coordinator. Either may start first.",
+		Short:   "Train networks, or compute their gradients, for a Lockstep coordinator. Either may start first.",
 		Example: "  worker --join localhost:7946\n  worker --join trainer.example.com --threads 8 --stay",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			defer cli.KeepHeapSmall()()
 			cli.Confine(o.Threads)
 			return worker.Run(cli.Interruptible(), o, console.Start(format))
 		},

@@ -50,8 +50,8 @@ type Writer struct {
 	CPU     *nn.CPU
 	Log     phrase.Logger
 
-	// Lend has other machines help to predict with a model that has just been trained. It may be nil.
-	Lend func([]nn.Trained) *exchange.Predictors
+	// Remote has other machines help to predict with a model that has just been trained. It may be nil.
+	Remote func([]nn.Trained) *exchange.Predictors
 
 	// These are nil unless this process has finished the run.
 	outcome *Outcome
@@ -74,8 +74,8 @@ func (r *Writer) Finished() bool {
 func (r *Writer) Finish(t *ensemble.Training, timing rundir.Timing) error {
 	m := &model.Model{Networks: t.Networks(), Encoding: r.Binding.Encoding, Trained: r.Trained()}
 	pool := r.newPool(m.Networks)
-	if r.pool = pool; r.Lend != nil {
-		remote := r.Lend(m.Networks)
+	if r.pool = pool; r.Remote != nil {
+		remote := r.Remote(m.Networks)
 		pool.Remote, pool.RemoteThreads = remote.Idle, remote.Most
 	}
 	results := metrics{Steps: t.Step(), Parameters: m.Parameters(), Timing: timing, Validation: t.Summary()}

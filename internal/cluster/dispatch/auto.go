@@ -10,7 +10,6 @@ import (
 	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
 	"github.com/lockstep-train/lockstep/internal/cluster/placement"
 	"github.com/lockstep-train/lockstep/internal/training/fit"
-	"github.com/lockstep-train/lockstep/nn"
 )
 
 // auto gives each fit a task in the place that the plan has for it, and replaces the task when the plan changes.
@@ -19,11 +18,11 @@ import (
 type auto struct {
 	Options
 	*exchange.Job
-	hosts hosts
-	plan  func([]placement.Fit, []placement.Worker) []placement.Move // that of the costs, except in tests
-	local *exchange.Local
-	early map[int]*early // by member
-	wake  chan struct{}  // has the plan looked at again
+	hosts  hosts
+	plan   func([]placement.Fit, []placement.Worker) []placement.Move // that of the costs, except in tests
+	local  *exchange.Local
+	cached map[int]*cachedLogits // by member
+	wake   chan struct{}         // has the plan looked at again
 
 	mu      sync.Mutex // tasks and the observer hold it
 	costs   placement.Costs
@@ -39,15 +38,15 @@ type auto struct {
 	err        error
 }
 
-// hosts are where tasks run: the threads of this process, or a cluster's workers. Only run is called without auto's lock.
+// hosts are where tasks run: the threads of this process, or a cluster's workers. Its methods are called under auto's lock.
 type hosts interface {
 	// survey returns those that can be given fits, a channel that is closed when they change, and any reason to give up.
 	survey(a *auto) ([]placement.Worker, <-chan struct{}, error)
 
-	// prepare returns the function that carries out a task. Its error ends the training.
+	// prepare returns the function that carries out a task, without the lock. Its error ends the training.
 	prepare(t *task) (run func(context.Context) error)
 
-	// advanced follows the news of some steps, and announce tells of a move.
+	// advanced follows a snapshot that has more steps, and announce tells of a move.
 	advanced()
 	announce(member int, m placement.Move)
 }
@@ -55,9 +54,9 @@ type hosts interface {
 // A placed fit is one with its part in the plan.
 type placed struct {
 	*fit.Fit
-	plan  placement.Fit
-	task  *task     // nil while it has none
-	stood time.Time // since when it has taken no step, if that is for a failure
+	plan         placement.Fit
+	task         *task     // nil while it has none
+	stalledSince time.Time // since when it has taken no step, if that is for a failure
 }
 
 const (
@@ -69,7 +68,7 @@ const (
 )
 
 func newAuto(o Options, h hosts) *auto {
-	a := &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), costs: placement.Costs{SharedCores: o.SharedCores}, early: map[int]*early{}, wake: make(chan struct{}, 1)}
+	a := &auto{Options: o, Job: o.Job, hosts: h, local: exchange.NewLocal(o.Job, o.Shards, o.CPU.Kernels()), costs: placement.Costs{SharedCores: o.SharedCores}, cached: map[int]*cachedLogits{}, wake: make(chan struct{}, 1)}
 	a.plan = a.costs.Plan
 	return a
 }
@@ -107,7 +106,9 @@ func (a *auto) Train(ctx context.Context, fits []*fit.Fit, validation *fit.Valid
 			a.stop(ticker)
 			return a.err
 		}
+		began := time.Now()
 		a.replan()
+		ticker.Reset(max(planEvery, 20*time.Since(began))) // a plan for hundreds of workers must leave the lock to the tasks
 		a.mu.Unlock()
 		select {
 		case <-ctx.Done():
@@ -127,25 +128,10 @@ func (a *auto) retire() {
 			f.task.abandon()
 		}
 		if finished {
-			a.anticipate(f.Fit)
+			a.cacheLogits(f.Fit)
 		}
 		return finished
 	})
-}
-
-// Describe returns what placing a fit needs to know.
-func Describe(m nn.Member, f *fit.Fit, validation *fit.Validation) placement.Fit {
-	// Each unit's activation, and each weight's update, cost about as much as this many multiply-adds.
-	const perUnit, perWeight = 60, 40
-	row := 0
-	for i, l := range m.Layers {
-		row += 3*l.Weight.Rows*l.Weight.Columns + perUnit*m.Widths[i]
-	}
-	bytes := float64(4 * m.Size())
-	return placement.Fit{
-		Steps: float64(validation.StepsLeft(f)), Work: float64(f.Plan.Batch)*float64(row) + perWeight*float64(m.Size()),
-		Bytes: bytes, SnapshotBytes: bytes * float64(m.Rule.Vectors()+1), Shards: f.Plan.Shards,
-	}
 }
 
 // fail ends the training with its first error.
@@ -200,12 +186,12 @@ func (a *auto) follow(f *placed) {
 	switch t := f.task; {
 	case t == nil:
 	case !a.reachable(t):
-		if f.stood = t.heard; len(place.Workers) > 0 {
+		if f.stalledSince = t.heard; len(place.Workers) > 0 {
 			t.abandon()
 		}
 	case place.Moved(t.place):
-		t.stop()
-	case place.Threads != t.place.Threads && t.Threads() > 0 && !t.standsIn:
+		t.Resize(0)
+	case place.Threads != t.place.Threads && !t.standsIn:
 		t.place.Threads = place.Threads
 		t.Resize(place.Threads)
 	}
@@ -226,7 +212,7 @@ func (a *auto) stop(ticker *time.Ticker) {
 		for _, f := range a.fits {
 			if f.plan.Place = (placement.Place{}); f.task != nil && a.reachable(f.task) && time.Since(began) < stopGrace {
 				waiting = true
-				f.task.stop()
+				f.task.Resize(0)
 			} else if f.task != nil {
 				f.task.abandon()
 			}

@@ -272,6 +272,20 @@ func TestWorkersThatAnswerBadlyOrNeverChangeNothing(t *testing.T) {
 	}
 }
 
+func TestAFitLeavesAWorkerThatNeverAnswersThoughNoneHasBeenTimed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2000)
+	a, fits := r.listen(), r.newFits()
+	go func() { _ = r.impostor() }()
+	r.wait(1)
+	r.join.Threads = 1
+	r.hire()
+	r.wait(2)
+	if check(t, a.Train(t.Context(), fits[:1], r.validation, ignore)); !fits[0].Stopped || !strings.Contains(r.said(), "Worker 1 is late") {
+		t.Errorf("the log is:\n%s", r.said())
+	}
+}
+
 func TestWorkersPredictAsThisProcessDoes(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 2000)
@@ -280,7 +294,7 @@ func TestWorkersPredictAsThisProcessDoes(t *testing.T) {
 	r.wait(1)
 	fits := r.newFits()
 	networks := []nn.Trained{{Network: r.Job.Members[0].Network, Weights: fits[0].Weights}, {Network: r.Job.Members[2].Network, Weights: fits[2].Weights}}
-	remote, want := exchange.LendPredictors(r.Cluster, r.Job, networks), nn.NewPredictor(r.CPU, networks...).Predict(r.Shards[1])
+	remote, want := exchange.StartPredictors(r.Cluster, r.Job, networks), nn.NewPredictor(r.CPU, networks...).Predict(r.Shards[1])
 	for range 2 * remote.Most {
 		if got := (<-remote.Idle)(r.Shards[1]); !slices.Equal(got, want) {
 			t.Fatalf("got %d outputs, which differ", len(got))

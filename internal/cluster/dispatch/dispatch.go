@@ -60,10 +60,10 @@ func New(o Options) Trainer {
 	state := job.Members[0].Rule.Vectors()
 	switch {
 	case o.Cluster == nil:
-		job.Apart, job.Copies = true, state+1 // a task's state and best weights
+		job.OneMember, job.Copies = true, state+1 // a task's state and best weights
 		return newAuto(o, threads(o.CPU.Threads()))
 	case Places(o.Exchange, job.LocalSGD != nil):
-		job.Apart, job.Peers, job.Copies = true, true, state+1 // likewise, or a peer's state and total
+		job.OneMember, job.Peers, job.Copies = true, true, 3*state+3 // those, their copy while they are sent, and a peer's state and total
 		return newAuto(o, newWorkers(o))
 	case job.LocalSGD != nil:
 		if job.Copies = state + 1; o.Exchange == "peers" { // a replica's state and gradient

@@ -8,20 +8,20 @@ import (
 	"github.com/lockstep-train/lockstep/nn"
 )
 
-// early are the validation logits of a fit's best weights. The ensemble will ask
+// cachedLogits are the validation logits of a fit's best weights. The ensemble will ask
 // for them once every fit has ended, so they are computed while the others still train.
-type early struct {
+type cachedLogits struct {
 	weights, logits []float32
 	done            chan struct{}
 }
 
-// anticipate starts on those of a fit that has just ended its search.
-func (a *auto) anticipate(f *fit.Fit) {
+// cacheLogits starts on those of a fit that has just ended its search.
+func (a *auto) cacheLogits(f *fit.Fit) {
 	if a.validation == nil || f.Diverged || f.BestStep == 0 {
 		return
 	}
-	e, member := &early{weights: f.Best, done: make(chan struct{})}, f.Member
-	a.early[member] = e
+	e, member := &cachedLogits{weights: f.Best, done: make(chan struct{})}, f.Member
+	a.cached[member] = e
 	go func() {
 		defer close(e.done)
 		cpu, _ := nn.NewCPU(1, a.CPU.Kernels())                                                       // the set is known to run, and one thread starts no goroutine
@@ -31,9 +31,9 @@ func (a *auto) anticipate(f *fit.Fit) {
 }
 
 func (a *auto) Logits(ctx context.Context, members []int, weights [][]float32) (all [][]float32, err error) {
-	defer clear(a.early)
+	defer clear(a.cached)
 	for i, member := range members {
-		if e := a.early[member]; e != nil && slices.Equal(e.weights, weights[i]) {
+		if e := a.cached[member]; e != nil && slices.Equal(e.weights, weights[i]) {
 			<-e.done
 			all = append(all, e.logits)
 			continue

@@ -3,7 +3,6 @@ package dispatch
 // This file times the links and the idle workers, in the background and one thing at a time.
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,15 +14,20 @@ import (
 )
 
 // measure times the link each time that the run has grown twice as old, since other traffic may have spoilt
-// the last timing, and in between any worker that has had no work. idle is nil if every worker is busy.
-func (h *workers) measure(a *auto, first, idle *group.Worker) {
+// the last timing, and in between any worker that has had no work.
+func (h *workers) measure(a *auto, present, idle []*group.Worker) {
 	now := time.Since(a.began)
+	// A worker on this machine says nothing of the links to the others.
+	if far := slices.DeleteFunc(slices.Clone(present), func(w *group.Worker) bool { return w.Local }); len(far) > 0 {
+		present = far
+	}
+	free := slices.IndexFunc(present, func(w *group.Worker) bool { return slices.Contains(idle, w) })
 	switch {
-	case h.measuring || !a.costs.WorthMeasuring(a.plans()):
-	case h.lastProbe == 0 || idle != nil && now > 2*h.lastProbe:
+	case h.measuring || len(present) == 0 || !a.costs.WorthMeasuring(a.plans()):
+	case h.lastProbe == 0 || free >= 0 && now > 2*h.lastProbe:
 		h.lastProbe = now
-		h.background(a, func(ctx context.Context) {
-			if link, err := cmp.Or(idle, first).Probe(ctx); err == nil {
+		h.background(a, measureWithin, func(ctx context.Context) {
+			if link, err := present[max(free, 0)].Probe(ctx); err == nil {
 				a.mu.Lock()
 				defer a.mu.Unlock()
 				a.costs.NoteLink(link)
@@ -33,18 +37,18 @@ func (h *workers) measure(a *auto, first, idle *group.Worker) {
 		workers := slices.DeleteFunc(slices.Clone(a.workers), func(w placement.Worker) bool { return h.present[w.ID] == nil || h.tried[w.ID] })
 		if i, id, found := a.costs.Untimed(a.plans(), workers); found {
 			h.tried[id] = true
-			h.try(a, a.fits[i], h.present[id])
+			h.runBenchmark(a, a.fits[i], h.present[id])
 		}
 	}
 }
 
-// measureWithin bounds a measurement, which a frozen worker would hold up.
+// measureWithin bounds a timing of the link, which a frozen worker would hold up.
 const measureWithin = 5 * time.Second
 
-func (h *workers) background(a *auto, measure func(context.Context)) {
+func (h *workers) background(a *auto, within time.Duration, measure func(context.Context)) {
 	h.measuring = true
 	go func() {
-		ctx, cancel := context.WithTimeout(h.Cluster.Open, measureWithin)
+		ctx, cancel := context.WithTimeout(h.Cluster.Open, within)
 		defer cancel()
 		measure(ctx)
 		a.mu.Lock()
@@ -53,19 +57,21 @@ func (h *workers) background(a *auto, measure func(context.Context)) {
 	}()
 }
 
-// A trial times a worker with some steps of a fit, which are thrown away. It is their [exchange.Watcher].
-type trial struct {
+// A benchmark times a worker with some steps of a fit, which are thrown away. It is their [exchange.Watcher].
+type benchmark struct {
 	rows int
 	took time.Duration
 	end  context.CancelFunc
 }
 
-func (h *workers) try(a *auto, f *placed, w *group.Worker) {
+func (h *workers) runBenchmark(a *auto, f *placed, w *group.Worker) {
 	own, plan := *f.Fit, f.plan
 	own.Snapshot = &fit.Snapshot{State: a.NewState(f.Member, slices.Clone(f.Weights))} // at step 0, only the weights travel
-	h.background(a, func(ctx context.Context) {
-		t, timing := exchange.NewFitTask(&own, 1), &trial{}
-		t.Watcher, t.SnapshotEvery, t.Brief = timing, measureWithin, true
+	const steps = 4                                                                    // with those that do not count
+	expected := steps*a.costs.StepSeconds(&plan, []placement.Worker{{ID: w.ID, Threads: 1}}, false) + a.costs.MoveSeconds(&plan, 1)
+	h.background(a, placement.Patience(expected), func(ctx context.Context) {
+		t, timing := exchange.NewFitTask(&own, 1), &benchmark{}
+		t.Watcher, t.SnapshotEvery, t.Benchmark = timing, time.Hour, true
 		ctx, timing.end = context.WithCancel(ctx)
 		defer timing.end()
 		_ = t.OnWorker(ctx, h.Job, w) // whatever it has timed counts
@@ -77,10 +83,10 @@ func (h *workers) try(a *auto, f *placed, w *group.Worker) {
 	})
 }
 
-func (t *trial) Progress(p *exchange.Progress) {
+func (t *benchmark) Progress(p *exchange.Progress) {
 	if t.rows, t.took = t.rows+p.Rows, t.took+p.Took; t.took > placement.SettleAfter/2 {
 		t.end()
 	}
 }
 
-func (*trial) Snapshot(*fit.Snapshot, bool) {}
+func (*benchmark) Snapshot(*fit.Snapshot, bool) {}

@@ -13,8 +13,8 @@ import (
 // fewRowBytes come soon enough on any link.
 const fewRowBytes = 1 << 20
 
-// rowsCome has a worker fetch every shard, the first time. It returns a context that ends when they have come, or cannot.
-func (h *workers) rowsCome(w *group.Worker) context.Context {
+// prefetch has a worker fetch every shard, the first time. It returns a context that ends when they have come, or cannot.
+func (h *workers) prefetch(w *group.Worker) context.Context {
 	if h.fetching[w.ID] == nil {
 		ctx, done := context.WithCancel(h.Cluster.Open)
 		h.fetching[w.ID] = ctx
@@ -38,7 +38,7 @@ func (h *workers) standIn(t *task, w *group.Worker) func(context.Context) error 
 			free -= other.Threads()
 		}
 	}
-	coming := h.rowsCome(w)
+	coming := h.prefetch(w)
 	if coming.Err() != nil || free <= 0 {
 		return nil
 	}

@@ -40,7 +40,7 @@ func (a *auto) start(f *placed) {
 		defer a.mu.Unlock()
 		if t.present() {
 			a.fail(err)
-			f.stood = t.heard
+			f.stalledSince = t.heard
 		}
 		t.abandon()
 		a.tasks = slices.DeleteFunc(a.tasks, func(other *task) bool { return other == t })
@@ -49,7 +49,7 @@ func (a *auto) start(f *placed) {
 }
 
 // snapshotEvery is a second, or less for frequent checkpoints, or more if snapshots would take over a quarter of the coordinator's link.
-// A group's can be further apart, since it loses nothing with one worker, and stands still for each.
+// A group's can be further apart, since it loses steps only with its last worker, and stands still for each.
 func (a *auto) snapshotEvery(t *task) time.Duration {
 	if len(t.place.Workers) > 1 {
 		return a.CheckpointEvery / 2
@@ -73,13 +73,6 @@ func (t *task) blocks(place placement.Place) bool {
 	return len(t.place.Workers) > 1 && len(place.Workers) > 1 && slices.ContainsFunc(place.Workers, func(id placement.ID) bool { return slices.Contains(t.place.Workers, id) })
 }
 
-// stop asks for the last snapshot.
-func (t *task) stop() {
-	if t.Threads() > 0 {
-		t.Resize(0)
-	}
-}
-
 // abandon leaves the fit at its latest snapshot.
 func (t *task) abandon() {
 	if t.cancel(); t.present() {
@@ -95,12 +88,11 @@ func (t *task) Progress(p *exchange.Progress) {
 	if !t.present() {
 		return
 	}
-	if t.heard, a.longest = time.Now(), max(a.longest, p.Longest); !f.stood.IsZero() {
-		a.longest, f.stood = max(a.longest, t.heard.Sub(f.stood)), time.Time{}
+	if t.heard, a.longest = time.Now(), max(a.longest, p.Longest); !f.stalledSince.IsZero() {
+		a.longest, f.stalledSince = max(a.longest, t.heard.Sub(f.stalledSince)), time.Time{}
 	}
 	if n := len(p.Reports); n > 0 {
 		t.reached = p.Reports[n-1].Step
-		a.hosts.advanced()
 	}
 	f.Ahead, f.plan.Steps = max(t.reached-f.Step, 0), float64(max(p.StepsLeft, 1))
 	if p.Rows > 0 && p.Took > 0 && !t.standsIn && a.complete(t.place) {
@@ -128,6 +120,9 @@ func (t *task) Snapshot(s *fit.Snapshot, last bool) {
 	defer a.mu.Unlock()
 	if !t.present() {
 		return
+	}
+	if s.Step > f.Step {
+		a.hosts.advanced()
 	}
 	f.Set(s)
 	if t.heard, f.Ahead = time.Now(), max(t.reached-f.Step, 0); last {

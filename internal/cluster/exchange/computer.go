@@ -12,12 +12,12 @@ import (
 
 // A computer has the threads and the room to compute one task at a time over a process's shards.
 type computer struct {
-	job      *Job
-	ensemble *nn.Ensemble
-	shards   *Shards
-	cursors  []*shard.Cursor // by shard
-	waited   time.Duration   // for rows, in all
-	brief    bool            // it gets no large shard in the background
+	job       *Job
+	ensemble  *nn.Ensemble
+	shards    *Shards
+	cursors   []*shard.Cursor // by shard
+	waited    time.Duration   // for rows, in all
+	benchmark bool            // it gets no large shard in the background
 
 	// These are of the task in progress.
 	holdings []*holding
@@ -78,7 +78,7 @@ func (c *computer) load(ctx context.Context, shards []int, fetch Fetch, rows fun
 	group.SetLimit(fetches)
 	for i := range c.slices {
 		if s := &c.slices[i]; s.examples == nil {
-			group.Go(func() error { return c.shards.fetch(ctx, s, fetch, !c.brief) })
+			group.Go(func() error { return c.shards.fetch(ctx, s, fetch, !c.benchmark) })
 		}
 	}
 	return group.Wait()

@@ -24,7 +24,7 @@ type Job struct {
 	LocalSGD *LocalSGD
 
 	// How the fits are placed decides these.
-	Apart      bool // a task has one member, and not all side by side
+	OneMember  bool // a task has one member, and not all side by side
 	Peers      bool // workers listen for each other, and may be sent whole states
 	NeedsPeers bool // one that cannot listen has failed
 	Copies     int  // of the weights that a worker may keep
@@ -64,7 +64,7 @@ func (j *Job) stateSize(members []int) (size int) {
 // most returns the largest value of a size over the members that one task may have.
 func (j *Job) most(size func(members []int) int) (most int) {
 	all := count(len(j.Members))
-	if !j.Apart {
+	if !j.OneMember {
 		return size(all)
 	}
 	for members := range slices.Chunk(all, 1) {
@@ -91,7 +91,7 @@ func (j *Job) WorkerBytes(threads int) int {
 		_, engine := m.Bytes(max(threads/len(j.Members), 1))
 		each = append(each, engine+4*(m.SumSize()+j.Copies*m.Size()))
 	}
-	if slices.Sort(each); j.Apart { // a thread has one fit at a time
+	if slices.Sort(each); j.OneMember { // a thread has one fit at a time
 		each = each[max(len(each)-threads, 0):]
 	}
 	bytes := 4 * j.room()
@@ -148,14 +148,14 @@ func (j *Job) has(members []uint32) bool {
 
 // accepts reports whether a task has only the job's members and shards, and no more of them than it may.
 func (j *Job) accepts(task *pb.Task) bool {
-	return j.has(task.GetMembers()) && (!j.Apart || len(task.GetMembers()) == 1) && !slices.ContainsFunc(task.GetShards(), func(shard uint32) bool { return int(shard) >= j.Plan.Shards })
+	return j.has(task.GetMembers()) && (!j.OneMember || len(task.GetMembers()) == 1) && !slices.ContainsFunc(task.GetShards(), func(shard uint32) bool { return int(shard) >= j.Plan.Shards })
 }
 
 // Encode returns the job's message.
 func (j *Job) Encode() *pb.Run {
 	l := &j.Layout
 	m := &pb.Run{
-		Id: j.ID, Seed: j.Plan.Seed, Apart: j.Apart, Peers: j.Peers, NeedsPeers: j.NeedsPeers, Copies: uint32(j.Copies),
+		Id: j.ID, Seed: j.Plan.Seed, OneMember: j.OneMember, Peers: j.Peers, NeedsPeers: j.NeedsPeers, Copies: uint32(j.Copies),
 		Rows: uint64(j.Plan.Rows), ValidationRows: uint64(j.Plan.Validation), Batch: uint64(j.Plan.Batch), Shards: uint32(j.Plan.Shards),
 		Numbers: uint32(l.Numbers), Embedded: l.Embedded, Clip: l.Clip, Categories: uint32(l.Categories), Lookups: uint32(l.Lookups), Weighted: l.Weighted,
 	}
@@ -179,7 +179,7 @@ var errCounts = errors.New("the run's counts of rows, shards and cells do not fi
 // DecodeJob checks and undoes Encode.
 func DecodeJob(m *pb.Run) (*Job, error) {
 	j := &Job{
-		ID: m.GetId(), Apart: m.GetApart(), Peers: m.GetPeers(), NeedsPeers: m.GetNeedsPeers(), Copies: int(m.GetCopies()),
+		ID: m.GetId(), OneMember: m.GetOneMember(), Peers: m.GetPeers(), NeedsPeers: m.GetNeedsPeers(), Copies: int(m.GetCopies()),
 		Plan: shard.Plan{Rows: int(m.GetRows()), Validation: int(m.GetValidationRows()), Batch: int(m.GetBatch()), Shards: int(m.GetShards()), Seed: m.GetSeed()},
 		Layout: nn.Layout{
 			Numbers: int(m.GetNumbers()), Embedded: m.GetEmbedded(), Clip: m.GetClip(),

@@ -11,11 +11,11 @@ import (
 
 // Local is what the threads of a process need to compute for a job.
 type Local struct {
-	job     *Job
-	shards  *Shards
-	kernels string
-	fetch   Fetch // nil if every shard is held
-	brief   bool  // as in a computer
+	job       *Job
+	shards    *Shards
+	kernels   string
+	fetch     Fetch // nil if every shard is held
+	benchmark bool  // as in a FitTask
 }
 
 // NewLocal is for the process that has all the shards.
@@ -53,7 +53,7 @@ type inProcess struct {
 
 func (l *Local) on(cpu *nn.CPU) *inProcess {
 	p := &inProcess{computer: newComputer(l.job, l.shards, cpu), all: count(l.job.Plan.Shards), fetch: l.fetch}
-	p.brief = l.brief
+	p.benchmark = l.benchmark
 	return p
 }
 

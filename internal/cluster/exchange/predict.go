@@ -12,7 +12,7 @@ import (
 	pb "github.com/lockstep-train/lockstep/proto/lockstep/v1"
 )
 
-// Predictors are a cluster's workers, lent to the scoring of a finished model.
+// Predictors are a cluster's workers, as they help to score a finished model.
 type Predictors struct {
 	// Idle gives a function for each request that a worker is ready for, which may be called once. It is
 	// [nn.Predictor.Predict], but returns nil if the worker fails or is slow, and the caller must then predict for itself.
@@ -27,8 +27,8 @@ type Predictors struct {
 }
 
 const (
-	// lendAfter spares a short scoring the cost of sending the model.
-	lendAfter = 50 * time.Millisecond
+	// startAfter spares a short scoring the cost of sending the model.
+	startAfter = 50 * time.Millisecond
 
 	// predictWithin is how long a worker gets for the model, and then for each request.
 	predictWithin = 2 * time.Second
@@ -37,8 +37,8 @@ const (
 	mostPredicted = 1 << 24
 )
 
-// LendPredictors sends the workers some of a job's networks, one worker after another so that the first can soon begin. They serve until the cluster closes.
-func LendPredictors(c *group.Cluster, job *Job, networks []nn.Trained) *Predictors {
+// StartPredictors sends the workers some of a job's networks, one worker after another so that the first can soon begin. They serve until the cluster closes.
+func StartPredictors(c *group.Cluster, job *Job, networks []nn.Trained) *Predictors {
 	p := &Predictors{Idle: make(chan func(*nn.Examples) []float32), outputs: networks[0].Outputs()}
 	for _, n := range networks {
 		member := slices.IndexFunc(job.Members, func(m nn.Member) bool { return m.Network == n.Network })
@@ -49,7 +49,7 @@ func LendPredictors(c *group.Cluster, job *Job, networks []nn.Trained) *Predicto
 	for _, w := range workers {
 		p.Most += w.Threads + 1 // one is on its way while the others are computed
 	}
-	time.AfterFunc(lendAfter, func() {
+	time.AfterFunc(startAfter, func() {
 		for i := 0; i < len(workers) && ctx.Err() == nil; i++ {
 			w, first := workers[i], &pb.Predict{Members: p.members}
 			if within(ctx, func(ctx context.Context, _ *time.Timer) error {

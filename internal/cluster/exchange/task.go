@@ -18,7 +18,7 @@ type FitTask struct {
 	Validation    *fit.Validation
 	SnapshotEvery time.Duration
 	Watcher       Watcher
-	Brief         bool // it is not worth more rows than its steps take
+	Benchmark     bool // it only times a worker, which fetches no more rows than its steps take
 
 	threads atomic.Int32
 	resized chan struct{}
@@ -62,9 +62,13 @@ func NewFitTask(f *fit.Fit, threads int) *FitTask {
 // Threads returns those that the task is to have, or 0 once it is to stop.
 func (t *FitTask) Threads() int { return int(t.threads.Load()) }
 
-// Resize changes the threads after the present step. At 0 the task stops. It is for any goroutine.
+// Resize changes the threads after the present step. At 0 the task stops, for good. It is for any goroutine.
 func (t *FitTask) Resize(threads int) {
-	t.threads.Store(int32(threads))
+	for old := t.threads.Load(); !t.threads.CompareAndSwap(max(old, 1), int32(threads)); old = t.threads.Load() {
+		if old == 0 {
+			return
+		}
+	}
 	select {
 	case t.resized <- struct{}{}:
 	default:

@@ -26,7 +26,7 @@ func (t *FitTask) OnWorker(ctx context.Context, job *Job, w *group.Worker) error
 		m := &pb.Fit{
 			Member: uint32(t.Fit.Member), Steps: uint64(t.Fit.Steps), Refit: t.Fit.Plan != job.Plan, Snapshot: encodeSnapshot(t.Fit.Snapshot, false),
 			Validates: t.Validation != nil, Pretrained: t.Validation != nil && t.Validation.Pretrained,
-			Brief: t.Brief, Threads: uint32(t.Threads()), SnapshotEveryNanoseconds: uint64(t.SnapshotEvery),
+			Benchmark: t.Benchmark, Threads: uint32(t.Threads()), SnapshotEveryNanoseconds: uint64(t.SnapshotEvery),
 		}
 		if err := sendVectors(stream, &pb.CallResponse{Event: &pb.CallResponse_Fit{Fit: m}}, t.vectors(t.Fit.Snapshot)); err != nil {
 			return err
@@ -146,7 +146,7 @@ func (w *Worker) answerFit(ctx, leave context.Context, stream transport.Stream, 
 	local := &Local{job: w.job, shards: w.shards, kernels: w.kernels, fetch: func(_ context.Context, shard int, rows []int32) (*nn.Examples, error) {
 		return w.link.Fetch(ctx, shard, rows)
 	}}
-	local.brief = m.GetBrief()
+	local.benchmark = m.GetBenchmark()
 	if m.GetValidates() {
 		t.Validation = &fit.Validation{}
 	}
@@ -165,9 +165,7 @@ func (w *Worker) answerFit(ctx, leave context.Context, stream transport.Stream, 
 	go func() {
 		defer end()
 		for next := new(pb.CallResponse); stream.RecvMsg(next) == nil; {
-			if t.Threads() > 0 {
-				t.Resize(min(int(next.GetThreads()), w.threads))
-			}
+			t.Resize(min(int(next.GetThreads()), w.threads))
 		}
 	}()
 	defer context.AfterFunc(leave, func() { t.Resize(0) })()
@@ -213,7 +211,7 @@ type uploader struct {
 	worker    *Worker
 	stream    transport.Sender
 	queue     chan func()
-	uploading atomic.Bool // a snapshot
+	uploading atomic.Bool // a snapshot, or resting after one
 }
 
 func (u *uploader) send() {
@@ -231,7 +229,7 @@ func (u *uploader) Progress(p *Progress) {
 	u.queue <- func() { _ = u.stream.SendMsg(&pb.CallRequest{Event: &pb.CallRequest_Progress{Progress: m}}) }
 }
 
-// Snapshot skips one that would only wait for the one before.
+// Snapshot skips those that would keep the link busy for over a quarter of the time.
 func (u *uploader) Snapshot(s *fit.Snapshot, last bool) {
 	if u.uploading.Swap(true) && !last {
 		return
@@ -241,7 +239,8 @@ func (u *uploader) Snapshot(s *fit.Snapshot, last bool) {
 		vectors[i] = slices.Clone(vectors[i])
 	}
 	u.queue <- func() {
+		began := time.Now()
 		_ = sendVectors(u.stream, &pb.CallRequest{Event: &pb.CallRequest_Snapshot{Snapshot: m}}, vectors)
-		u.uploading.Store(false)
+		time.AfterFunc(3*time.Since(began), func() { u.uploading.Store(false) })
 	}
 }

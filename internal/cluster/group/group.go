@@ -16,19 +16,19 @@ type Group struct {
 	*Cluster
 	Schedule *placement.Schedule
 
-	work    Work
-	chosen  []*Worker // nil for all, whenever they join
-	members map[placement.ID]*member
-	changed <-chan struct{} // the cluster's, as of the last look at its workers
-	answers chan answer
-	ticker  *time.Ticker
+	work         Work
+	chosen       []*Worker // nil for all, whenever they join
+	participants map[placement.ID]*participant
+	changed      <-chan struct{} // the cluster's, as of the last look at its workers
+	answers      chan answer
+	ticker       *time.Ticker
 
 	round     Round // the one in progress
 	snapshots snapshots
 }
 
-// A member is what a group knows of one of its workers.
-type member struct {
+// A participant is what a group knows of one of its workers.
+type participant struct {
 	*Worker
 	noticed int64 // of its messages
 
@@ -73,14 +73,14 @@ type Request struct {
 func (c *Cluster) NewGroup(workers []*Worker, work Work) *Group {
 	return &Group{
 		Cluster: c, Schedule: placement.New(work.Units), work: work, chosen: workers,
-		members: map[placement.ID]*member{}, answers: make(chan answer, mostAnswers), ticker: time.NewTicker(tickEvery),
+		participants: map[placement.ID]*participant{}, answers: make(chan answer, mostAnswers), ticker: time.NewTicker(tickEvery),
 	}
 }
 
 // Disband frees the workers for another group. Any answer that is still due goes unread.
 func (g *Group) Disband() {
 	g.ticker.Stop()
-	for _, m := range g.members {
+	for _, m := range g.participants {
 		if g.ShowLoad(m.Worker, 0, 0); m.asked.Load() && m.assignment.Mode == placement.AllReduce {
 			m.orders <- order{}
 		}
@@ -92,7 +92,7 @@ func (g *Group) now() time.Duration { return time.Since(g.epoch) }
 // Workers returns those that an assignment names.
 func (g *Group) Workers(ids []placement.ID) (workers []*Worker) {
 	for _, id := range ids {
-		workers = append(workers, g.members[id].Worker)
+		workers = append(workers, g.participants[id].Worker)
 	}
 	return workers
 }
@@ -105,7 +105,7 @@ func (g *Group) Run(ctx context.Context, size float64, need placement.Need, roun
 	}
 	for {
 		for _, a := range g.Schedule.Assign(g.now()) {
-			g.members[a.Worker].orders <- g.order(g.members[a.Worker], a)
+			g.participants[a.Worker].orders <- g.order(g.participants[a.Worker], a)
 		}
 		if g.Schedule.Done() {
 			if need == placement.Step && !g.Schedule.Lost() {
@@ -137,16 +137,16 @@ func (g *Group) enrol() {
 	for len(g.answers) > 0 { // a worker that leaves answers first
 		g.take(<-g.answers)
 	}
-	for id, m := range g.members {
+	for id, m := range g.participants {
 		if !slices.Contains(workers, m.Worker) {
 			g.Schedule.Leave(id)
-			delete(g.members, id)
+			delete(g.participants, id)
 		}
 	}
 	for _, w := range workers {
-		if g.members[w.ID] == nil && (g.chosen == nil || slices.Contains(g.chosen, w)) && !w.asked.Load() {
+		if g.participants[w.ID] == nil && (g.chosen == nil || slices.Contains(g.chosen, w)) && !w.asked.Load() {
 			g.Schedule.Join(w.ID, g.now())
-			if g.members[w.ID] = (&member{Worker: w}); len(g.members) == g.work.Units+1 {
+			if g.participants[w.ID] = (&participant{Worker: w}); len(g.participants) == g.work.Units+1 {
 				g.Log.Printf("Workers beyond %d are spares, since a step has no more parts to share out.", g.work.Units)
 			}
 		}
@@ -154,7 +154,7 @@ func (g *Group) enrol() {
 }
 
 // order readies a worker's stream for the answer to an assignment.
-func (g *Group) order(m *member, a placement.Assignment) order {
+func (g *Group) order(m *participant, a placement.Assignment) order {
 	if a.Mode == placement.Abort {
 		return order{}
 	}
@@ -172,7 +172,7 @@ func (g *Group) order(m *member, a placement.Assignment) order {
 }
 
 func (g *Group) take(a answer) {
-	m := g.members[a.from]
+	m := g.participants[a.from]
 	if m == nil { // it has been dropped
 		return
 	} else if m.weights != nil {
@@ -187,10 +187,10 @@ func (g *Group) take(a answer) {
 }
 
 func (g *Group) tick() {
-	if len(g.members) != len(g.chosen) {
+	if len(g.participants) != len(g.chosen) {
 		g.enrol()
 	}
-	for _, m := range g.members {
+	for _, m := range g.participants {
 		if messages := m.messages.Load(); messages != m.noticed {
 			m.noticed = messages
 			g.Schedule.Heard(m.ID, g.now())
@@ -199,14 +199,14 @@ func (g *Group) tick() {
 	timeouts, pause := g.Schedule.Tick(g.now())
 	g.sayFallback("The workers' exchange with each other has stalled", pause)
 	for _, timeout := range timeouts {
-		g.Suspend(g.members[timeout.Worker].Worker, timeout.Reason, 0)
+		g.Suspend(g.participants[timeout.Worker].Worker, timeout.Reason, 0)
 	}
 	for _, load := range g.Schedule.Loads() {
 		speed := 0.0
 		if load.Cost > 0 {
 			speed = float64(g.work.Rows) / float64(g.work.Units) / load.Cost
 		}
-		g.ShowLoad(g.members[load.Worker].Worker, load.Shards*len(g.shards)/g.work.Units, speed)
+		g.ShowLoad(g.participants[load.Worker].Worker, load.Shards*len(g.shards)/g.work.Units, speed)
 	}
 }
 

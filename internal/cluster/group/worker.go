@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -27,6 +28,7 @@ import (
 type Worker struct {
 	ID          placement.ID
 	Threads     int
+	Local       bool   // it is on this machine
 	PeerAddress string // at which other workers reach it; empty if they cannot
 
 	// Sum and Floats are room for its answers, which a Round may use as it likes between them.
@@ -94,6 +96,7 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 		ID: placement.ID(s.lastID.Add(1)), Threads: int(min(max(hello.GetThreads(), 1), mostThreads)), service: s, name: name, stream: stream,
 		orders: make(chan order, queuedOrders), tickets: make(chan uint64), ending: make(chan event, 1), gone: make(chan struct{}),
 	}
+	w.Local = host(from.Addr) == host(from.LocalAddr)
 	s.Log.Printf("Worker %d joined from %s, with %s on %s kernels.", w.ID, who,
 		phrase.Count(w.Threads, "thread"), phrase.Printable(fmt.Sprintf("%.20s", hello.GetKernels())))
 
@@ -105,6 +108,11 @@ func (s *service) Train(stream pb.CoordinatorService_TrainServer) error {
 	close(w.gone)
 	sending.Wait()
 	return status.Error(codes.Aborted, "this worker "+e.departure)
+}
+
+func host(address net.Addr) string {
+	host, _, _ := net.SplitHostPort(fmt.Sprint(address)) // it is TCP's
+	return host
 }
 
 // refusal says why a worker cannot take part, if it cannot.

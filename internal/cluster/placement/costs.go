@@ -14,8 +14,9 @@ type Costs struct {
 	SharedCores int
 
 	link   Link
-	speeds map[ID]*rate // of one thread, in multiply-adds a second
-	trials []*trial     // the latest last
+	speeds map[ID]*rate   // of one thread, in multiply-adds a second
+	median float64        // of those, or 0 if they have changed
+	groups []*groupTiming // the latest last
 }
 
 // A Link is the network between two machines.
@@ -32,8 +33,8 @@ func (r *rate) add(amount, seconds float64) {
 	r.amount, r.seconds = kept*r.amount+amount, kept*r.seconds+seconds
 }
 
-// A trial is the speed of a network of some size on a group of some size.
-type trial struct {
+// A groupTiming is the speed of a network of some size on a group of some size.
+type groupTiming struct {
 	work      float64
 	workers   int
 	allReduce bool
@@ -93,21 +94,22 @@ func (c *Costs) Note(f *Fit, place Place, workers []Worker, steps, seconds float
 			c.speeds[id] = &rate{}
 		}
 		c.speeds[id].add(steps*f.Work/speedup(f, float64(place.Threads)), seconds)
+		c.median = 0
 		return
 	}
 	t := c.tried(f, len(place.Workers), place.AllReduce)
 	if t == nil {
-		t = &trial{work: f.Work, workers: len(place.Workers), allReduce: place.AllReduce}
+		t = &groupTiming{work: f.Work, workers: len(place.Workers), allReduce: place.AllReduce}
 	}
 	t.steps.add(steps, seconds)
 	group := slices.DeleteFunc(slices.Clone(workers), func(w Worker) bool { return !slices.Contains(place.Workers, w.ID) })
 	t.surplus, t.at = (t.steps.seconds/t.steps.amount-c.computing(f, group))/c.exchanging(f, len(group), place.AllReduce), now
-	c.trials = append(slices.DeleteFunc(c.trials, func(other *trial) bool { return other == t }), t)
+	c.groups = append(slices.DeleteFunc(c.groups, func(other *groupTiming) bool { return other == t }), t)
 }
 
-// Expire forgets the workers that have gone, and old trials, so that a group that was slow is tried again, ever more seldom.
+// Expire forgets the workers that have gone, and old timings of groups, so that a group that was slow is tried again, ever more seldom.
 func (c *Costs) Expire(workers []Worker, now time.Duration) {
-	c.trials = slices.DeleteFunc(c.trials, func(t *trial) bool { return now > 2*t.at+20*time.Second })
+	c.groups = slices.DeleteFunc(c.groups, func(t *groupTiming) bool { return now > 2*t.at+20*time.Second })
 	for id := range c.speeds {
 		if len(workers) > 0 && !slices.ContainsFunc(workers, func(w Worker) bool { return w.ID == id }) {
 			delete(c.speeds, id)
@@ -115,8 +117,8 @@ func (c *Costs) Expire(workers []Worker, now time.Duration) {
 	}
 }
 
-func (c *Costs) tried(f *Fit, workers int, allReduce bool) *trial {
-	for _, t := range c.trials {
+func (c *Costs) tried(f *Fit, workers int, allReduce bool) *groupTiming {
+	for _, t := range c.groups {
 		if t.work == f.Work && t.workers == workers && t.allReduce == allReduce {
 			return t
 		}
@@ -154,13 +156,16 @@ func (c *Costs) speed(id ID) float64 {
 		return r.amount / r.seconds
 	} else if !c.Timed() {
 		return usualSpeed
+	} else if c.median > 0 {
+		return c.median
 	}
 	var speeds []float64
 	for _, r := range c.speeds {
 		speeds = append(speeds, r.amount/r.seconds)
 	}
 	slices.Sort(speeds)
-	return speeds[len(speeds)/2]
+	c.median = speeds[len(speeds)/2]
+	return c.median
 }
 
 // speedup is that of a fit on some threads, over one. A fit that has more than it can use leaves the rest idle.
@@ -177,7 +182,7 @@ func (c *Costs) StepSeconds(f *Fit, workers []Worker, allReduce bool) float64 {
 		return t.steps.seconds / t.steps.amount
 	}
 	surplus := 1.0
-	for _, t := range c.trials {
+	for _, t := range c.groups {
 		if t.allReduce == allReduce {
 			surplus = max(t.surplus, 0.5)
 		}

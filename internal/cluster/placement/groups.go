@@ -42,7 +42,11 @@ func (p *plan) regroup() {
 		}
 	}
 	for _, f := range p.fits {
-		if hosts := p.hostsOf(f); len(hosts) > 0 && len(hosts[0].fits) == 1 && !f.settling() {
+		switch hosts := p.hostsOf(f); {
+		case len(hosts) == 0 || f.settling():
+		case len(hosts[0].fits) > 1: // it would have to leave its worker to the others there
+			proposals = append(proposals, &proposal{fit: f, step: p.step(f)})
+		default:
 			first := []Worker{hosts[0].Worker}
 			proposals, spares = append(proposals, &proposal{f, first, false, p.StepSeconds(f, first, false)}), append(spares, hosts[1:]...)
 		}
@@ -55,7 +59,19 @@ func (p *plan) regroup() {
 			growing = slices.DeleteFunc(growing, func(g *proposal) bool { return g == last })
 		}
 	}
-	p.adopt(slices.DeleteFunc(proposals, func(g *proposal) bool { return !g.place().Moved(g.fit.Place) }))
+	p.adopt(slices.DeleteFunc(proposals, func(g *proposal) bool { return g.workers == nil || !g.place().Moved(g.fit.Place) }))
+}
+
+// step is the seconds of a fit's where it is.
+func (p *plan) step(f *Fit) float64 {
+	if len(f.Workers) == 1 {
+		return f.Work / p.pace(f)
+	}
+	var workers []Worker
+	for _, h := range p.hostsOf(f) {
+		workers = append(workers, h.Worker)
+	}
+	return p.StepSeconds(f, workers, f.AllReduce)
 }
 
 // hostsOf returns a fit's, the fastest first.
@@ -91,7 +107,7 @@ func (p *plan) grow(g *proposal, spares []*host) (taken int) {
 				step, allReduce = among, true
 			}
 		}
-		if step < worthGrowing*g.step {
+		if len(workers) > 1 && step < worthGrowing*g.step {
 			g.workers, g.step, g.allReduce = workers, step, allReduce
 			return i + 1
 		}
@@ -104,11 +120,7 @@ func (p *plan) adopt(changes []*proposal) {
 	var before, after float64
 	steps := make([]float64, len(changes))
 	for i, g := range changes {
-		var workers []Worker
-		for _, h := range p.hostsOf(g.fit) {
-			workers = append(workers, h.Worker)
-		}
-		steps[i] = p.StepSeconds(g.fit, workers, g.fit.AllReduce)
+		steps[i] = p.step(g.fit)
 		before, after = max(before, g.fit.Steps*steps[i]), max(after, g.end()+gainPerMove*p.MoveSeconds(g.fit, len(g.workers)))
 	}
 	for i := 0; i < len(changes) && after < worthRegrouping*before; i++ {

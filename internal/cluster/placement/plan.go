@@ -32,9 +32,9 @@ func (f *Fit) MoveTo(to Place) {
 // settling reports whether the fit has a place that cannot yet be judged.
 func (f *Fit) settling() bool { return len(f.Workers) > 0 && f.Timed < SettleAfter }
 
-// mayHop reports whether the fit waits, or has stayed long enough to change workers: twice as long after each time.
+// mayHop reports whether the fit waits, or has stayed long enough to change workers: twice as long after each time, up to ten seconds.
 // A network that is quicker than its work suggests makes any worker look fast, and must not be chased from one to the next.
-func (f *Fit) mayHop() bool { return len(f.Workers) == 0 || f.Timed >= SettleAfter<<min(f.hops, 20) }
+func (f *Fit) mayHop() bool { return len(f.Workers) == 0 || f.Timed >= SettleAfter<<min(f.hops, 6) }
 
 // A Worker is one that can be given fits.
 type Worker struct {
@@ -113,11 +113,11 @@ func (c *Costs) Plan(fits []Fit, workers []Worker) (moves []Move) {
 	slices.SortStableFunc(p.fits, func(a, b *Fit) int { return cmp.Compare(b.left(), a.left()) })
 
 	p.start()
-	p.overtake()
+	p.preempt()
 	if c.SharedCores > 0 {
 		shareThreads(slices.DeleteFunc(slices.Clone(p.fits), func(f *Fit) bool { return len(f.Workers) == 0 }), c.SharedCores)
 	} else {
-		p.hasten()
+		p.migrate()
 		p.regroup()
 		for _, h := range p.workers {
 			shareThreads(h.fits, h.Threads)
@@ -202,8 +202,8 @@ func (p *plan) start() {
 	}
 }
 
-// hasten moves whole fits to free threads that are much faster.
-func (p *plan) hasten() {
+// migrate moves whole fits to free threads that are much faster.
+func (p *plan) migrate() {
 	for _, f := range p.fits {
 		if len(f.Workers) != 1 || !f.mayHop() {
 			continue
@@ -215,8 +215,8 @@ func (p *plan) hasten() {
 	}
 }
 
-// overtake lets a fit that would end last, since it waits or has a slow worker, change places with a shorter one.
-func (p *plan) overtake() {
+// preempt lets a fit that would end last, since it waits or has a slow worker, change places with a shorter one.
+func (p *plan) preempt() {
 	work, capacity, fastest := 0.0, 0.0, 0.0
 	for _, f := range p.fits {
 		work += f.left()

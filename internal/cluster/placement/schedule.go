@@ -18,6 +18,11 @@ const (
 	lateFactor = 5
 )
 
+// Patience is how long an answer is waited for that should take some seconds.
+func Patience(seconds float64) time.Duration {
+	return lateFloor + time.Duration(min(lateFactor*seconds, 1e6)*float64(time.Second))
+}
+
 // A Schedule tracks rounds. A round is a step or a validation, in which every shard is counted once.
 type Schedule struct {
 	workers []*worker // in order of joining
@@ -153,9 +158,6 @@ func (s *Schedule) Heard(id ID, now time.Duration) {
 	}
 }
 
-// Absent reports whether a worker is silent or late.
-func (s *Schedule) Absent(id ID) bool { return s.find(id).absent }
-
 // Answer takes a worker's answer to its assignment and reports whether to add its sum.
 func (s *Schedule) Answer(id ID, computing, now time.Duration) (counts bool) {
 	w := s.find(id)
@@ -247,7 +249,7 @@ func (s *Schedule) late(t *task, now time.Duration) bool {
 	if t.mode != Central { // it waits on every shard
 		shards = len(s.owners)
 	}
-	return (s.slowest() > 0 || t.mode != Central) && (now-t.sent-lateFloor).Seconds() > lateFactor*s.slowest()*max(t.size, 1)*float64(shards)
+	return (s.slowest() > 0 || t.mode != Central) && now-t.sent > Patience(s.slowest()*max(t.size, 1)*float64(shards))
 }
 
 // Assign gives each idle worker those of its shards that are neither counted nor on their way.

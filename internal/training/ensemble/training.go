@@ -130,7 +130,7 @@ func (t *Training) bestLogits(ctx context.Context) ([][]float32, error) {
 
 // refitSteps gives a member as many passes over all rows as it needed over the training rows.
 func (t *Training) refitSteps(m int) int {
-	if !t.settings.Refit || t.KeptStart || t.Members[m].Diverged || t.Weights != nil && t.Weights.Members[m] == 0 {
+	if !t.settings.Refit || t.KeptStart || t.Weights == nil && t.Members[m].Diverged || t.Weights != nil && t.Weights.Members[m] == 0 {
 		return 0
 	}
 	return t.Members[m].BestStep * t.plan.Whole().StepsPerEpoch() / t.plan.StepsPerEpoch()

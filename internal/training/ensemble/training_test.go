@@ -179,3 +179,15 @@ func TestWhenEveryMemberDivergesOnlyAStartIsLeft(t *testing.T) {
 		t.Errorf("got %+v (%v)", c.Summary(), err)
 	}
 }
+
+// Checkpoints are named by the step, so it must never fall.
+func TestARefitThatDivergesKeepsItsSteps(t *testing.T) {
+	c := scripted(2, true, false)
+	if err := play(c, func(member int, steps float64) float64 { return 1 + math.Abs(steps-float64(200+400*member))/1000 }); err != nil {
+		t.Fatal(err)
+	}
+	before := c.Step()
+	if c.Members[1].Diverged, c.Members[1].Stopped = true, true; c.Step() != before || before != c.Searched+660 {
+		t.Errorf("the step went from %d to %d", before, c.Step())
+	}
+}

@@ -510,7 +510,7 @@ type Run struct {
 	Peers      bool `protobuf:"varint,15,opt,name=peers,proto3" json:"peers,omitempty"`
 	NeedsPeers bool `protobuf:"varint,17,opt,name=needs_peers,json=needsPeers,proto3" json:"needs_peers,omitempty"`
 	// Whether every task has one member, since the fits are placed apart.
-	Apart bool `protobuf:"varint,18,opt,name=apart,proto3" json:"apart,omitempty"`
+	OneMember bool `protobuf:"varint,18,opt,name=one_member,json=oneMember,proto3" json:"one_member,omitempty"`
 	// The copies of the weights that the run's exchange keeps on a worker, for which it must have memory.
 	Copies        uint32 `protobuf:"varint,16,opt,name=copies,proto3" json:"copies,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -659,9 +659,9 @@ func (x *Run) GetNeedsPeers() bool {
 	return false
 }
 
-func (x *Run) GetApart() bool {
+func (x *Run) GetOneMember() bool {
 	if x != nil {
-		return x.Apart
+		return x.OneMember
 	}
 	return false
 }
@@ -1967,7 +1967,7 @@ type Fit struct {
 	Threads                  uint32    `protobuf:"varint,7,opt,name=threads,proto3" json:"threads,omitempty"`
 	SnapshotEveryNanoseconds uint64    `protobuf:"varint,8,opt,name=snapshot_every_nanoseconds,json=snapshotEveryNanoseconds,proto3" json:"snapshot_every_nanoseconds,omitempty"`
 	// Whether it only times the worker, which then fetches no more of a large shard than its steps take.
-	Brief         bool `protobuf:"varint,9,opt,name=brief,proto3" json:"brief,omitempty"`
+	Benchmark     bool `protobuf:"varint,9,opt,name=benchmark,proto3" json:"benchmark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2058,9 +2058,9 @@ func (x *Fit) GetSnapshotEveryNanoseconds() uint64 {
 	return 0
 }
 
-func (x *Fit) GetBrief() bool {
+func (x *Fit) GetBenchmark() bool {
 	if x != nil {
-		return x.Brief
+		return x.Benchmark
 	}
 	return false
 }
@@ -2549,7 +2549,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
 	"\akernels\x18\x04 \x01(\tR\akernels\x12\x18\n" +
 	"\athreads\x18\x05 \x01(\rR\athreads\x12\x12\n" +
-	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\x80\x04\n" +
+	"\x04bf16\x18\x06 \x01(\bR\x04bf16\"\x89\x04\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x04R\x04seed\x12-\n" +
@@ -2572,8 +2572,9 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\bweighted\x18\x0e \x01(\bR\bweighted\x12\x14\n" +
 	"\x05peers\x18\x0f \x01(\bR\x05peers\x12\x1f\n" +
 	"\vneeds_peers\x18\x11 \x01(\bR\n" +
-	"needsPeers\x12\x14\n" +
-	"\x05apart\x18\x12 \x01(\bR\x05apart\x12\x16\n" +
+	"needsPeers\x12\x1d\n" +
+	"\n" +
+	"one_member\x18\x12 \x01(\bR\toneMember\x12\x16\n" +
 	"\x06copies\x18\x10 \x01(\rR\x06copies\"\xdd\x02\n" +
 	"\x06Member\x12\"\n" +
 	"\farchitecture\x18\x01 \x01(\tR\farchitecture\x12\x12\n" +
@@ -2657,7 +2658,7 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"\x05probe\x18\x04 \x01(\v2\x12.lockstep.v1.ProbeH\x00R\x05probe\x120\n" +
 	"\apredict\x18\x05 \x01(\v2\x14.lockstep.v1.PredictH\x00R\apredict\x12=\n" +
 	"\ffetch_shards\x18\x06 \x01(\v2\x18.lockstep.v1.FetchShardsH\x00R\vfetchShardsB\a\n" +
-	"\x05event\"\xa8\x02\n" +
+	"\x05event\"\xb0\x02\n" +
 	"\x03Fit\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\rR\x06member\x12\x14\n" +
 	"\x05steps\x18\x02 \x01(\x04R\x05steps\x12\x14\n" +
@@ -2668,8 +2669,8 @@ const file_lockstep_v1_cluster_proto_rawDesc = "" +
 	"pretrained\x121\n" +
 	"\bsnapshot\x18\x06 \x01(\v2\x15.lockstep.v1.SnapshotR\bsnapshot\x12\x18\n" +
 	"\athreads\x18\a \x01(\rR\athreads\x12<\n" +
-	"\x1asnapshot_every_nanoseconds\x18\b \x01(\x04R\x18snapshotEveryNanoseconds\x12\x14\n" +
-	"\x05brief\x18\t \x01(\bR\x05brief\"4\n" +
+	"\x1asnapshot_every_nanoseconds\x18\b \x01(\x04R\x18snapshotEveryNanoseconds\x12\x1c\n" +
+	"\tbenchmark\x18\t \x01(\bR\tbenchmark\"4\n" +
 	"\bSnapshot\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"\xe2\x01\n" +

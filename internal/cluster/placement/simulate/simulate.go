@@ -1,6 +1,7 @@
 // Package simulate runs the real placement of fits on an imagined cluster, for tests and for projections beyond the machines at hand.
 //
 // As in a run, the plan knows only what it has measured, guesses how long fits are, and is asked again twenty times a second.
+// The step of a group or of several threads is what the plan's own model gives, so only a measurement can check that.
 // Snapshots share the coordinator's link. Rows are taken to be on the workers already, and validations to be part of the steps.
 package simulate
 

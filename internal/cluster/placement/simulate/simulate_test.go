@@ -50,6 +50,7 @@ func TestScenarios(t *testing.T) {
 		{"a wide network takes a group", []Fit{wide}, Cluster{equal(8, 1), fastLink}, 18, [2]int{8, 8}},
 		{"a group takes no more than help", []Fit{network(2e5, 16384, 20)}, Cluster{equal(256, 1), gigabit}, 4, [2]int{16, 128}},
 		{"two wide networks share the workers", []Fit{wide, wide}, Cluster{equal(8, 1), fastLink}, 30, [2]int{4, 8}},
+		{"networks that share a large worker still form groups", []Fit{network(2e6, 8192, 800), network(2e6, 8192, 800)}, Cluster{append(equal(1, 16), equal(10, 8)...), fastLink}, 45, [2]int{4, 11}},
 		{"two networks share sixteen threads", []Fit{network(2e5, 2048, 80), network(5e4, 2048, 20)}, Cluster{equal(1, 16), fastLink}, 10, [2]int{1, 1}},
 		{"fits spread over large workers", small(8, 8, 8, 8), Cluster{[]Worker{{4, 1, 0}, {4, 1, 0.5}}, slowLink}, 5, [2]int{1, 1}},
 	} {
