@@ -115,6 +115,9 @@ func (m *monitor) observe(ctx context.Context, reports []fit.Report, recorder *p
 		m.showFits()
 	}
 	step, steps := m.training.Progress()
+	if len(reports) == 1 && reports[0].Member == ensemble.All && m.training.Weights != nil && step < steps {
+		m.log.Printf("Every network has stopped. Those that the ensemble keeps are now refitted, on the validation rows too.")
+	}
 	if err := cmp.Or(recorder.Advance(step, steps, reports, m.training.Searched, m.training.Weights != nil), saver.Check()); err != nil || !saver.Due(now) {
 		return err
 	}
@@ -132,6 +135,9 @@ func (m *monitor) showFits() {
 			shown = progress.Fit{State: progress.Ended, Workers: []int{}}
 		}
 		shown.Network, shown.Step, shown.Steps = f.Member+1, min(f.Step+f.Ahead, f.End()), f.End()
+		if f.Steps == 0 { // it has no refit, so its search is shown
+			shown.Step, shown.Steps = f.Step, f.Step
+		}
 		fits = append(fits, shown)
 	}
 	m.board.SetFits(fits)

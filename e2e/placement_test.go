@@ -34,7 +34,7 @@ func TestAWaitingNetworkGoesToALateWorkerAndIsShownThere(t *testing.T) {
 	expect(1, progress.Running, progress.Queued)
 	late := c.worker()
 	expect(2, progress.Running, progress.Running)
-	coordinator.says("runs on worker 2, because it is the longest that waits.")
+	coordinator.says("runs on worker 2, because a thread is free there.")
 	dashboard.answers("/", 200, "on worker 2")
 	dashboard.answers("/metrics", 200, `lockstep_fits{state="running"} 2`)
 	late.signal(syscall.SIGTERM).exits(0)
@@ -61,7 +61,7 @@ func TestTheSummarySaysOverHowManyWorkersStepsWereAveraged(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	for options, want := range map[string]string{
-		"--exchange coordinator": "The networks took 40 steps, and averaged 40 over 2 workers.",
+		"--exchange coordinator": "The networks took 40 steps. Steps with averaged gradients: 40 over 2 workers.",
 		"":                       "The networks took 40 steps, none of them averaged over several workers.",
 	} {
 		p := m.run("coordinator --out run --overwrite --recipe plain --hidden 8 --members 2 --epochs 1 --holdout 0 --workers 2 --spawn %s", options)

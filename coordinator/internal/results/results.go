@@ -259,5 +259,5 @@ func averaged(stepsByWorkers map[int]int) string {
 	case len(parts) == 0:
 		return fmt.Sprintf(" The networks took %s, none of them averaged over several workers.", phrase.Count(total, "step"))
 	}
-	return fmt.Sprintf(" The networks took %s, and averaged %s.", phrase.Count(total, "step"), strings.Join(parts, ", "))
+	return fmt.Sprintf(" The networks took %s. Steps with averaged gradients: %s.", phrase.Count(total, "step"), strings.Join(parts, ", "))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep-train/lockstep/internal/cluster/exchange"
 	"github.com/lockstep-train/lockstep/internal/cluster/placement"
+	"github.com/lockstep-train/lockstep/internal/store/progress"
 	"github.com/lockstep-train/lockstep/internal/training/fit"
 )
 
@@ -79,7 +80,9 @@ func (a *auto) LongestStep() time.Duration { return a.longest }
 
 func (a *auto) Place(member int) placement.Place {
 	for _, f := range a.fits {
-		if f.Member == member {
+		if t := f.task; f.Member == member && t != nil && t.standsIn {
+			return placement.Place{Workers: []placement.ID{progress.InProcess}, Threads: max(t.Threads(), 1)}
+		} else if f.Member == member {
 			return f.plan.Place
 		}
 	}
@@ -165,10 +168,11 @@ func (a *auto) replan() {
 		}
 		f.plan.MoveTo(m.To)
 	}
+	tasks := len(a.tasks)
 	for _, f := range a.fits {
 		a.follow(f)
 	}
-	if len(moves) > 0 {
+	if len(moves) > 0 || len(a.tasks) > tasks {
 		a.fail(a.observe(nil))
 	}
 }

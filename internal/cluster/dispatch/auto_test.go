@@ -206,7 +206,7 @@ func TestAFitBeginsHereWhileItsWorkerFetchesTheRows(t *testing.T) {
 	r.hire()
 	r.wait(1)
 	check(t, a.Train(t.Context(), fits, r.validation, ignore))
-	if r.expect(fits); !strings.Contains(r.said(), "begins on the coordinator") {
+	if r.expect(fits); !strings.Contains(r.said(), "trains on the coordinator") {
 		t.Errorf("the log is:\n%s", r.said())
 	}
 }

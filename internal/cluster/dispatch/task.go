@@ -127,6 +127,7 @@ func (t *task) Snapshot(s *fit.Snapshot, last bool) {
 	f.Set(s)
 	if t.heard, f.Ahead = time.Now(), max(t.reached-f.Step, 0); last {
 		f.task, f.Ahead = nil, 0
+		t.Resize(0) // so that its threads count as free
 		a.signal()
 	}
 	a.fail(a.observe(nil))

@@ -41,6 +41,7 @@ func (h *workers) survey(a *auto) (all []placement.Worker, changed <-chan struct
 			idle = append(idle, w)
 		}
 	}
+	h.relieve(a)
 	h.measure(a, present, idle)
 	return all, changed, h.Cluster.Err()
 }

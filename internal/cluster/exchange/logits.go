@@ -87,7 +87,7 @@ func (r *logitsRound) Request(w *group.Worker, a placement.Assignment) group.Req
 }
 
 func (r *logitsRound) Take(w *group.Worker, a placement.Assignment, result *pb.Result) {
-	r.remote.counts(result)
+	r.remote.counts(w, result)
 	shards := r.remote.shards(a)
 	reply := w.Floats(r.length(shards))
 	for _, member := range r.byMember(r.remote.logits) {

@@ -21,14 +21,15 @@ type remote struct {
 	timings       timings
 
 	// These are of the round in progress.
-	task    sumTask
-	attempt int // whose answers have been counted
-	total   nn.Sum
-	logits  []float32
+	task     sumTask
+	attempt  int                    // whose answers have been counted
+	answered map[*group.Worker]bool // in that attempt
+	total    nn.Sum
+	logits   []float32
 }
 
 func newRemote(job *Job, cpu *nn.CPU, c *group.Cluster, workers []*group.Worker) *remote {
-	r := &remote{job: job, cpu: cpu, units: job.Plan.Shards, stride: 1, wrap: func(r group.Round) group.Round { return r }}
+	r := &remote{job: job, cpu: cpu, units: job.Plan.Shards, stride: 1, answered: map[*group.Worker]bool{}, wrap: func(r group.Round) group.Round { return r }}
 	if l := job.LocalSGD; l != nil {
 		r.units, r.stride = l.Replicas, l.Stride
 	}
@@ -58,7 +59,7 @@ func (r *remote) sum(ctx context.Context, task sumTask) (*nn.Sum, int, error) {
 	r.task = task
 	steps, size := task.cost()
 	err := r.run(ctx, steps, size, placement.Step, r)
-	return &r.total, r.timings.answers, err
+	return &r.total, len(r.answered), err
 }
 
 // Request sends the task's weights with it.
@@ -83,7 +84,7 @@ func (r *remote) requestSum(w *group.Worker, a placement.Assignment, task *pb.Ta
 
 // Take adds a worker's sum to the total. An attempt's first becomes the total, and the worker gets the old room.
 func (r *remote) Take(w *group.Worker, _ placement.Assignment, result *pb.Result) {
-	if w.Sum.Peaks = result.GetPeaks(); r.counts(result) {
+	if w.Sum.Peaks = result.GetPeaks(); r.counts(w, result) {
 		r.total, w.Sum = w.Sum, r.total
 	} else {
 		r.cpu.Add(&r.total, &w.Sum)
@@ -91,12 +92,14 @@ func (r *remote) Take(w *group.Worker, _ placement.Assignment, result *pb.Result
 }
 
 // counts notes the time behind an answer that counts, and reports whether it is the first of its attempt.
-func (r *remote) counts(result *pb.Result) (first bool) {
+func (r *remote) counts(w *group.Worker, result *pb.Result) (first bool) {
 	attempt, _ := r.Schedule.Attempt()
 	first, r.attempt = attempt != r.attempt, attempt
 	if first {
 		r.timings.begin()
+		clear(r.answered)
 	}
+	r.answered[w] = true
 	r.timings.computed(time.Duration(result.GetComputeNanoseconds()))
 	return first
 }

@@ -36,7 +36,7 @@ type Progress struct {
 	StepsLeft int           // as early stopping guesses
 	Longest   time.Duration // of those steps and validations
 
-	// These measure its speed. They leave out validations, and steps that waited for rows or for the task's start.
+	// These measure its speed. They leave out validations, an epoch's short last step, and steps that waited for rows or for the task's start.
 	Threads, Rows int
 	Took          time.Duration
 }
@@ -91,7 +91,7 @@ func (t *FitTask) follow(ctx context.Context, x fit.Exchange, threads int, undis
 		now, took := time.Now(), undisturbed(began)
 		p.Reports, p.Longest = append(p.Reports, reports...), max(p.Longest, now.Sub(began))
 		if len(reports) > 0 && reports[0].Rows > 0 {
-			if steps++; steps > warmSteps && took > 0 {
+			if steps++; steps > warmSteps && took > 0 && reports[0].Rows >= t.Fit.Plan.Batch {
 				p.Rows, p.Took = p.Rows+reports[0].Rows, p.Took+took
 			}
 		}

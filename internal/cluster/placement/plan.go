@@ -107,7 +107,10 @@ func (c *Costs) Plan(fits []Fit, workers []Worker) (moves []Move) {
 	for i := range planned {
 		f := &planned[i]
 		left := slices.DeleteFunc(slices.Clone(f.Workers), func(id ID) bool { return p.hosts[id] == nil })
-		p.fits, p.why[f] = append(p.fits, f), "it has lost a worker"
+		p.fits, p.why[f] = append(p.fits, f), "its worker has gone"
+		if len(left) > 0 {
+			p.why[f] = "a worker of its group has gone"
+		}
 		p.enter(f, left)
 	}
 	slices.SortStableFunc(p.fits, func(a, b *Fit) int { return cmp.Compare(b.left(), a.left()) })
@@ -198,7 +201,7 @@ func (p *plan) start() {
 			h = p.hosts[largest.Workers[last]]
 			p.move(largest, "another network needs a worker", largest.Workers[:last]...)
 		}
-		p.move(f, "it is the longest that waits", h.ID)
+		p.move(f, "a thread is free there", h.ID)
 	}
 }
 
