@@ -23,11 +23,12 @@ func (h *workers) measure(a *auto, present, idle []*group.Worker) {
 	}
 	free := slices.IndexFunc(present, func(w *group.Worker) bool { return slices.Contains(idle, w) })
 	switch {
-	case h.measuring || len(present) == 0 || !a.costs.WorthMeasuring(a.plans()):
+	case h.measuring != nil || len(present) == 0 || !a.costs.WorthMeasuring(a.plans()):
 	case h.lastProbe == 0 || free >= 0 && now > 2*h.lastProbe:
 		h.lastProbe = now
-		h.background(a, measureWithin, func(ctx context.Context) {
-			if link, err := present[max(free, 0)].Probe(ctx); err == nil {
+		w := present[max(free, 0)]
+		h.background(a, w, measureWithin, func(ctx context.Context) {
+			if link, err := w.Probe(ctx); err == nil {
 				a.mu.Lock()
 				defer a.mu.Unlock()
 				a.costs.NoteLink(link)
@@ -45,15 +46,15 @@ func (h *workers) measure(a *auto, present, idle []*group.Worker) {
 // measureWithin bounds a timing of the link, which a frozen worker would hold up.
 const measureWithin = 5 * time.Second
 
-func (h *workers) background(a *auto, within time.Duration, measure func(context.Context)) {
-	h.measuring = true
+func (h *workers) background(a *auto, w *group.Worker, within time.Duration, measure func(context.Context)) {
+	ctx, cancel := context.WithTimeout(h.Cluster.Open, within)
+	h.measuring, h.stopMeasuring = w, cancel
 	go func() {
-		ctx, cancel := context.WithTimeout(h.Cluster.Open, within)
 		defer cancel()
 		measure(ctx)
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		h.measuring = false
+		h.measuring = nil
 	}()
 }
 
@@ -69,7 +70,7 @@ func (h *workers) runBenchmark(a *auto, f *placed, w *group.Worker) {
 	own.Snapshot = &fit.Snapshot{State: a.NewState(f.Member, slices.Clone(f.Weights))} // at step 0, only the weights travel
 	const steps = 4                                                                    // with those that do not count
 	expected := steps*a.costs.StepSeconds(&plan, []placement.Worker{{ID: w.ID, Threads: 1}}, false) + a.costs.MoveSeconds(&plan, 1)
-	h.background(a, placement.Patience(expected), func(ctx context.Context) {
+	h.background(a, w, placement.Patience(expected), func(ctx context.Context) {
 		t, timing := exchange.NewFitTask(&own, 1), &benchmark{}
 		t.Watcher, t.SnapshotEvery, t.Benchmark = timing, time.Hour, true
 		ctx, timing.end = context.WithCancel(ctx)

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/lockstep-train/lockstep/internal/cluster/group"
@@ -12,12 +13,13 @@ import (
 // workers are the hosts of a run with a cluster.
 type workers struct {
 	Options
-	present   map[placement.ID]*group.Worker
-	patience  map[placement.ID]int             // the times that each has been late
-	fetching  map[placement.ID]context.Context // from prefetch
-	lastProbe time.Duration
-	measuring bool
-	tried     map[placement.ID]bool // those that have been given a benchmark
+	present       map[placement.ID]*group.Worker
+	patience      map[placement.ID]int             // the times that each has been late
+	fetching      map[placement.ID]context.Context // from prefetch
+	lastProbe     time.Duration
+	measuring     *group.Worker // nil while none is being timed
+	stopMeasuring context.CancelFunc
+	tried         map[placement.ID]bool // those that have been given a benchmark
 }
 
 func newWorkers(o Options) *workers {
@@ -50,6 +52,10 @@ func (h *workers) prepare(t *task) func(context.Context) error {
 	var chosen []*group.Worker
 	for _, id := range t.place.Workers {
 		chosen = append(chosen, h.present[id])
+	}
+	if slices.Contains(chosen, h.measuring) { // each would spoil the other's timing
+		h.stopMeasuring()
+		delete(h.tried, h.measuring.ID)
 	}
 	if allReduce := t.place.AllReduce; len(chosen) > 1 {
 		return func(ctx context.Context) error {
