@@ -107,8 +107,8 @@ func (b *bench) scaling() error {
 			contest{"One small `plain` network on 4 hosts at 100 Mbit/s, over one core", "rain", whole("100mbit", 4), b.alone(oneCore...), append(tables["rain"], "--recipe", "plain"), 0.85, true},
 			contest{"8 workers at 1 Gbit/s, over one process", "1,000 rows", whole("1gbit", 8), b.train, []string{"--data", b.path("small.csv"), "--target", "y"}, 0.85, true},
 			contest{
-				"4 workers, one five times slower, over one with their sum", "give_me_credit", b.across(layout{rate: "1gbit", workers: []float64{0.25, 0.25, 0.25, 0.05}}),
-				b.across(layout{rate: "1gbit", workers: []float64{0.8}}), append(tables["give_me_credit"], "--members", "24"), 0.85, false,
+				"4 workers, one five times slower, over one of the faster", "give_me_credit", b.across(layout{rate: "1gbit", workers: []float64{0.5, 0.5, 0.5, 0.1}}),
+				b.across(layout{rate: "1gbit", workers: []float64{0.5}}), append(tables["give_me_credit"], "--members", "24"), 0.85 * 3.2, false,
 			})
 		for _, rate := range []string{"1gbit", "10gbit"} {
 			for _, workers := range []int{2, 4} {
