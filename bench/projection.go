@@ -28,7 +28,7 @@ func (b *bench) workers() error {
 		if err != nil {
 			return err
 		}
-		for _, name := range []string{"movielens", "give_me_credit", "coupon"} {
+		for _, name := range []string{"coupon", "give_me_credit"} {
 			if strings.Contains(name, b.only) {
 				missed = errors.Join(missed, b.workersOn(name, append(tables[name], "--members", "24", "--threads", "1")))
 			}

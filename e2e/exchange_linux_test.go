@@ -3,8 +3,8 @@ package e2e
 import "testing"
 
 func TestPeersThatCannotReachEachOther(t *testing.T) {
-	c, n := lasting(t, 3), newNetwork(t, 3)
-	coordinator := n.on(1, c.machine).start("coordinator --workers 2 --exchange peers --out run %s", c.options)
+	c, n := lasting(t, 3, "--exchange peers"), newNetwork(t, 3)
+	coordinator := n.on(1, c.machine).start("coordinator --workers 2 --out run %s", c.options)
 	a, b := n.on(2, c.machine).start("worker --join 10.77.0.1 --threads 1"), n.on(3, c.machine).start("worker --join 10.77.0.1 --threads 1")
 	c.steps(2)
 	n.ip("netns exec %s nft add table inet cut", n.name(2))

@@ -36,11 +36,9 @@ func TestReplicasGiveOneModelOnAnyCluster(t *testing.T) {
 }
 
 func TestFailuresUnderOtherExchanges(t *testing.T) {
-	t.Parallel()
 	for name, mode := range map[string]string{"coordinator": "--exchange coordinator", "peers": "--exchange peers", "replicas": "--sync-every 5 --replicas 3"} {
 		t.Run(name, func(t *testing.T) {
-			c := lasting(t, 4)
-			c.options += " " + mode
+			c := lasting(t, 4, mode)
 			coordinator, workers := c.coordinator(3), c.workers(3)
 			c.steps(3)
 			workers[0].kill()

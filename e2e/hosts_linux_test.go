@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/lockstep-train/lockstep/nn"
 )
 
 // A network is some network namespaces on a bridge, which nothing joins to the outside.
@@ -92,7 +94,7 @@ func TestSeparateHosts(t *testing.T) {
 }
 
 func TestPartitionsAndACoordinatorThatMoves(t *testing.T) {
-	c, n := lasting(t, 4), newNetwork(t, 4)
+	c, n := unhurried(t, 1.5), newNetwork(t, 4)
 	c.write("hosts", "10.77.0.1 trainer\n")
 	start := func(host int) *process {
 		return n.on(host, c.machine).start("coordinator --workers 2 --out run %s", c.options)
@@ -111,7 +113,8 @@ func TestPartitionsAndACoordinatorThatMoves(t *testing.T) {
 	c.write("hosts", "10.77.0.4 trainer\n")
 	coordinator = start(4).says("Resuming")
 	a.says("Joined the coordinator at 10.77.0.4")
-	c.finishes(coordinator, a, b)
+	c.machine = c.with("LOCKSTEP_KERNELS=" + nn.KernelSets()[0])
+	c.finishes(coordinator, a, b, n.on(4, c.machine).start("worker --join trainer --threads 1"))
 }
 
 // BenchmarkRejoin times the worst case: the old host vanishes with no connection closed, just as its name moves.

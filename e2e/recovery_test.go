@@ -6,36 +6,52 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/lockstep-train/lockstep/nn"
 )
 
-var pace struct {
-	sync.Once
-	epochsPerSecond float64
-}
+const (
+	lastingOptions = "--hidden 16 --members 2 --validation 0 --epochs "
+	often          = "LOCKSTEP_CHECKPOINT_EVERY=100ms" // as a variable, so that a test's flag can override it
+)
 
-// lasting returns a cluster whose run takes about this long on this machine, which leaves time for failures.
-// The test then goes on in parallel with others, which can only make its run last longer.
-func lasting(t *testing.T, seconds float64) *cluster {
-	const options = "--hidden 16 --members 2 --validation 0 --epochs "
-	const often = "LOCKSTEP_CHECKPOINT_EVERY=100ms" // as a variable, so that a test's flag can override it
-	pace.Do(func() {
+// paces holds, by the options of an exchange, its epochs a second.
+var paces = map[string]float64{}
+
+// lasting returns a cluster whose run, under some options for its exchange, takes about this long on this machine, which
+// leaves time for failures. The test then goes on in parallel with others, which can only make its run last longer.
+func lasting(t *testing.T, seconds float64, exchange string) *cluster {
+	if paces[exchange] == 0 {
 		m := newMachine(t).with(often)
-		m.run("coordinator --out run --workers 1 --spawn --threads 1 %s 40", options)
+		m.run("coordinator --out run --workers 1 --spawn --threads 1 %s %s 40", exchange, lastingOptions)
 		const least = 20 // a machine that is busy only now, under the race detector, would get runs that end too soon
-		pace.epochsPerSecond = max(40/m.metrics("run").Seconds, least)
-	})
+		paces[exchange] = max(40/m.metrics("run").Seconds, least)
+	}
+	epochs := int(seconds * paces[exchange])
 	t.Parallel()
-	c := newCluster(t, fmt.Sprint(options, int(seconds*pace.epochsPerSecond))).withToken()
+	c := newCluster(t, fmt.Sprint(exchange, " ", lastingOptions, epochs)).withToken()
 	c.machine = c.with(often)
 	return c
 }
 
+// unhurried is lasting under the default exchange, whose workers never wait and so would use the cores up.
+// Instead they get portable kernels, which take many times as long, until hurry starts a worker without them.
+func unhurried(t *testing.T, seconds float64) *cluster {
+	c := lasting(t, seconds, "")
+	c.machine = c.with("LOCKSTEP_KERNELS=portable")
+	return c
+}
+
+func (c *cluster) hurry() *process {
+	c.machine = c.with("LOCKSTEP_KERNELS=" + nn.KernelSets()[0])
+	return c.worker()
+}
+
 func TestWorkersDieLeaveAndJoin(t *testing.T) {
-	c := lasting(t, 3)
+	c := unhurried(t, 1)
 	coordinator, workers := c.coordinator(3), c.workers(3)
 	c.steps(3)
 	workers[0].kill()
@@ -49,11 +65,11 @@ func TestWorkersDieLeaveAndJoin(t *testing.T) {
 	second := c.worker()
 	c.steps(2)
 	first.kill()
-	c.finishes(coordinator, second)
+	c.finishes(coordinator, second, c.hurry())
 }
 
 func TestAFrozenWorkerIsPassedOverAndComesBack(t *testing.T) {
-	c := lasting(t, 3)
+	c := unhurried(t, 1)
 	coordinator, workers := c.coordinator(2), c.workers(2)
 	c.steps(2)
 	workers[0].signal(syscall.SIGSTOP)
@@ -63,11 +79,11 @@ func TestAFrozenWorkerIsPassedOverAndComesBack(t *testing.T) {
 	coordinator.says("is back")
 	c.steps(2)
 	workers[1].signal(syscall.SIGSTOP) // and stays so: it must not hold up the end
-	c.finishes(coordinator, workers[0])
+	c.finishes(coordinator, workers[0], c.hurry())
 }
 
 func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
-	c := lasting(t, 5)
+	c := unhurried(t, 1.5)
 	coordinator, workers := c.coordinator(2), c.workers(2)
 	c.steps(2)
 	c.start("coordinator --out run %s", c.options).exits(1).says("another coordinator is running in run")
@@ -90,7 +106,7 @@ func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
 	c.steps(2)
 	coordinator.signal(syscall.SIGSTOP)
 	workers[0].says("it has fallen silent")
-	c.finishes(coordinator.signal(syscall.SIGCONT), workers[0], workers[1])
+	c.finishes(coordinator.signal(syscall.SIGCONT), workers[0], workers[1], c.hurry())
 }
 
 // Each slice is over a second of portable arithmetic, longer than any silence that is acted on. A faster CPU gets a wider network.

@@ -28,9 +28,9 @@ func TestSoak(t *testing.T) {
 	if *soakFailures == 0 {
 		t.Skip("give -soak 200 to run it")
 	}
-	r, c := rand.New(rand.NewPCG(*soakSeed, 0)), lasting(t, 10+0.25*float64(*soakFailures))
-	if c.options += " " + *soakOptions; strings.Contains(*soakOptions, "--data") {
-		c.options = *soakOptions
+	r, c := rand.New(rand.NewPCG(*soakSeed, 0)), newCluster(t, *soakOptions).withToken()
+	if !strings.Contains(*soakOptions, "--data") {
+		c = lasting(t, 10+0.75*float64(*soakFailures), *soakOptions)
 	}
 	coordinator, veteran, workers := c.coordinator(4), c.worker(), c.workers(3)
 	type size struct {
