@@ -190,7 +190,7 @@ func (a *auto) follow(f *placed) {
 	switch t := f.task; {
 	case t == nil:
 	case !a.reachable(t):
-		if f.stalledSince = t.heard; len(place.Workers) > 0 {
+		if t.noteLoss(); len(place.Workers) > 0 {
 			t.abandon()
 		}
 	case place.Moved(t.place):
@@ -199,8 +199,18 @@ func (a *auto) follow(f *placed) {
 		t.place.Threads = place.Threads
 		t.Resize(place.Threads)
 	}
+	if len(place.Workers) == 0 && len(a.workers) > 0 { // from here on it only waits its turn
+		a.endStall(f)
+	}
 	if f.task == nil && len(place.Workers) > 0 && !slices.ContainsFunc(a.tasks, func(t *task) bool { return t.blocks(place) }) {
 		a.start(f)
+	}
+}
+
+// endStall counts the time that a failure has held a fit up as one step's.
+func (a *auto) endStall(f *placed) {
+	if !f.stalledSince.IsZero() {
+		a.longest, f.stalledSince = max(a.longest, time.Since(f.stalledSince)), time.Time{}
 	}
 }
 

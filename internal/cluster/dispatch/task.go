@@ -22,6 +22,7 @@ type task struct {
 
 	reached       int       // the step that it last told of
 	heard         time.Time // when it did so, or began
+	lost          bool      // its workers have gone or are absent
 	rowsPerSecond float64
 }
 
@@ -40,7 +41,7 @@ func (a *auto) start(f *placed) {
 		defer a.mu.Unlock()
 		if t.present() {
 			a.fail(err)
-			f.stalledSince = t.heard
+			t.noteLoss()
 		}
 		t.abandon()
 		a.tasks = slices.DeleteFunc(a.tasks, func(other *task) bool { return other == t })
@@ -73,6 +74,17 @@ func (t *task) blocks(place placement.Place) bool {
 	return len(t.place.Workers) > 1 && len(place.Workers) > 1 && slices.ContainsFunc(place.Workers, func(id placement.ID) bool { return slices.Contains(t.place.Workers, id) })
 }
 
+// noteLoss starts the fit's stall: now if its workers have gone, and when they were last heard if they have fallen silent.
+func (t *task) noteLoss() {
+	if t.lost {
+		return
+	}
+	t.lost, t.owner.stalledSince = true, time.Now()
+	if time.Since(t.heard) > placement.Silence/2 {
+		t.owner.stalledSince = t.heard
+	}
+}
+
 // abandon leaves the fit at its latest snapshot.
 func (t *task) abandon() {
 	if t.cancel(); t.present() {
@@ -88,9 +100,8 @@ func (t *task) Progress(p *exchange.Progress) {
 	if !t.present() {
 		return
 	}
-	if t.heard, a.longest = time.Now(), max(a.longest, p.Longest); !f.stalledSince.IsZero() {
-		a.longest, f.stalledSince = max(a.longest, t.heard.Sub(f.stalledSince)), time.Time{}
-	}
+	t.heard, t.lost, a.longest = time.Now(), false, max(a.longest, p.Longest)
+	a.endStall(f)
 	if n := len(p.Reports); n > 0 {
 		t.reached = p.Reports[n-1].Step
 	}

@@ -43,6 +43,9 @@ func (h *workers) survey(a *auto) (all []placement.Worker, changed <-chan struct
 			idle = append(idle, w)
 		}
 	}
+	if h.SharedCores > 0 { // more fits than cores would only take turns in the caches, so the other workers are spares
+		all = all[:min(len(all), h.SharedCores)]
+	}
 	h.relieve(a)
 	h.measure(a, present, idle)
 	return all, changed, h.Cluster.Err()
