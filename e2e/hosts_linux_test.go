@@ -113,6 +113,7 @@ func TestPartitionsAndACoordinatorThatMoves(t *testing.T) {
 	c.write("hosts", "10.77.0.4 trainer\n")
 	coordinator = start(4).says("Resuming")
 	a.says("Joined the coordinator at 10.77.0.4")
+	b.says("Joined the coordinator at 10.77.0.4")
 	c.machine = c.with("LOCKSTEP_KERNELS=" + nn.KernelSets()[0])
 	c.finishes(coordinator, a, b, n.on(4, c.machine).start("worker --join trainer --threads 1"))
 }

@@ -106,7 +106,10 @@ func TestTheCoordinatorResumesHoweverItStopped(t *testing.T) {
 	c.steps(2)
 	coordinator.signal(syscall.SIGSTOP)
 	workers[0].says("it has fallen silent")
-	c.finishes(coordinator.signal(syscall.SIGCONT), workers[0], workers[1], c.hurry())
+	workers[1].says("it has fallen silent")
+	coordinator.signal(syscall.SIGCONT)
+	eventually(t, "both workers to join again", func() bool { return coordinator.said("joined from") >= 4 })
+	c.finishes(coordinator, workers[0], workers[1], c.hurry())
 }
 
 // Each slice is over a second of portable arithmetic, longer than any silence that is acted on. A faster CPU gets a wider network.
